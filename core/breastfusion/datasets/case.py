@@ -1,0 +1,35 @@
+"""The one form that every data set and table is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from breastfusion.imaging.region import Box
+from breastfusion.imaging.scan import Modality
+
+
+@dataclass(frozen=True)
+class Case:
+    # Unique in its source, and the same on every machine. For a manifest, the path as written.
+    name: str
+    image: Path
+    source: str
+    modality: Modality | None = None
+    # Cases that must stay on one side of a split share this.
+    patient: str | None = None
+    # "benign", "malignant" or "normal".
+    label: str | None = None
+    masks: tuple[Path, ...] = ()
+    # "all" says that the image is already a crop of the lesion.
+    boxes: tuple[Box, ...] | Literal["all"] = ()
+    # "train" or "test", where the publisher fixed a split.
+    split: str | None = None
+    # Only where a table gives it and the file does not.
+    spacing_mm: float | None = None
+    # Rows and columns to restore, where a copy was saved at a distorted aspect. Boxes are in
+    # the restored frame.
+    true_shape: tuple[int, int] | None = None
+    # Whether the publisher's notes report calipers or text on it; None where they do not say.
+    annotated: bool | None = None
+    # False for near-duplicates and flagged images, which stay out of training and figures.
+    curated: bool = True

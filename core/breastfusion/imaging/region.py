@@ -1,0 +1,100 @@
+"""Places in an image, in source pixels."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Box(NamedTuple):
+    """Columns `x0` up to, but without, `x1`; rows likewise."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> Self:
+        return cls(0, 0, shape[1], shape[0])
+
+    @classmethod
+    def around(cls, mask: NDArray[np.bool_]) -> Self:
+        """The tightest box around a mask that is not empty."""
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        return cls(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+
+    @property
+    def width(self) -> int:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> int:
+        return self.y1 - self.y0
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """(x, y)"""
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y0, self.y1), slice(self.x0, self.x1)
+
+    def contains(self, x: float, y: float) -> bool:
+        return self.x0 <= x < self.x1 and self.y0 <= y < self.y1
+
+    def grown(self, x: float, y: float) -> "Box":
+        """With `x` more columns and `y` more rows on each side."""
+        return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))
+
+    def clipped(self, shape: tuple[int, ...]) -> "Box":
+        return Box(max(self.x0, 0), max(self.y0, 0), min(self.x1, shape[1]), min(self.y1, shape[0]))
+
+
+class Origin(StrEnum):
+    """Who placed a region."""
+
+    MASK = "mask"
+    BOX = "box"
+    AUTOMATIC = "automatic"
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One outlined finding. `inside` covers only `box`, so a region on a mammogram stays small."""
+
+    box: Box
+    inside: NDArray[np.bool_]
+    origin: Origin = Origin.AUTOMATIC
+    # How sure a segmenter is that there is a lesion here, 0 to 1. Not a malignancy score.
+    confidence: float | None = None
+
+    @classmethod
+    def from_mask(
+        cls,
+        mask: NDArray[np.bool_],
+        origin: Origin = Origin.AUTOMATIC,
+        confidence: float | None = None,
+    ) -> Self:
+        box = Box.around(mask)
+        return cls(box, mask[box.slices].copy(), origin, confidence)
+
+    def within(self, frame: Box) -> NDArray[np.bool_]:
+        """The region as a mask that covers `frame`, which has to hold all of it."""
+        mask = np.zeros((frame.height, frame.width), bool)
+        top, left = self.box.y0 - frame.y0, self.box.x0 - frame.x0
+        mask[top : top + self.box.height, left : left + self.box.width] = self.inside
+        return mask
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A user's outlines for one image, at that image's size."""
+
+    pixels: NDArray[np.bool_]
+    # One for each lesion, largest first. Empty when nothing is marked.
+    regions: tuple[Region, ...]
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,106 @@
+"""One frame of one image, as it should be displayed."""
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.imaging.region import Box
+
+
+class Modality(StrEnum):
+    MAMMOGRAM = "mammogram"
+    ULTRASOUND = "ultrasound"
+    HISTOLOGY = "histology"
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The size of a pixel in the patient."""
+
+    row_mm: float
+    column_mm: float
+    # Where it came from, in words for the reader: "pixel spacing", "ultrasound region".
+    source: str
+    # The part of the image that it holds for; None for all of it.
+    area: Box | None = None
+
+
+@dataclass(frozen=True)
+class Window:
+    """One of the file's window presets, in the units of `Scan.values`."""
+
+    name: str
+    centre: float
+    width: float
+    function: str = "LINEAR"
+
+
+@dataclass(frozen=True)
+class Tags:
+    """What a DICOM header says about the image. All empty for a picture file."""
+
+    modality: str = ""
+    body_part: str = ""
+    laterality: str = ""
+    view: str = ""
+    study_date: str = ""
+    # A digest, so that files can be told apart by patient without holding an identifier.
+    patient_key: str = ""
+    for_processing: bool = False
+    tomosynthesis: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    # As displayed, 0 (black) to 1: rows × columns, with a last axis of 3 only if it has colour.
+    pixels: NDArray[np.float32]
+    # Grey values before any window or inversion; luminance for a colour image.
+    values: NDArray[np.float32]
+    # False on padding and on transparent pixels. None where there are none.
+    valid: NDArray[np.bool_] | None = None
+    spacings: tuple[Spacing, ...] = ()
+    windows: tuple[Window, ...] = ()
+    # True where high `values` are displayed dark.
+    inverted: bool = False
+    tags: Tags = field(default_factory=Tags)
+    frame: int = 0
+    frame_count: int = 1
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @cached_property
+    def grey(self) -> NDArray[np.float32]:
+        if self.pixels.ndim == 2:
+            return self.pixels
+        return np.asarray(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), np.float32)
+
+    @cached_property
+    def display(self) -> NDArray[np.uint8]:
+        return np.rint(self.pixels * 255).astype(np.uint8)
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers every displayed pixel."""
+        digest = hashlib.sha256(repr(self.pixels.shape).encode())
+        digest.update(np.ascontiguousarray(self.pixels).data)
+        if self.valid is not None:
+            digest.update(np.packbits(self.valid).data)
+        return digest.hexdigest()
+
+    def spacing_at(self, box: Box | None = None) -> Spacing | None:
+        """The scale that holds for a lesion's box, or for the image if there is just one scale."""
+        holding = [
+            spacing
+            for spacing in self.spacings
+            if box is None or spacing.area is None or spacing.area.contains(*box.centre)
+        ]
+        scales = {(spacing.row_mm, spacing.column_mm) for spacing in holding}
+        return holding[0] if len(scales) == 1 else None
