@@ -37,7 +37,10 @@ class Window:
     name: str
     centre: float
     width: float
+    # "LINEAR", "LINEAR_EXACT", "SIGMOID" or "TABLE".
     function: str = "LINEAR"
+    # For "TABLE": the brightness, 0 to 1, of each whole value from `centre - width / 2` up.
+    table: tuple[float, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Scan:
     # False on padding and on transparent pixels. None where there are none.
     valid: NDArray[np.bool_] | None = None
     spacings: tuple[Spacing, ...] = ()
+    # The file's default comes first.
     windows: tuple[Window, ...] = ()
     # True where high `values` are displayed dark.
     inverted: bool = False

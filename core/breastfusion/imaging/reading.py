@@ -1,0 +1,32 @@
+"""From a file of any supported kind to a Scan."""
+
+import math
+from dataclasses import replace
+
+from breastfusion.errors import InputError
+from breastfusion.imaging.pictures import read_picture
+from breastfusion.imaging.raster import scan_from_raster
+from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.imaging.source import Source, opened
+
+
+def read_scan(source: Source, *, frame: int | None = None) -> Scan:
+    """Read a path or a file's bytes, by content. `frame` counts from 0; the default is the middle."""
+    with opened(source) as stream:
+        scan = scan_from_raster(read_picture(stream, frame))
+    if frame is None and scan.frame_count > 1:
+        notice = (
+            f"The file has {scan.frame_count} frames, and only frame {scan.frame + 1} was read. "
+            "Choose the frame that shows the finding."
+        )
+        return replace(scan, warnings=(*scan.warnings, notice))
+    return scan
+
+
+def with_spacing(scan: Scan, row_mm: float, column_mm: float, source: str = "typed in") -> Scan:
+    """The same scan with one scale for all of it, in place of the file's."""
+    if not all(math.isfinite(size) and size > 0 for size in (row_mm, column_mm)):
+        raise InputError(
+            f"A pixel cannot measure {row_mm:g} by {column_mm:g} mm. Give two sizes above zero."
+        )
+    return replace(scan, spacings=(Spacing(float(row_mm), float(column_mm), source),))

@@ -1,0 +1,48 @@
+"""Opening a path or an upload, and putting what goes wrong into words."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.imaging import limits
+
+Source = Path | str | bytes
+
+CUT_SHORT = "The file is cut short: it ends before the image does. Copy or export it again."
+DAMAGED = "The file is damaged or cut short, so it cannot be decoded. Copy or export it again."
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[BinaryIO]:
+    """Any failure inside becomes an InputError. None names the file, since names hold patients'."""
+    with io.BytesIO(source) if isinstance(source, bytes) else _open(Path(source)) as stream:
+        limits.check_file_size(stream.seek(0, io.SEEK_END))
+        stream.seek(0)
+        try:
+            yield stream
+        except BreastFusionError:
+            raise
+        except EOFError as error:
+            raise InputError(CUT_SHORT) from error
+        except Exception as error:  # on damaged data, decoders raise every type there is
+            raise InputError(DAMAGED) from error
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        if path.is_dir():
+            raise InputError("This is a folder, not a file. Name an image inside it.")
+        stream = path.open("rb")
+        if stream.seekable():
+            return stream
+        with stream:
+            return io.BytesIO(stream.read(limits.MAX_FILE_BYTES + 1))
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise InputError("The file does not exist. Check its name and folder.") from error
+    except OSError as error:
+        raise InputError(
+            f"The file cannot be opened ({error.strerror}). Check its name and who may read it."
+        ) from error

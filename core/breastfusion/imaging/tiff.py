@@ -1,0 +1,82 @@
+"""TIFF of any depth, one page at a time."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from breastfusion.errors import InputError
+from breastfusion.imaging import limits
+from breastfusion.imaging.raster import Raster
+
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+JPEG_COMPRESSIONS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+MAX_CHANNELS = 5
+
+
+def read_tiff(stream: BinaryIO, frame: int | None) -> tuple[Raster, int]:
+    """A page, and its orientation."""
+    with tifffile.TiffFile(stream, name="image") as tiff:
+        pages = [page.aspage() for page in islice(tiff.pages, limits.MAX_FRAMES + 1)]
+        largest = max(pages, key=lambda page: page.imagelength * page.imagewidth)
+        if largest.is_tiled and largest.imagelength * largest.imagewidth > limits.MAX_PIXELS:
+            raise InputError(limits.WHOLE_SLIDE)
+        limits.check_image_size(largest.imagelength, largest.imagewidth)
+        # Smaller pages are thumbnails or the levels of a pyramid.
+        frames = [page for page in pages if page.shape == largest.shape]
+        index = limits.choose_frame(frame, len(frames))
+        page = frames[index]
+        raster = _interpret(page, _channels(page, tiff.filehandle.size))
+        orientation = page.tags.valueof("Orientation", 1)
+    return replace(raster, frame=index, frame_count=len(frames)), orientation
+
+
+def _channels(page: tifffile.TiffPage, file_size: int) -> NDArray[Any]:
+    if page.samplesperpixel > MAX_CHANNELS or page.imagedepth > 1:
+        raise InputError(
+            "This TIFF holds a volume or many channels, and only grey and colour pictures are "
+            "read. Export one plane as PNG."
+        )
+    if page.is_tiled:
+        limits.check_image_size(page.tilelength, page.tilewidth)
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
+        raise EOFError
+    array = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, samples
+    return np.moveaxis(array, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+
+
+def _interpret(page: tifffile.TiffPage, array: NDArray[Any]) -> Raster:
+    kind, lossy = page.photometric, page.compression in JPEG_COMPRESSIONS
+    colours = array.shape[2] - len(page.extrasamples)
+    has_alpha = bool(page.extrasamples) and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED
+    alpha = array[..., colours] if has_alpha else None
+    if kind in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
+        grey = array[..., 0].astype(np.uint8) if array.dtype == bool else array[..., 0]
+        white = 2**page.bitspersample - 1 if page.bitspersample < 8 else None
+        return Raster(grey, alpha, white, inverted=kind == PHOTOMETRIC.MINISWHITE, lossy=lossy)
+    if kind == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        return Raster(page.colormap.T[array[..., 0].astype(np.uint16)], alpha)
+    if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and lossy):
+        return Raster(array[..., :3], alpha, lossy=lossy)
+    if kind == PHOTOMETRIC.YCBCR and array.dtype == np.uint8:
+        return Raster(
+            np.asarray(
+                Image.frombytes("YCbCr", array.shape[1::-1], array[..., :3].tobytes()).convert(
+                    "RGB"
+                )
+            ),
+            alpha,
+        )
+    if kind == PHOTOMETRIC.SEPARATED and colours == 4 and array.dtype.kind == "u":
+        full = np.iinfo(array.dtype).max
+        paper = (full - array[..., :4]).astype(np.float32)
+        rgb = np.rint(paper[..., :3] * (paper[..., 3:] / full)).astype(array.dtype)
+        return Raster(rgb, alpha, white=full, lossy=lossy)
+    raise InputError(
+        "This TIFF's colour space is not grey, RGB, palette, YCbCr or CMYK. Save it as RGB."
+    )
