@@ -1,0 +1,1 @@
+"""2D radiomics from the IBSI definitions, with the names and values of PyRadiomics."""

@@ -1,0 +1,87 @@
+"""The built-in engine: filter, discretise and measure, with the images spread over the cores."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.features.radiomics.filters import chosen_filters
+from breastfusion.features.radiomics.firstorder import first_order
+from breastfusion.features.radiomics.glcm import co_occurrence
+from breastfusion.features.radiomics.gldm import dependence
+from breastfusion.features.radiomics.glrlm import run_lengths
+from breastfusion.features.radiomics.glszm import size_zones
+from breastfusion.features.radiomics.levels import discretise
+from breastfusion.features.radiomics.ngtdm import tone_differences
+from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.settings import RadiomicsSettings
+from breastfusion.features.radiomics.shape import shape
+
+TEXTURES = {
+    "glcm": co_occurrence,
+    "glrlm": run_lengths,
+    "glszm": size_zones,
+    "gldm": dependence,
+    "ngtdm": tone_differences,
+}
+
+
+def extract(
+    image: NDArray[np.number],
+    mask: NDArray[np.bool_],
+    settings: RadiomicsSettings = RadiomicsSettings(),  # noqa: B008 (frozen)
+    *,
+    spacing: tuple[float, float] = (1.0, 1.0),
+) -> dict[str, float]:
+    """Measure the region under `mask`, with PyRadiomics' names, order and values.
+
+    `spacing` is (row, column). Several threads may call this at once.
+    """
+    sample = Sample.checked(image, mask, spacing)
+    features = {}
+    # A pool for each call costs little, and leaves no threads for a forked process to wait on.
+    with ThreadPoolExecutor(_core_count()) as pool:
+        filtered = pool.map(lambda apply: apply(sample), chosen_filters(settings))
+        if "shape2D" in settings.feature_classes:
+            features |= _named("original_shape2D", shape(sample.inside, sample.spacing))
+        measured = [
+            pool.submit(_measure, prefix, values, sample, settings)
+            for images in filtered
+            for prefix, values in images.items()
+        ]
+        for result in measured:
+            features |= result.result()
+    return features
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from numba's cache, so that the next call is quick."""
+    image = np.arange(64).reshape(8, 8) % 7
+    for precision in (np.float32, np.float64):
+        extract(image.astype(precision), image > 0)
+
+
+def _measure(
+    prefix: str, values: NDArray[np.floating], sample: Sample, settings: RadiomicsSettings
+) -> dict[str, float]:
+    ordered = np.sort(values)
+    levels = discretise(values, ordered, sample.inside, settings)
+    features = {}
+    for name in settings.feature_classes:
+        if name == "firstorder":
+            pixel_area = sample.spacing[0] * sample.spacing[1]
+            features |= _named(f"{prefix}_{name}", first_order(values, ordered, levels, pixel_area))
+        elif name in TEXTURES:
+            features |= _named(f"{prefix}_{name}", TEXTURES[name](levels))
+    return features
+
+
+def _named(prefix: str, features: dict[str, float]) -> dict[str, float]:
+    # PyRadiomics lists a class by the names of its methods, which end in "FeatureValue".
+    order = sorted(features, key=lambda name: name + "FeatureValue")
+    return {f"{prefix}_{name}": features[name] for name in order}
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,87 @@
+"""An image and a region in it, checked once for either engine."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.errors import InputError, RegionTooSmallError
+from breastfusion.imaging.region import Box
+
+# With two, no value lies between the 10th and 90th percentiles.
+FEWEST_PIXELS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    # float32 if it came so, otherwise float64: the precision PyRadiomics would work in.
+    image: NDArray[np.floating]
+    box: Box
+    # The mask, within the box.
+    inside: NDArray[np.bool_]
+    spacing: tuple[float, float]
+
+    @classmethod
+    def checked(
+        cls, image: NDArray[np.number], mask: NDArray[np.bool_], spacing: tuple[float, float]
+    ) -> Self:
+        mask = np.asarray(mask, bool)
+        if image.ndim != 2:
+            raise InputError(
+                f"The image has the shape {image.shape}, and radiomics need one grey plane. "
+                "Convert it to grey, or pick one frame."
+            )
+        if mask.shape != image.shape:
+            raise InputError(
+                f"The mask has the shape {mask.shape} and the image {image.shape}. "
+                "Give a mask of the image's size."
+            )
+        if not all(0 < step < math.inf for step in spacing):
+            raise InputError(f"The pixel spacing is {spacing}; both values must be above zero.")
+        if not np.isfinite(image).all():
+            raise InputError(
+                "The image has pixels that are not finite numbers. Replace them before measuring."
+            )
+        box = Box.around(mask) if mask.any() else Box(0, 0, 0, 0)
+        inside = mask[box.slices].copy()
+        _check_size(inside)
+        precision = np.float32 if image.dtype == np.float32 else np.float64
+        row, column = spacing
+        return cls(np.asarray(image, precision), box, inside, (float(row), float(column)))
+
+    def values(self) -> NDArray[np.floating]:
+        """The region's pixels, row by row."""
+        return self.image[self.box.slices][self.inside]
+
+    def surroundings(self, mode: str) -> NDArray[np.float64]:
+        """The box and one pixel more on each side; `mode` is `np.pad`'s, for the image's edge."""
+        wanted = self.box.grown(1, 1)
+        held = wanted.clipped(self.image.shape)
+        missing = (
+            (held.y0 - wanted.y0, wanted.y1 - held.y1),
+            (held.x0 - wanted.x0, wanted.x1 - held.x1),
+        )
+        patch = np.ascontiguousarray(self.image[held.slices], np.float64)
+        return np.pad(patch, missing, mode)  # type: ignore[call-overload]
+
+
+def _check_size(inside: NDArray[np.bool_]) -> None:
+    count = np.count_nonzero(inside)
+    height, width = inside.shape
+    if count < FEWEST_PIXELS or min(height, width) < 2 or not _has_neighbours(inside):
+        raise RegionTooSmallError(
+            f"The region has {count} pixel{'' if count == 1 else 's'} in a box of "
+            f"{width} × {height}. Radiomics need at least {FEWEST_PIXELS}, over two rows and two "
+            "columns, and some that touch. Outline a larger region."
+        )
+
+
+def _has_neighbours(inside: NDArray[np.bool_]) -> bool:
+    return bool(
+        (inside[:, 1:] & inside[:, :-1]).any()
+        or (inside[1:] & inside[:-1]).any()
+        or (inside[1:, 1:] & inside[:-1, :-1]).any()
+        or (inside[1:, :-1] & inside[:-1, 1:]).any()
+    )
