@@ -44,7 +44,7 @@ def choose_frame(frame: int | None, count: int) -> int:
             "Export the frame that shows the finding."
         )
     if frame is None:
-        return count // 2
+        return (count - 1) // 2
     if not 0 <= frame < count:
         raise InputError(
             f"There is no frame {frame + 1}: the file has {count}. Choose one from 1 to {count}."

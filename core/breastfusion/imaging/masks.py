@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.header import is_dicom
+from breastfusion.imaging.dicom.reading import read_dicom
 from breastfusion.imaging.mask_labels import mask_labels
 from breastfusion.imaging.pictures import read_picture
 from breastfusion.imaging.raster import Raster
@@ -75,7 +77,13 @@ def parse_box(text: str) -> Box | Literal["all"]:
 def _read_raster(source: Source) -> Raster:
     try:
         with opened(source) as stream:
-            raster = read_picture(stream)
+            if is_dicom(stream):
+                # A window could hide a label, so grey masks are read from their values.
+                scan = read_dicom(stream)
+                samples = scan.values if scan.pixels.ndim == 2 else scan.display
+                raster = Raster(samples, inverted=scan.inverted, frame_count=scan.frame_count)
+            else:
+                raster = read_picture(stream)
     except InputError as error:
         raise InputError(f"The mask cannot be read. {error}") from error
     if raster.frame_count > 1:

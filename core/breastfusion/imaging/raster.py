@@ -45,13 +45,13 @@ def without_false_colour(samples: NDArray[Any]) -> NDArray[Any]:
 
 def scan_from_raster(raster: Raster) -> Scan:
     samples = without_false_colour(raster.samples)
-    valid = _valid_pixels(samples, raster.alpha)
+    valid = valid_pixels(samples, raster.alpha)
     if samples.dtype.kind == "f":
         samples = np.nan_to_num(samples.astype(np.float32), nan=0, posinf=0, neginf=0)
     if raster.white is not None:
         black, white = 0.0, float(raster.white)
     else:
-        black, white = default_range(samples if valid is None else samples[valid])
+        black, white = default_range(samples, valid)
     values = np.ascontiguousarray(samples, np.float32)
     pixels = stretch(values, *((white, black) if raster.inverted else (black, white)))
     if valid is not None:
@@ -68,7 +68,9 @@ def scan_from_raster(raster: Raster) -> Scan:
     )
 
 
-def _valid_pixels(samples: NDArray[Any], alpha: NDArray[Any] | None) -> NDArray[np.bool_] | None:
+def valid_pixels(
+    samples: NDArray[Any], alpha: NDArray[Any] | None = None
+) -> NDArray[np.bool_] | None:
     # Some programs write a fourth channel of zeros and mean nothing by it.
     valid = alpha > 0 if alpha is not None and alpha.any() else None
     if samples.dtype.kind == "f":

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 
 from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.header import is_dicom
+from breastfusion.imaging.dicom.reading import read_dicom
 from breastfusion.imaging.pictures import read_picture
 from breastfusion.imaging.raster import scan_from_raster
 from breastfusion.imaging.scan import Scan, Spacing
@@ -11,9 +13,12 @@ from breastfusion.imaging.source import Source, opened
 
 
 def read_scan(source: Source, *, frame: int | None = None) -> Scan:
-    """Read a path or a file's bytes, by content. `frame` counts from 0; the default is the middle."""
+    """Read a path or a file's bytes, by content. `frame` counts from 0; by default, the middle."""
     with opened(source) as stream:
-        scan = scan_from_raster(read_picture(stream, frame))
+        if is_dicom(stream):
+            scan = read_dicom(stream, frame)
+        else:
+            scan = scan_from_raster(read_picture(stream, frame))
     if frame is None and scan.frame_count > 1:
         notice = (
             f"The file has {scan.frame_count} frames, and only frame {scan.frame + 1} was read. "

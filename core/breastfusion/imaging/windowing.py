@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from breastfusion.imaging.scan import Scan, Window
 
 DEVICE_DEPTHS = (8, 10, 12, 14, 16)
+# Floats that peak between this and 1 are taken to run from 0 to 1.
+MIN_UNIT_PEAK = 0.1
 
 
 def stretch(values: NDArray[np.float32], black: float, white: float) -> NDArray[np.float32]:
@@ -44,35 +46,43 @@ def with_window(scan: Scan, window: Window) -> Scan:
     return replace(scan, pixels=pixels)
 
 
-def default_range(samples: NDArray[Any]) -> tuple[float, float]:
+def default_range(
+    samples: NDArray[Any], valid: NDArray[np.bool_] | None = None
+) -> tuple[float, float]:
     """The values to show as black and white where a file names no window.
 
-    The container says little: 12-bit data is mostly saved in 16 bits. So the depth is taken from
+    The container says little, as 12-bit data is mostly saved in 16 bits. So the range comes from
     the data, which also makes one picture look the same in every lossless form.
     """
     if samples.dtype == np.uint8:
         return 0, 255
+    in_colour = samples.ndim == 3
+    if valid is not None:
+        samples = samples[valid]
     low, high = float(samples.min()), float(samples.max())
-    own_range = (low, high if high > low else low + 1)
-    whole = samples.dtype.kind != "f" or np.array_equal(samples, np.rint(samples))
-    tops = [2**depth - 1 for depth in DEVICE_DEPTHS]
-    if samples.dtype.kind == "f":
-        tops.insert(0, 1)
-    if low < 0 or high > tops[-1]:
-        return own_range
-    top = next(top for top in tops if high <= top)
-    if whole and top <= 255:
-        return 0, top
-    if whole:
-        levels = np.flatnonzero(_occurring(samples))
-        for factor in (257, 256):  # the two ways in which 8 bits are widened to 16
-            if not (levels % factor).any():
-                return 0, 255 * factor
-    fills_depth = high > top / 2 and high - low > top / 4
-    return (0, top) if fills_depth else own_range
+    if low >= 0 and high < 2**16:
+        if samples.dtype.kind == "f" and MIN_UNIT_PEAK <= high <= 1:
+            return 0, 1
+        if white := _white_of_eight_bits(samples):
+            return 0, white
+        if in_colour:  # stretching would change the stain
+            return 0, next(2**depth - 1 for depth in DEVICE_DEPTHS if high <= 2**depth)
+        if valid is not None and low < high / 16:  # the black is in the part left out
+            return 0, high
+    return low, high if high > low else low + 1
 
 
-def _occurring(samples: NDArray[Any]) -> NDArray[np.bool_]:
+def _white_of_eight_bits(samples: NDArray[Any]) -> int | None:
+    """What 255 became, if this is an 8-bit picture in a wider type."""
+    whole = samples.astype(np.uint16, copy=False)
+    if samples.dtype.kind == "f" and not np.array_equal(samples, whole):
+        return None
     seen = np.zeros(2**16, bool)
-    seen[samples.astype(np.uint16, copy=False)] = True
-    return seen
+    seen[whole] = True
+    levels = np.flatnonzero(seen)
+    for depth in DEVICE_DEPTHS:
+        for white in (255 << (depth - 8), 2**depth - 1):  # shifted, or scaled and rounded
+            nearest = np.rint(levels * 255 / white) * white / 255
+            if levels[-1] <= white and np.abs(levels - nearest).max() < 1:
+                return white
+    return None

@@ -1,0 +1,1 @@
+"""Reading DICOM: header, decoding, display, scale and tags."""

@@ -1,0 +1,70 @@
+"""A DICOM file to a Scan."""
+
+from dataclasses import replace
+from typing import BinaryIO
+
+from pydicom import Dataset, uid
+
+from breastfusion.errors import InputError
+from breastfusion.imaging import limits
+from breastfusion.imaging.dicom.colour import colour_raster
+from breastfusion.imaging.dicom.decoding import decode_frame
+from breastfusion.imaging.dicom.display import grey_scan
+from breastfusion.imaging.dicom.header import number, read_header, text
+from breastfusion.imaging.dicom.scale import read_spacings
+from breastfusion.imaging.dicom.tags import read_tags
+from breastfusion.imaging.raster import scan_from_raster
+from breastfusion.imaging.scan import Scan
+
+FOR_PROCESSING = (
+    'This is a raw "for processing" image, not the one made for reading. '
+    'Use the "for presentation" image of the same view.'
+)
+PLACEHOLDER_SPACING = (
+    "The file gives a pixel size of exactly 1 mm, which converters write when they know none. "
+    "Check it before relying on sizes."
+)
+
+
+def read_dicom(stream: BinaryIO, frame: int | None = None) -> Scan:
+    dataset, pixel_stream = read_header(stream)
+    _check_is_readable_image(dataset)
+    count = max(int(number(dataset, "NumberOfFrames")), 1)
+    index = limits.choose_frame(frame, count)
+    stored, space = decode_frame(dataset, pixel_stream, index, count)
+    if stored.ndim == 3 or space == "PALETTE COLOR":
+        scan = scan_from_raster(colour_raster(dataset, stored, space))
+    else:
+        scan = grey_scan(dataset, stored, space, index)
+
+    tags, spacings = read_tags(dataset, index, count), read_spacings(dataset, index)
+    warnings = list(scan.warnings)
+    if tags.for_processing:
+        warnings.append(FOR_PROCESSING)
+    if any(spacing.row_mm == spacing.column_mm == 1 for spacing in spacings):
+        warnings.append(PLACEHOLDER_SPACING)
+    return replace(
+        scan, spacings=spacings, tags=tags, frame=index, frame_count=count, warnings=tuple(warnings)
+    )
+
+
+def _check_is_readable_image(dataset: Dataset) -> None:
+    sop_class = uid.UID(
+        text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
+    )
+    if "Rows" not in dataset or "Columns" not in dataset:
+        if sop_class.type != "SOP Class" or "Image Storage" in sop_class.name:
+            raise InputError(
+                "This DICOM file has no pixel data: it is cut short, or is not an image. "
+                "Export the image again."
+            )
+        raise InputError(
+            f"This DICOM file has no pixel data: its type is {sop_class.name}. "
+            "Choose an image from the same study."
+        )
+    if (
+        sop_class == uid.VLWholeSlideMicroscopyImageStorage
+        and number(dataset, "NumberOfFrames") > 1
+    ):
+        raise InputError(limits.WHOLE_SLIDE)
+    limits.check_image_size(int(number(dataset, "Rows")), int(number(dataset, "Columns")))
