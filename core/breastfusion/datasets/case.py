@@ -7,6 +7,9 @@ from typing import Literal
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
 
+# The split of a source that is kept as a test from another hospital.
+OUTSIDE = "outside"
+
 
 @dataclass(frozen=True)
 class Case:
@@ -20,9 +23,11 @@ class Case:
     # "benign", "malignant" or "normal".
     label: str | None = None
     masks: tuple[Path, ...] = ()
+    # A mask of nuclei, which is a truth to test against and not a lesion.
+    nuclei: Path | None = None
     # "all" says that the image is already a crop of the lesion.
     boxes: tuple[Box, ...] | Literal["all"] = ()
-    # "train" or "test", where the publisher fixed a split.
+    # "train" or "test", where the publisher fixed a split, or OUTSIDE.
     split: str | None = None
     # Only where a table gives it and the file does not.
     spacing_mm: float | None = None

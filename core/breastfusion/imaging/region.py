@@ -1,5 +1,6 @@
 """Places in an image, in source pixels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Self
@@ -50,6 +51,12 @@ class Box(NamedTuple):
         """With `x` more columns and `y` more rows on each side."""
         return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))
 
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
+
+    def relative_to(self, frame: "Box") -> "Box":
+        return self.moved(-frame.x0, -frame.y0)
+
     def clipped(self, shape: tuple[int, ...]) -> "Box":
         return Box(max(self.x0, 0), max(self.y0, 0), min(self.x1, shape[1]), min(self.y1, shape[0]))
 
@@ -85,8 +92,7 @@ class Region:
     def within(self, frame: Box) -> NDArray[np.bool_]:
         """The region as a mask that covers `frame`, which has to hold all of it."""
         mask = np.zeros((frame.height, frame.width), bool)
-        top, left = self.box.y0 - frame.y0, self.box.x0 - frame.x0
-        mask[top : top + self.box.height, left : left + self.box.width] = self.inside
+        mask[self.box.relative_to(frame).slices] = self.inside
         return mask
 
 
@@ -98,3 +104,11 @@ class Mask:
     # One for each lesion, largest first. Empty when nothing is marked.
     regions: tuple[Region, ...]
     warnings: tuple[str, ...] = ()
+
+
+def painted(regions: Iterable[Region], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """All the regions in one mask of an image's size."""
+    mask = np.zeros(shape[:2], bool)
+    for region in regions:
+        mask[region.box.slices] |= region.inside
+    return mask

@@ -1,0 +1,124 @@
+"""What an analysis gives. Pages, the command line and the Python API all show this."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from breastfusion.explain.heat_map import HeatMap
+from breastfusion.imaging.region import Region
+from breastfusion.imaging.scan import Modality, Scan, Spacing
+from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.preprocessing.step import Step
+from breastfusion.recipes.specimen import Specimen
+
+
+class Status(StrEnum):
+    OK = "ok"
+    UNCERTAIN = "uncertain"
+    NO_FINDING = "no_finding"
+    REFUSED = "refused"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    name: str
+    digest: str
+    thresholds: Thresholds
+    folder: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A lesion, or in histology a tile of tissue."""
+
+    region: Region
+    specimen: Specimen = field(repr=False)
+    probability_malignant: float
+    suspicion: Suspicion
+    members: Mapping[str, float]
+    # Of the specimen, so sizes are in its pixels and not the source's.
+    radiomics: Mapping[str, float] = field(repr=False)
+    # Grad-CAM of the deep member.
+    heat_map: HeatMap = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    image: str
+    status: Status
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+    forced: bool = False
+    model: ModelIdentity | None = None
+    modality: Modality | None = None
+    # Most suspicious first.
+    findings: tuple[Finding, ...] = ()
+    # How the findings were placed, in words, and the steps that the segmenter ran for it.
+    segmentation: str | None = None
+    segmentation_steps: tuple[Step, ...] = field(default=(), repr=False)
+    seconds: float = 0.0
+    scan: Scan | None = field(default=None, repr=False)
+    files: Mapping[str, str] | None = None
+
+    @property
+    def probability_malignant(self) -> float | None:
+        return self.findings[0].probability_malignant if self.findings else None
+
+    @property
+    def suspicion(self) -> Suspicion | None:
+        return self.findings[0].suspicion if self.findings else None
+
+    @property
+    def class_probabilities(self) -> dict[str, float]:
+        malignant = self.probability_malignant
+        return {} if malignant is None else {"benign": 1 - malignant, "malignant": malignant}
+
+    @property
+    def members(self) -> dict[str, float]:
+        return dict(self.findings[0].members) if self.findings else {}
+
+    @property
+    def radiomics(self) -> dict[str, float]:
+        return dict(self.findings[0].radiomics) if self.findings else {}
+
+    @property
+    def spacing(self) -> Spacing | None:
+        """The scale at the first finding."""
+        box = self.findings[0].region.box if self.findings else None
+        return self.scan.spacing_at(box) if self.scan else None
+
+    @property
+    def spacing_mm(self) -> list[float] | None:
+        return [self.spacing.row_mm, self.spacing.column_mm] if self.spacing else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        model = self.model and {
+            "name": self.model.name,
+            "digest": self.model.digest,
+            "thresholds": asdict(self.model.thresholds),
+        }
+        return {
+            "image": self.image,
+            "status": self.status,
+            "reason": self.reason,
+            "warnings": list(self.warnings),
+            "forced": self.forced,
+            "model": model,
+            "modality": self.modality,
+            "spacing_mm": self.spacing_mm,
+            "probability_malignant": self.probability_malignant,
+            "suspicion": self.suspicion,
+            "class_probabilities": self.class_probabilities,
+            "members": self.members,
+            "findings": [
+                {"box": list(f.region.box), "probability_malignant": f.probability_malignant}
+                for f in self.findings
+            ],
+            "radiomics": self.radiomics,
+            "seconds": self.seconds,
+            "files": dict(self.files or {}),
+        }

@@ -1,0 +1,32 @@
+"""Who made each public set, and on what terms. Model cards repeat these."""
+
+from collections.abc import Sequence
+
+from breastfusion.cards import Source
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import patient_of
+
+CREDITS = {
+    "BUSI": (
+        "Al-Dhabyani 2020, doi:10.1016/j.dib.2019.104863. "
+        "Duplicate groups by Pawłowska 2023, doi:10.17632/k8t3gnx9h6.1",
+        "Open download; no publisher's licence found",
+    ),
+    "BrEaST": ("Pawłowska 2024, doi:10.1038/s41597-024-02984-z", "CC BY 4.0"),
+    "CBIS-DDSM": (
+        "Lee 2017, doi:10.1038/sdata.2017.177. Crops by Osuala 2024, arXiv:2407.12669",
+        "CC BY 3.0",
+    ),
+    "mini-MIAS": ("Suckling 1994", "Research only"),
+    "BreakHis": ("Spanhol 2016, doi:10.1109/TBME.2015.2496264", "Non-commercial research"),
+    "MoNuSeg": ("Kumar 2017", "CC BY-NC-SA"),
+}
+_OWN_DATA = ("Supplied by whoever trained this model", "Not stated")
+
+
+def sources_of(cases: Sequence[Case]) -> list[Source]:
+    sources = []
+    for name in dict.fromkeys(case.source for case in cases):
+        patients = [patient_of(case) for case in cases if case.source == name]
+        sources.append(Source(name, len(patients), len(set(patients)), *CREDITS.get(name, _OWN_DATA)))
+    return sources

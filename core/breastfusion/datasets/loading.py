@@ -1,0 +1,32 @@
+"""From a case to its pixels and supplied outlines."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from breastfusion.datasets.case import Case
+from breastfusion.imaging.masks import read_masks
+from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.region import Mask
+from breastfusion.imaging.scan import Scan, Spacing
+
+
+def load_scan(case: Case, *, frame: int | None = None) -> Scan:
+    scan = read_scan(case.image, frame=frame)
+    if case.true_shape and case.true_shape != scan.shape:
+        size = case.true_shape[::-1]
+        scan = replace(
+            scan,
+            pixels=np.asarray(cv2.resize(scan.pixels, size), np.float32),
+            values=np.asarray(cv2.resize(scan.values, size), np.float32),
+            valid=None,
+        )
+    if case.spacing_mm and not scan.spacings:
+        spacing = Spacing(case.spacing_mm, case.spacing_mm, "the data set's documentation")
+        scan = replace(scan, spacings=(spacing,))
+    return scan
+
+
+def load_mask(case: Case, scan: Scan) -> Mask | None:
+    return read_masks(case.masks, scan.shape) if case.masks else None

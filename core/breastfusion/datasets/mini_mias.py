@@ -1,0 +1,55 @@
+"""mini-MIAS (Suckling 1994). It serves as an outside test, so no default model trains on it."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from breastfusion.datasets.case import OUTSIDE, Case
+from breastfusion.datasets.pictures import pictures_in
+from breastfusion.imaging.region import Box
+from breastfusion.imaging.scan import Modality
+
+SOURCE = "mini-MIAS"
+_SIDE = 1024
+_MASSES = {"CIRC", "SPIC", "MISC"}
+
+
+def recognises(folder: Path) -> bool:
+    return (folder / "Info.txt").is_file() and any(folder.glob("mdb*"))
+
+
+def read(folder: Path) -> list[Case]:
+    findings = defaultdict(list)
+    for line in (folder / "Info.txt").read_text(encoding="latin-1").splitlines():
+        if line.startswith("mdb"):
+            name, _tissue, *finding = line.split()
+            findings[name].append(finding)
+    return [
+        Case(
+            name=name,
+            image=image,
+            source=SOURCE,
+            modality=Modality.MAMMOGRAM,
+            # Consecutive pairs are one woman's two breasts.
+            patient=f"pair {(int(name[3:]) + 1) // 2}",
+            label=_label(findings[name]),
+            boxes=tuple(
+                _box(*map(int, finding[2:]))
+                for finding in findings[name]
+                if finding[0] in _MASSES and len(finding) == 5 and finding[4].isdigit()
+            ),
+            split=OUTSIDE,
+            spacing_mm=0.2,
+        )
+        for name, image in pictures_in(folder).items()
+        if name in findings
+    ]
+
+
+def _label(findings: list[list[str]]) -> str:
+    severities = {finding[1] for finding in findings if len(finding) > 1}
+    return "malignant" if "M" in severities else "benign" if severities else "normal"
+
+
+def _box(x: int, y_from_bottom: int, radius: int) -> Box:
+    y = _SIDE - y_from_bottom
+    return Box(x, y, x, y).grown(radius, radius).clipped((_SIDE, _SIDE))

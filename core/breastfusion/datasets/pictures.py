@@ -1,0 +1,16 @@
+"""The image files of a folder, whichever format a copy of a data set was saved in."""
+
+import re
+from pathlib import Path
+
+SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".dcm", ".dicom"}
+
+
+def pictures_in(folder: Path, pattern: str = "*") -> dict[str, Path]:
+    """By file name without its extension, in the order that people count in."""
+    paths = [path for path in folder.glob(pattern) if path.suffix.lower() in SUFFIXES]
+    return {path.stem: path for path in sorted(paths, key=counting_order)}
+
+
+def counting_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), path.as_posix())

@@ -1,0 +1,137 @@
+"""DINOv2-small (Oquab 2023) in plain Keras, for any image size that is a multiple of 14."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.networks.runtime import keras
+from breastfusion.networks.weights import HubWeights
+
+ops = keras.ops
+
+WEIGHTS = HubWeights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+PATCH = 14
+WIDTH = 384
+DEPTH = 12
+_HEADS = 6
+_PRETRAINED_GRID = 37
+
+Tensors = dict[str, NDArray[np.float32]]
+
+
+def _loaded(layer: keras.Layer, shape: tuple[Any, ...], *weights: NDArray[Any]) -> keras.Layer:
+    layer.build(shape)
+    layer.set_weights(weights)
+    layer.trainable = False
+    return layer
+
+
+def _dense(weight: NDArray[Any], bias: NDArray[Any], activation: str | None = None) -> keras.Layer:
+    layer = keras.layers.Dense(len(bias), activation, kernel_initializer="zeros")
+    return _loaded(layer, (None, None, weight.shape[1]), weight.T, bias)
+
+
+def _norm(tensors: Tensors, name: str) -> keras.Layer:
+    layer = keras.layers.LayerNormalization(epsilon=1e-6)
+    return _loaded(layer, (None, None, WIDTH), tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+
+
+class Block(keras.Layer):
+    """One transformer block. The layer scales and the query's scale are folded into weights."""
+
+    def __init__(self, tensors: Tensors, prefix: str) -> None:
+        super().__init__(trainable=False)
+
+        def scaled(name: str, scale: Any = 1.0) -> tuple[NDArray[Any], NDArray[Any]]:
+            weight, bias = tensors[f"{prefix}.{name}.weight"], tensors[f"{prefix}.{name}.bias"]
+            return weight * np.reshape(scale, (-1, 1)), bias * scale
+
+        self.attention_norm = _norm(tensors, f"{prefix}.norm1")
+        self.query = _dense(*scaled("attention.attention.query", (WIDTH // _HEADS) ** -0.5))
+        self.key = _dense(*scaled("attention.attention.key"))
+        self.value = _dense(*scaled("attention.attention.value"))
+        self.mix = _dense(
+            *scaled("attention.output.dense", tensors[f"{prefix}.layer_scale1.lambda1"])
+        )
+        self.mlp_norm = _norm(tensors, f"{prefix}.norm2")
+        self.expand = _dense(*scaled("mlp.fc1"), activation="gelu")
+        self.contract = _dense(*scaled("mlp.fc2", tensors[f"{prefix}.layer_scale2.lambda1"]))
+        self.built = True
+
+    def call(self, tokens: Any) -> Any:
+        count = tokens.shape[1]
+
+        def by_head(values: Any, order: tuple[int, ...] = (0, 2, 1, 3)) -> Any:
+            return ops.transpose(ops.reshape(values, (-1, count, _HEADS, WIDTH // _HEADS)), order)
+
+        normed = self.attention_norm(tokens)
+        scores = ops.matmul(by_head(self.query(normed)), by_head(self.key(normed), (0, 2, 3, 1)))
+        attended = ops.matmul(ops.softmax(scores), by_head(self.value(normed)))
+        tokens += self.mix(ops.reshape(ops.transpose(attended, (0, 2, 1, 3)), (-1, count, WIDTH)))
+        return tokens + self.contract(self.expand(self.mlp_norm(tokens)))
+
+    def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return shape
+
+
+class _Layers:
+    """The pretrained layers, which the networks of every image size share."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        projection = "embeddings.patch_embeddings.projection"
+        self.patches = _loaded(
+            keras.layers.Conv2D(WIDTH, PATCH, strides=PATCH, kernel_initializer="zeros"),
+            (None, None, None, 3),
+            tensors[f"{projection}.weight"].transpose(2, 3, 1, 0),
+            tensors[f"{projection}.bias"],
+        )
+        positions = tensors["embeddings.position_embeddings"][0]
+        self.class_token = tensors["embeddings.cls_token"][0] + positions[:1]
+        self.positions = positions[1:].reshape(_PRETRAINED_GRID, _PRETRAINED_GRID, WIDTH)
+        self.blocks = [Block(tensors, f"encoder.layer.{index}") for index in range(DEPTH)]
+        self.final_norm = _norm(tensors, "layernorm")
+
+    def positions_for(self, rows: int, columns: int) -> NDArray[np.float32]:
+        """The class token, then a position embedding for each patch."""
+        planes = [
+            cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC)
+            for plane in self.positions.transpose(2, 0, 1)
+        ]
+        return np.concatenate([self.class_token, np.stack(planes, -1).reshape(-1, WIDTH)])
+
+
+@cache
+def _layers() -> _Layers:
+    return _Layers(WEIGHTS.load())
+
+
+def _tokens_by_block(image: Any, depth: int) -> list[Any]:
+    layers = _layers()
+    rows, columns = image.shape[1] // PATCH, image.shape[2] // PATCH
+    patches = keras.layers.Reshape((rows * columns, WIDTH))(layers.patches(image))
+    tokens = keras.layers.ZeroPadding1D((1, 0))(patches) + layers.positions_for(rows, columns)[None]
+    outputs = []
+    for block in layers.blocks[:depth]:
+        tokens = block(tokens)
+        outputs.append(tokens)
+    return outputs
+
+
+def _as_grid(tokens: Any, image: Any) -> Any:
+    shape = (image.shape[1] // PATCH, image.shape[2] // PATCH, WIDTH)
+    return keras.layers.Reshape(shape)(tokens[:, 1:])
+
+
+def dinov2_small(image: Any) -> Any:
+    """The last block's patch tokens, as a feature map."""
+    return _as_grid(_layers().final_norm(_tokens_by_block(image, DEPTH)[-1]), image)
+
+
+def dinov2_taps(image: Any, blocks: tuple[int, ...]) -> Any:
+    """The patch tokens after each of `blocks` (counted from 1), standardised and joined."""
+    tokens = _tokens_by_block(image, max(blocks))
+    standardise = keras.layers.LayerNormalization(center=False, scale=False, epsilon=1e-6)
+    return ops.concatenate([_as_grid(standardise(tokens[b - 1]), image) for b in blocks], axis=-1)

@@ -1,0 +1,138 @@
+"""The augmented views that the ultrasound U-Net learns from, and its loss."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.imaging.region import Box, Region
+from breastfusion.networks.runtime import keras
+from breastfusion.preprocessing.annotations import remove_annotations
+from breastfusion.preprocessing.resizing import resized
+from breastfusion.segmentation import lesion_unet
+from breastfusion.training.decoder_fitting import Batch, store_tokens, stored_tokens
+
+ops = keras.ops
+
+_VIEWS = 5
+# Normal images are few, so they get more views and more than their share of each batch.
+_VIEWS_OF_NORMAL = 12
+_NORMAL_SHARE = 0.18
+_HINTED_SHARE = 0.3
+_MAP_SHAPE = (lesion_unet.MAP_SIDE, lesion_unet.MAP_SIDE)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    tokens_key: str
+    picture: NDArray[np.float32]
+    # For each lesion: the share of each cell that it covers, and its box in fractions.
+    lesions: list[tuple[NDArray[np.float32], NDArray[np.float64]]]
+
+
+def samples_of(
+    grey: NDArray[np.float32], area: Box, lesions: Sequence[Region], rng: np.random.Generator
+) -> list[Sample]:
+    """The image as it will be seen in use, then augmented views of it."""
+    masks = [lesion.within(Box.whole(grey.shape)) for lesion in lesions]
+    samples = [_sample(grey, area, masks, mirror=False)]
+    for number in range(1, _VIEWS if lesions else _VIEWS_OF_NORMAL):
+        close = bool(lesions) and number == _VIEWS - 1 and rng.random() < 0.5
+        frame = _close_up(lesions[0].box, grey.shape, rng) if close else _crop(area, lesions, rng)
+        samples.append(_sample(_disturbed(grey, frame, rng), frame, masks, mirror=number % 2 == 1))
+    return samples
+
+
+def _sample(
+    grey: NDArray[np.float32], frame: Box, masks: Sequence[NDArray[np.bool_]], *, mirror: bool
+) -> Sample:
+    across = slice(None, None, -1 if mirror else 1)
+    picture = np.ascontiguousarray(lesion_unet.view_of(grey, frame).picture[:, across])
+    size = (frame.width, frame.height) * 2
+    seen = [mask[frame.slices][:, across] for mask in masks if mask[frame.slices].any()]
+    return Sample(
+        store_tokens(picture, lesion_unet.encode, lesion_unet.BLOCKS),
+        resized(picture, _MAP_SHAPE),
+        [(resized(mask, _MAP_SHAPE), np.array(Box.around(mask)) / size) for mask in seen],
+    )
+
+
+def _crop(area: Box, lesions: Sequence[Region], rng: np.random.Generator) -> Box:
+    """A strip off each side, but never a part of the main lesion."""
+    cuts = rng.uniform(0, (0.25, 0.1, 0.25, 0.3))
+    x0, y0, x1, y1 = np.array(area) + cuts * (area.width, area.height, -area.width, -area.height)
+    if lesions:
+        kept = lesions[0].box
+        x0, y0, x1, y1 = min(x0, kept.x0), min(y0, kept.y0), max(x1, kept.x1), max(y1, kept.y1)
+    return Box(int(x0), int(y0), int(x1), int(y1))
+
+
+def _close_up(box: Box, shape: tuple[int, ...], rng: np.random.Generator) -> Box:
+    margin = rng.uniform(0.1, 0.7) * max(box.width, box.height)
+    return box.grown(margin, margin).clipped(shape)
+
+
+def _disturbed(grey: NDArray[np.float32], frame: Box, rng: np.random.Generator) -> NDArray[Any]:
+    """Another scanner's look, with calipers and text in places that mean nothing."""
+    grey = grey ** np.float32(np.exp(rng.uniform(-0.45, 0.45)))
+    smooth = cv2.GaussianBlur(grey, (0, 0), rng.uniform(1, 2.5))
+    grey = np.clip(grey + np.float32(rng.uniform(-0.8, 0.8)) * (grey - smooth), 0, 1)
+    if rng.random() < 0.5:
+        return grey
+    drawn = np.zeros(grey.shape, np.uint8)
+    x, y = rng.integers(frame[:2], frame[2:])
+    reach = rng.integers(15, 80)
+    for angle in rng.uniform(0, np.pi) + np.pi / 2 * np.array([0, 2, 1, 3])[: rng.choice([2, 4])]:
+        place = (int(x + reach * np.cos(angle)), int(y + reach * np.sin(angle)))
+        cv2.drawMarker(drawn, place, 255, int(rng.integers(2)), 12, int(rng.integers(1, 3)))
+    corner = (int(rng.integers(frame.x0, frame.x1)), frame.y1 - int(rng.integers(10, 60)))
+    cv2.putText(drawn, str(rng.choice(["RT UOQ", "LT 3:00", "LEFT BREAST"])), corner, 0, 0.7, 255)
+    # Both what the clean-up leaves behind, and what it misses.
+    if rng.random() < 0.5:
+        return remove_annotations(grey, cv2.dilate(drawn, np.ones((3, 3))) > 0).picture
+    return np.maximum(grey, drawn.astype(np.float32) / 255)
+
+
+def batches(samples: Sequence[Sample], size: int, rng: np.random.Generator) -> Iterator[Batch]:
+    normal = np.array([not sample.lesions for sample in samples])
+    weights = np.where(
+        normal, _NORMAL_SHARE / max(normal.sum(), 1), (1 - _NORMAL_SHARE) / (~normal).sum()
+    )
+    while True:
+        chosen = rng.choice(len(samples), size, p=weights / weights.sum())
+        tokens, details, targets, presence = map(
+            np.stack, zip(*(_example(samples[index], rng) for index in chosen), strict=True)
+        )
+        yield (tokens, details), (targets, presence)
+
+
+def _example(sample: Sample, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
+    hint, target = None, np.zeros(_MAP_SHAPE, np.float32)
+    if sample.lesions and rng.random() < _HINTED_SHARE:
+        target, box = sample.lesions[rng.integers(len(sample.lesions))]
+        # People draw boxes a little off, and more often loose than tight.
+        slack = rng.uniform(-0.3, 1, 4) * rng.choice([0.03, 0.1, 0.3]) * np.tile(box[2:] - box[:2], 2)
+        hint = box + slack * (-1, -1, 1, 1)
+    else:
+        for lesion, _ in sample.lesions:
+            target = np.maximum(target, lesion)
+    detail = lesion_unet.detail_of(sample.picture, hint)
+    presence = np.array([bool(sample.lesions)], np.float32)
+    return stored_tokens(sample.tokens_key), detail, target[..., None], presence
+
+
+def outline_loss(target: Any, logits: Any) -> Any:
+    """Cross-entropy, plus Dice for each image so that small lesions count as much as large ones."""
+    image = (1, 2, 3)
+    found = ops.sigmoid(logits)
+    dice = (2 * ops.sum(found * target, image) + 20) / (ops.sum(found + target, image) + 20)
+    has_lesion = ops.max(target, image)
+    entropy = ops.mean(ops.binary_crossentropy(target, logits, from_logits=True), image)
+    return entropy + has_lesion * (1 - dice)
+
+
+def presence_loss(target: Any, logit: Any) -> Any:
+    return 0.2 * ops.binary_crossentropy(target, logit, from_logits=True)
