@@ -28,7 +28,10 @@ def check_file_size(size: int) -> None:
 
 def check_image_size(rows: int, columns: int) -> None:
     if rows < 1 or columns < 1:
-        raise InputError(f"The header gives a size of {columns} × {rows} pixels. Export it again.")
+        raise InputError(
+            f"The header gives a size of {columns} × {rows} pixels: "
+            "the file is damaged or cut short. Export it again."
+        )
     if rows * columns > MAX_PIXELS:
         raise InputError(
             f"The image has {columns} × {rows} pixels, and the limit is "

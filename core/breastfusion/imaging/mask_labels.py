@@ -5,6 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.raster import Raster, without_false_colour
@@ -16,6 +17,10 @@ MAX_PLAIN_LABEL = 16
 MIN_FLAT_SHARE = 0.3
 # The share of a mask's marks that may be neither background, lesion nor the edge between them.
 MAX_UNEXPLAINED = 0.15
+# Away from its edge a mask is level, to within this share of its height.
+FLAT = 0.04
+JPEG_NOISE = 8
+JPEG_BLOCK = 16
 
 LIGHT_BACKGROUND = "The mask has a light background, so its darker parts were taken as the lesion."
 
@@ -40,7 +45,7 @@ def mask_labels(raster: Raster) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     if not differs.any():
         return labels, ()
     # A lesion is a small part of a mammogram, so the rest of the work is done around the marks.
-    around = Box.around(differs).grown(4, 4).clipped(labels.shape).slices
+    around = Box.around(differs).grown(JPEG_BLOCK, JPEG_BLOCK).clipped(labels.shape).slices
     offsets = colours[around].astype(np.float32) - background.astype(np.float32)
     found = None if raster.lossy else _flat_labels(offsets)
     labels[around] = _half_way_up(offsets, lossy=raster.lossy) if found is None else found
@@ -54,14 +59,21 @@ def _background(colours: NDArray[Any], *, lossy: bool) -> tuple[NDArray[Any], bo
     border = np.concatenate([colours[0], colours[-1], colours[:, 0], colours[:, -1]])
     usual = np.quantile(border, 0.5, axis=0, method="lower")
     brightness = colours.sum(axis=2, dtype=np.float32)
-    if (np.abs(border.astype(np.float32) - usual) <= (8 if lossy else 0)).all(axis=1).mean() > 0.9:
+    corners = colours[[0, 0, -1, -1], [0, -1, 0, -1]]
+
+    def share_usual(pixels: NDArray[Any]) -> float:
+        offsets = np.abs(pixels.astype(np.float32) - usual)
+        return float((offsets <= (JPEG_NOISE if lossy else 0)).all(axis=1).mean())
+
+    # A lesion can fill most of its crop's border, but not the corners too.
+    if share_usual(border) > 0.9 and share_usual(corners) == 1:
         return usual, bool(usual.sum() > (brightness.min() + brightness.max()) / 2)
     return colours[np.unravel_index(brightness.argmin(), brightness.shape)], False
 
 
 def _flat_labels(offsets: NDArray[np.float32]) -> NDArray[Any] | None:
     """One label for each colour, if the marks are patches of flat colour."""
-    marked = offsets.any(axis=2)
+    marked = np.asarray(offsets.any(axis=2))
     if offsets.shape[2] == 1 and np.isin(offsets, np.arange(MAX_PLAIN_LABEL + 1)).all():
         return offsets[..., 0]
     codes = np.zeros(int(marked.sum()), np.int64)
@@ -89,15 +101,32 @@ def _half_way_up(offsets: NDArray[np.float32], *, lossy: bool) -> NDArray[np.boo
             "The mask is a JPEG with only faint marks, which that format does not preserve. "
             "Save the original mask as PNG."
         )
-    height /= np.median(height[height > height.max() / 2])
-    low, high = height < 0.2, height > 0.85
-    reach = np.ones((2 * max(3, max(height.shape) // 40) + 1,) * 2, np.uint8)
-    on_edge = cv2.dilate(low.view(np.uint8), reach) & cv2.dilate(high.view(np.uint8), reach)
-    between = ~low & ~high
-    unexplained = (between & (on_edge == 0)) | (height > 1.25)
+    height /= _full_height(height)
+    low, high = height < FLAT, np.abs(height - 1) < FLAT
+    unexplained = ~low & ~high & ~(_near_patch_of(low) & _near_patch_of(high))
     if unexplained.sum() > MAX_UNEXPLAINED * (~low).sum():
         raise InputError(
             "The mask has the many shades of an ordinary image, not flat marks on a plain "
             "background. Check that image and mask are not swapped."
         )
     return height > 0.5
+
+
+def _full_height(height: NDArray[np.float32]) -> Any:
+    """The level of the nearest mark, since each lesion may have its own colour."""
+    cores = cv2.erode((height > height.max() / 3).view(np.uint8), np.ones((5, 5), np.uint8))
+    marks, count = ndimage.label(cores)
+    if not 2 <= count <= MAX_PLAIN_LABEL:
+        return np.median(height[height > height.max() / 2])
+    levels = np.array([0] + [np.median(height[marks == mark + 1]) for mark in range(count)])
+    nearest = ndimage.distance_transform_edt(
+        marks == 0, return_distances=False, return_indices=True
+    )
+    return levels[marks[tuple(nearest)]]
+
+
+def _near_patch_of(level: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Within a soft edge's width of where `level` holds for more than stray pixels."""
+    reach = 2 * max(JPEG_BLOCK, max(level.shape) // 50) + 1
+    patches = cv2.erode(level.view(np.uint8), np.ones((2, 2), np.uint8))
+    return cv2.dilate(patches, np.ones((reach, reach), np.uint8)) > 0

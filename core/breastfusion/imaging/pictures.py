@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import replace
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import imagecodecs
 import numpy as np
@@ -63,8 +63,8 @@ def read_picture(stream: BinaryIO, frame: int | None = None) -> Raster:
 
 def _in_plain_channels(image: Image.Image) -> Image.Image:
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        screen = ImageCms.createProfile("sRGB")
-        return ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")  # type: ignore[return-value]
+        profiles = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+        return cast(Image.Image, ImageCms.profileToProfile(image, *profiles, outputMode="RGB"))
     if image.mode.startswith(("I", "F")):
         return image
     grey = image.mode in ("1", "L", "LA")

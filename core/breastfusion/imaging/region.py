@@ -47,6 +47,10 @@ class Box(NamedTuple):
     def contains(self, x: float, y: float) -> bool:
         return self.x0 <= x < self.x1 and self.y0 <= y < self.y1
 
+    def holds(self, other: "Box") -> bool:
+        across = self.x0 <= other.x0 and other.x1 <= self.x1
+        return across and self.y0 <= other.y0 and other.y1 <= self.y1
+
     def grown(self, x: float, y: float) -> "Box":
         """With `x` more columns and `y` more rows on each side."""
         return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image
+from pydicom.pixels import convert_color_space
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from breastfusion.errors import InputError
@@ -64,14 +64,7 @@ def _interpret(page: tifffile.TiffPage, array: NDArray[Any]) -> Raster:
     if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and lossy):
         return Raster(array[..., :3], alpha, lossy=lossy)
     if kind == PHOTOMETRIC.YCBCR and array.dtype == np.uint8:
-        return Raster(
-            np.asarray(
-                Image.frombytes("YCbCr", array.shape[1::-1], array[..., :3].tobytes()).convert(
-                    "RGB"
-                )
-            ),
-            alpha,
-        )
+        return Raster(convert_color_space(array[..., :3], "YBR_FULL", "RGB"), alpha)
     if kind == PHOTOMETRIC.SEPARATED and colours == 4 and array.dtype.kind == "u":
         full = np.iinfo(array.dtype).max
         paper = (full - array[..., :4]).astype(np.float32)

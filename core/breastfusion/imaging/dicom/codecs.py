@@ -39,7 +39,7 @@ def decode_jpeg(data: bytes, shape: tuple[int, int], space: str) -> tuple[NDArra
     if segments[marker][6::3].upper() == b"RGB":
         is_rgb = True
     elif segments.get(ADOBE, b"").startswith(b"Adobe"):
-        is_rgb = segments[ADOBE][11] == 0
+        is_rgb = not any(segments[ADOBE][11:12])
     else:
         is_rgb = space == "RGB" and JFIF not in segments
     stored = "RGB" if is_rgb else "YCbCr"

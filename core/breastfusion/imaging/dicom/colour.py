@@ -14,8 +14,9 @@ def colour_raster(dataset: Dataset, stored: NDArray[Any], space: str) -> Raster:
     if stored.ndim == 2:
         return Raster(_through_palette(dataset, stored))
     if space.startswith("YBR_PARTIAL"):
-        full_range = (stored - np.float32([16, 128, 128])) * (255 / np.float32([219, 224, 224]))
-        stored = np.rint(full_range + np.float32([0, 128, 128])).clip(0, 255).astype(np.uint8)
+        luma = (stored[..., :1] - 16.0) * 255 / 219
+        chroma = (stored[..., 1:] - 128.0) * 255 / 224 + 128
+        stored = np.rint(np.dstack([luma, chroma])).clip(0, 255).astype(np.uint8)
     if space.startswith("YBR"):
         stored = convert_color_space(stored, "YBR_FULL", "RGB")
     return Raster(stored, white=2**32 - 1 if stored.dtype == np.uint32 else None)

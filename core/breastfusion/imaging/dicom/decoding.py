@@ -4,7 +4,6 @@ import io
 import struct
 from typing import Any, BinaryIO
 
-import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
@@ -16,6 +15,8 @@ from breastfusion.imaging.dicom.header import number, text
 
 PIXEL_KEYWORDS = {0x0010: "PixelData", 0x0008: "FloatPixelData", 0x0009: "DoubleFloatPixelData"}
 PIXEL_VRS = (b"OB", b"OW", b"OF", b"OD", b"UN")
+# pydicom unpacks only the full-range spaces; the range is put right afterwards.
+UNCONVERTED = {"YBR_PARTIAL_422": "YBR_FULL_422", "YBR_PARTIAL_420": "YBR_FULL"}
 UNDEFINED_LENGTH = 0xFFFFFFFF
 JPEG_FAMILY = (
     *uid.JPEGTransferSyntaxes,
@@ -57,23 +58,23 @@ def decode_frame(
             syntax = uid.ExplicitVRLittleEndian
         if space == "YBR_FULL_422" and length >= count * rows * columns * 3:
             space = "YBR_FULL"
-    options = {
+    options: dict[str, Any] = {
         "bits_stored": dataset.BitsAllocated,
         "pixel_representation": 0,
         "planar_configuration": 0,
         **{key: value for key, value in as_pixel_options(dataset).items() if value is not None},
         "samples_per_pixel": int(channels),
-        "photometric_interpretation": space.replace("PARTIAL", "FULL"),
+        "photometric_interpretation": UNCONVERTED.get(space, space),
         "number_of_frames": count,
         "pixel_keyword": keyword,
         "pixel_vr": vr,
+        "correct_unused_bits": False,
     }
     array, _ = get_decoder(syntax).as_array(
         stream,
         index=frame,
         raw=True,
         decoding_plugin="pydicom" if syntax == uid.RLELossless else "",
-        correct_unused_bits=False,
         **options,
     )
     array = array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -1,6 +1,7 @@
 """Finding the data set in a file, and values in the data set."""
 
 import contextlib
+import io
 import math
 import struct
 import zlib
@@ -32,10 +33,11 @@ def is_dicom(stream: BinaryIO) -> bool:
 
 def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
     """Everything before the pixels, and a stream that stands at their element."""
-    start = len(MAGIC) if stream.read(len(MAGIC)) == MAGIC else 0
-    stream.seek(start)
+    if stream.read(len(MAGIC)) == MAGIC:
+        stream = io.BytesIO(bytes(PREAMBLE) + MAGIC + stream.read())
+    stream.seek(0)
     _check_inflated_size(stream)
-    stream.seek(start)
+    stream.seek(0)
     dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
     if not dataset.file_meta.get("TransferSyntaxUID"):
         little_endian = dataset.original_encoding[1]

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 
 from pydicom import Dataset, uid
 
@@ -86,7 +87,7 @@ def _view(dataset: Dataset) -> str:
     )
 
 
-def _coded(codes: list[Dataset], names: dict[str, tuple[str, ...]]) -> str:
+def _coded(codes: list[Dataset], names: Mapping[str, tuple[str, ...]]) -> str:
     values = {text(code, "CodeValue") for code in codes}
     return next((name for name, known in names.items() if values.intersection(known)), "")
 
