@@ -13,6 +13,7 @@ from breastfusion.preprocessing.step import Step
 
 # Larger pictures are enlarged copies or high-resolution screens, with thicker strokes.
 _LONGEST_SIDE = 1400
+_MAYBE_ENLARGED = 900
 _DIMMEST_INK = 0.45
 _SURE_JUMP, _FAINT_JUMP = 0.28, 0.14
 # In a reduced picture speckle is sharp too, so a seed has to stand out from it by this factor.
@@ -27,6 +28,27 @@ def find_annotations(pixels: NDArray[np.float32]) -> NDArray[np.bool_]:
     if min(rows, columns) < 16:
         return np.zeros((rows, columns), bool)
     factor = -(-max(rows, columns) // _LONGEST_SIDE)
+    marked = _marks(pixels, factor)
+    if max(rows, columns) > _MAYBE_ENLARGED * factor:
+        # Enlarging blurs the strokes, and halving makes them sharp again.
+        marked |= _marks(pixels, 2 * factor)
+    return marked
+
+
+def remove_annotations(grey: NDArray[np.float32], marked: NDArray[np.bool_]) -> Step:
+    """Fill the marked pixels from the tissue around them. No other pixel changes."""
+    picture = grey
+    if marked.any():
+        # OpenCV's inpainting assumes the range of 8-bit values, whatever the type.
+        levels = np.rint(grey * 255).astype(np.uint8)
+        filled = cv2.inpaint(levels, marked.astype(np.uint8), _INPAINT_RADIUS, cv2.INPAINT_TELEA)
+        picture = np.where(marked, filled.astype(np.float32) / 255, grey)
+    parameters = {"pixels filled": int(marked.sum()), "radius (pixels)": _INPAINT_RADIUS}
+    return Step("Remove calipers and text", picture, parameters)
+
+
+def _marks(pixels: NDArray[np.float32], factor: int) -> NDArray[np.bool_]:
+    rows, columns = pixels.shape[:2]
     if factor > 1:
         size = -(-columns // factor), -(-rows // factor)
         pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
@@ -44,18 +66,6 @@ def find_annotations(pixels: NDArray[np.float32]) -> NDArray[np.bool_]:
         strokes = np.asarray(cv2.dilate(strokes, _square(3))) & (same_ink | seeds)
     marked = cv2.dilate(strokes | _level_lines(ink, strokes), _square(3))
     return cv2.resize(marked, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT) > 0
-
-
-def remove_annotations(grey: NDArray[np.float32], marked: NDArray[np.bool_]) -> Step:
-    """Fill the marked pixels from the tissue around them. No other pixel changes."""
-    picture = grey
-    if marked.any():
-        # OpenCV's inpainting assumes the range of 8-bit values, whatever the type.
-        levels = np.rint(grey * 255).astype(np.uint8)
-        filled = cv2.inpaint(levels, marked.astype(np.uint8), _INPAINT_RADIUS, cv2.INPAINT_TELEA)
-        picture = np.where(marked, filled.astype(np.float32) / 255, grey)
-    parameters = {"pixels filled": int(marked.sum()), "radius (pixels)": _INPAINT_RADIUS}
-    return Step("Remove calipers and text", picture, parameters)
 
 
 def _square(side: int) -> NDArray[np.uint8]:
@@ -94,7 +104,7 @@ def _seeds(ink: NDArray[np.float32], raised: NDArray) -> NDArray[np.bool_]:
     keep &= ~((top == 0) & (height < 56) & (width < 90) & (left < ink.shape[1] / 4))
     # Nor does a lone dot or tick.
     keep &= np.maximum(width, height) > 17
-    edges[edges] = keep[groups[edges]]
+    edges[edges] = keep[groups[edges].astype(np.intp)]
     return edges
 
 
@@ -105,4 +115,4 @@ def _level_lines(ink: NDArray[np.float32], strokes: NDArray[np.uint8]) -> NDArra
     count, lines = cv2.connectedComponents(ruled)
     joined = np.bincount(lines[cv2.dilate(strokes, _square(5)) > 0], minlength=count) > 0
     joined[0] = False
-    return joined[lines]
+    return joined[np.asarray(lines, np.int32)]

@@ -53,7 +53,8 @@ def _echoes(small: NDArray[np.uint8]) -> NDArray[np.bool_] | None:
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
     # A shadow can part the picture, and a split screen holds two.
-    return (areas > 0.1 * areas.max())[labels]
+    wider_than_a_bar = stats[:, cv2.CC_STAT_WIDTH] > 2 * side
+    return ((areas == areas.max()) | (wider_than_a_bar & (areas > 0.025 * areas.max())))[labels]
 
 
 def _dark_depth(small: NDArray[np.uint8], lit: Box) -> int:

@@ -59,8 +59,10 @@ def _skin_level(small: NDArray[np.float32]) -> float | None:
     air = (spread < 0.015 * bright) & (small < 0.3 * bright)
     if air.mean() < 0.03:
         return None
-    typical, high = np.percentile(small[air], [50, 90])
-    return float(min(high, typical + 0.06 * bright) + 0.025 * bright)
+    on_film = air & (small.max(axis=0) > 0.02) & (small.max(axis=1) > 0.02)[:, None]
+    typical = np.median(small[on_film if on_film.mean() > 0.03 else air])
+    high = np.clip(np.percentile(small[air], 90), typical, typical + 0.06 * bright)
+    return float(high + 0.025 * bright)
 
 
 def _body(small: NDArray[np.float32], level: float) -> NDArray[np.bool_]:
@@ -74,7 +76,8 @@ def _body(small: NDArray[np.float32], level: float) -> NDArray[np.bool_]:
     )
     core = largest_piece(opened > 0)
     # Give back the nipple and the corners, which the opening rounded off.
-    body = largest_piece((cv2.dilate(core.astype(np.uint8), disc(radius // 2)) & closed) > 0)
+    reach = cv2.dilate(core.astype(np.uint8), disc(radius // 2))
+    body = largest_piece((reach > 0) & (closed > 0))
     return np.asarray(ndimage.binary_fill_holes(body))
 
 

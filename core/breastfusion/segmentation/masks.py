@@ -12,7 +12,7 @@ def reduced(picture: NDArray, longest_side: int) -> NDArray[np.float32]:
     size = max(round(columns * scale), 1), max(round(rows * scale), 1)
     if picture.dtype == bool:
         levels = cv2.resize(picture.astype(np.uint8) * 255, size, interpolation=cv2.INTER_AREA)
-        return levels.astype(np.float32) / 255
+        return np.divide(levels, 255, dtype=np.float32)
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.float32)
 
 

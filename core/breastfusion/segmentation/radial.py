@@ -19,17 +19,12 @@ _SMALLEST_BOX = 8
 
 def trace_blob(grey: NDArray[np.float32], box: Box, *, dark: bool, usual_radius: float) -> Region:
     """The outline of the blob in `box`. Where no edge shows, it tends to `usual_radius`."""
-    box = box.clipped(grey.shape)
-    if box.width < 1 or box.height < 1:
-        raise InputError(
-            f"The box covers no pixel of this {grey.shape[1]} × {grey.shape[0]} image. "
-            "A box has to lie on the image: draw it around the lesion."
-        )
+    box = box_on_image(box, grey.shape)
     if min(box.width, box.height) < _SMALLEST_BOX:
         return Region(box, np.ones((box.height, box.width), bool))
 
-    patch = _patch(grey, box)
-    patch = _levelled(-patch if dark else patch)
+    square = _patch(grey, box)
+    patch = _levelled(-square if dark else square)
     centre = _centre(patch)
     angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
     directions = np.stack([np.sin(angles), np.cos(angles)])
@@ -41,6 +36,16 @@ def trace_blob(grey: NDArray[np.float32], box: Box, *, dark: bool, usual_radius:
     merit -= 20 * np.clip(np.abs(points).max(axis=0) - 1, 0, None)
     radii = ndimage.gaussian_filter1d(_mean_path(merit), 0.7, mode="wrap")
     return _filled(centre[:, None] + directions * radii, box)
+
+
+def box_on_image(box: Box, shape: tuple[int, ...]) -> Box:
+    box = box.clipped(shape)
+    if box.width < 1 or box.height < 1:
+        raise InputError(
+            f"The box covers no pixel of this {shape[1]} × {shape[0]} image. "
+            "A box has to lie on the image: draw it around the lesion."
+        )
+    return box
 
 
 def _patch(grey: NDArray[np.float32], box: Box) -> NDArray[np.float32]:

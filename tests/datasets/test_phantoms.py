@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.imaging.scan import Modality
+from breastfusion.preprocessing.annotations import find_annotations
+
+
+def test_every_modality_has_a_sample():
+    assert {phantom.modality for phantom in PHANTOMS} == set(Modality)
+    assert len({phantom.name for phantom in PHANTOMS}) == len(PHANTOMS)
+
+
+@pytest.mark.parametrize("phantom", PHANTOMS, ids=lambda phantom: phantom.name)
+def test_a_phantom_is_repeatable_and_its_mask_fits(phantom):
+    image, mask = phantom.draw()
+    assert image.dtype == np.uint8
+    assert np.array_equal(image, phantom.draw()[0])
+    if phantom.modality is Modality.HISTOLOGY:
+        assert image.shape[2] == 3
+        assert mask is None
+    else:
+        brighter = image[mask].mean() > image[image > 0].mean()
+        assert brighter == (phantom.modality is Modality.MAMMOGRAM)
+
+
+@pytest.mark.parametrize("phantom", PHANTOMS[:3], ids=lambda phantom: phantom.name)
+def test_the_corner_carries_text(phantom):
+    assert find_annotations(phantom.draw()[0].astype(np.float32) / 255)[-30:, -105:].sum() > 300
