@@ -19,3 +19,7 @@ class ModelError(BreastFusionError):
 
 class MissingExtraError(BreastFusionError):
     """An optional dependency is needed and not installed."""
+
+
+class ClusterError(BreastFusionError):
+    """A Dask cluster cannot be reached, or failed."""

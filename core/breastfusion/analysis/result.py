@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from breastfusion.explain.heat_map import HeatMap
+from breastfusion.features.specimen import Specimen
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.specimen import Specimen
 
 
 class Status(StrEnum):

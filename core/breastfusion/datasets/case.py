@@ -1,6 +1,6 @@
 """The one form that every data set and table is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -38,3 +38,8 @@ class Case:
     annotated: bool | None = None
     # False for near-duplicates and flagged images, which stay out of training and figures.
     curated: bool = True
+
+    def absolute(self) -> "Case":
+        """With paths that mean the same to a process in another working folder."""
+        masks = tuple(mask.absolute() for mask in self.masks)
+        return replace(self, image=self.image.absolute(), masks=masks)

@@ -57,7 +57,9 @@ def _mammograms(folder: Path) -> list[Case]:
                 patient=first.patient,
                 # An image with both kinds of mass does not say which box is which.
                 label=None if first.label == "mixed" else first.label,
-                boxes=tuple(Box(*box).clipped(_TRUE_SHAPE) for box in masses[corners].values.tolist()),
+                boxes=tuple(
+                    Box(*box).clipped(_TRUE_SHAPE) for box in masses[corners].values.tolist()
+                ),
                 split=first.split,
                 true_shape=_TRUE_SHAPE,
             )

@@ -28,5 +28,7 @@ def sources_of(cases: Sequence[Case]) -> list[Source]:
     sources = []
     for name in dict.fromkeys(case.source for case in cases):
         patients = [patient_of(case) for case in cases if case.source == name]
-        sources.append(Source(name, len(patients), len(set(patients)), *CREDITS.get(name, _OWN_DATA)))
+        sources.append(
+            Source(name, len(patients), len(set(patients)), *CREDITS.get(name, _OWN_DATA))
+        )
     return sources

@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import tempfile
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +36,14 @@ class ArrayCache:
     """Keeps the most recently used entries. Several processes may share it."""
 
     def __init__(self, name: str, *, limit_bytes: int) -> None:
-        self.folder = cache_root() / name
+        self._name = name
         self._limit = limit_bytes
         # Starting full makes the first write check what earlier runs left.
         self._written = limit_bytes
+
+    @property
+    def folder(self) -> Path:
+        return cache_root() / self._name
 
     def get(self, key: str) -> Arrays | None:
         path = self.folder / key
@@ -70,3 +76,17 @@ class ArrayCache:
             kept += size
             if kept > self._limit:
                 path.unlink(missing_ok=True)
+
+
+def to_json(value: Any) -> NDArray[np.uint8]:
+    """Anything that JSON holds, as an array that the cache can store."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_json(array: NDArray[np.uint8]) -> Any:
+    return json.loads(array.tobytes())
+
+
+@cache
+def feature_cache() -> ArrayCache:
+    return ArrayCache("features", limit_bytes=4 * 2**30)

@@ -53,7 +53,7 @@ def unet(grid: tuple[int, int], channels: int) -> keras.Model:
 
 
 def detector(grid: tuple[int, int], channels: int) -> keras.Model:
-    """(tokens, picture) to, at each place: the logit of a mass's centre, its log width and height."""
+    """(tokens, picture) to maps of the logit of a mass's centre, and its log width and height."""
     tokens = keras.Input((*grid, channels), dtype="float16")
     picture = keras.Input((grid[0] * DETECTOR_SCALE, grid[1] * DETECTOR_SCALE, 1))
     x = _project(tokens, 64) + _convolve(picture, 64, size=5, stride=2)

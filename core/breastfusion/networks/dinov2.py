@@ -92,7 +92,6 @@ class _Layers:
         self.class_token = tensors["embeddings.cls_token"][0] + positions[:1]
         self.positions = positions[1:].reshape(_PRETRAINED_GRID, _PRETRAINED_GRID, WIDTH)
         self.blocks = [Block(tensors, f"encoder.layer.{index}") for index in range(DEPTH)]
-        self.final_norm = _norm(tensors, "layernorm")
 
     def positions_for(self, rows: int, columns: int) -> NDArray[np.float32]:
         """The class token, then a position embedding for each patch."""
@@ -125,13 +124,13 @@ def _as_grid(tokens: Any, image: Any) -> Any:
     return keras.layers.Reshape(shape)(tokens[:, 1:])
 
 
-def dinov2_small(image: Any) -> Any:
-    """The last block's patch tokens, as a feature map."""
-    return _as_grid(_layers().final_norm(_tokens_by_block(image, DEPTH)[-1]), image)
-
-
 def dinov2_taps(image: Any, blocks: tuple[int, ...]) -> Any:
     """The patch tokens after each of `blocks` (counted from 1), standardised and joined."""
     tokens = _tokens_by_block(image, max(blocks))
     standardise = keras.layers.LayerNormalization(center=False, scale=False, epsilon=1e-6)
     return ops.concatenate([_as_grid(standardise(tokens[b - 1]), image) for b in blocks], axis=-1)
+
+
+def dinov2_small(image: Any) -> Any:
+    """A feature map of middle and late blocks: the last alone has lost much of the texture."""
+    return dinov2_taps(image, (6, 9, 12))

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# TensorFloat-32 rounds matrix products, so a GPU would disagree with the CPU that trained the heads.
+# TensorFloat-32 rounds matrix products, which would make a GPU disagree with a CPU.
 os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
 
 import keras
@@ -42,18 +42,37 @@ class CompiledNetwork:
     def __init__(self, model: keras.Model) -> None:
         self.model = model
         self._batch = batch_size(*model.inputs[0].shape[1:3])
+        self._run = _compiled(model)
+        self._warm = False
         self._lock = threading.Lock()
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
         """One array for each of the model's outputs."""
-        batches = [
-            self._run([array[start : start + self._batch] for array in inputs])
-            for start in range(0, len(inputs[0]), self._batch)
-        ]
+        batches = []
+        for start in range(0, len(inputs[0]), self._batch):
+            batch = [array[start : start + self._batch] for array in inputs]
+            # One batch already fills the device, and taking turns bounds the memory.
+            with self._lock:
+                outputs = self._run(batch if len(batch) > 1 else batch[0])
+                self._warm = True
+            batches.append([np.asarray(output) for output in keras.tree.flatten(outputs)])
         return [np.concatenate(output) for output in zip(*batches, strict=True)]
 
-    def _run(self, batch: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
-        # Keras builds its predict function on first use, and that is not thread-safe.
-        with self._lock:
-            outputs = self.model.predict_on_batch(batch if len(batch) > 1 else batch[0])
-        return list(keras.tree.flatten(outputs))
+    def warm_up(self) -> None:
+        """Compiles the graph now, so that the first case does not wait for it."""
+        if not self._warm:
+            self(*(np.zeros((1, *given.shape[1:]), given.dtype) for given in self.model.inputs))
+
+
+def _compiled(model: keras.Model) -> Callable[[Any], Any]:
+    if keras.backend.backend() != "tensorflow":
+        return model.predict_on_batch
+    import tensorflow as tf
+
+    # With the batch size left open, one graph serves every call. Keras would trace several.
+    given = [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs]
+    return tf.function(
+        lambda batch: model(batch, training=False),
+        input_signature=[given if len(given) > 1 else given[0]],
+        autograph=False,
+    )

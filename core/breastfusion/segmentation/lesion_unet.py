@@ -38,10 +38,12 @@ def view_of(grey: NDArray[np.float32], area: Box) -> View:
 
 
 def encode(picture: NDArray[np.float32]) -> NDArray[np.float16]:
-    return encoder((SIDE, SIDE), BLOCKS)(as_rgb(picture[None]))[0][0].astype(np.float16)
+    return encoder((SIDE, SIDE), BLOCKS)(as_rgb(picture)[None])[0][0].astype(np.float16)
 
 
-def detail_of(picture: NDArray[np.float32], hint: NDArray[np.float64] | None) -> NDArray[np.float32]:
+def detail_of(
+    picture: NDArray[np.float32], hint: NDArray[np.float64] | None
+) -> NDArray[np.float32]:
     """The decoder's second input: the picture, and the box (in fractions) if there is one."""
     covered = np.zeros((MAP_SIDE, MAP_SIDE))
     if hint is not None:
@@ -58,6 +60,10 @@ class LesionUNet:
         self._network = CompiledNetwork(decoders.averaged(fold_decoders))
         # An image whose confidence is below this has no finding.
         self.threshold = threshold
+
+    def warm_up(self) -> None:
+        encoder((SIDE, SIDE), BLOCKS).warm_up()
+        self._network.warm_up()
 
     def find(self, view: View, tokens: NDArray[np.float16]) -> list[Region]:
         return [r for r in self.candidates(view, tokens) if (r.confidence or 0) >= self.threshold]

@@ -53,7 +53,7 @@ def view_of(grey: NDArray[np.float32], breast: Breast) -> View:
 
 
 def encode(picture: NDArray[np.float32]) -> NDArray[np.float16]:
-    return encoder(SHAPE, BLOCKS)(as_rgb(picture[None]))[0][0].astype(np.float16)
+    return encoder(SHAPE, BLOCKS)(as_rgb(picture)[None])[0][0].astype(np.float16)
 
 
 def detail_of(picture: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -64,6 +64,10 @@ class MassDetector:
     def __init__(self, fold_decoders: Sequence[keras.Model], threshold: float = 0.0) -> None:
         self._network = CompiledNetwork(decoders.averaged(fold_decoders))
         self.threshold = threshold
+
+    def warm_up(self) -> None:
+        encoder(SHAPE, BLOCKS).warm_up()
+        self._network.warm_up()
 
     def find(self, view: View, tokens: NDArray[np.float16]) -> list[Mark]:
         return [mark for mark in self.candidates(view, tokens) if mark.confidence >= self.threshold]

@@ -14,12 +14,14 @@ from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.folds import FOLDS, assign_folds, patient_of, require_patients
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.features.cache import digest_of
-from breastfusion.imaging.region import Box
+from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.runtime import keras
+from breastfusion.preprocessing.cleaning import clean
 from breastfusion.segmentation import mass_detector
 from breastfusion.segmentation.breast import find_breast
+from breastfusion.segmentation.locating import MammogramFinder
 from breastfusion.segmentation.mass import mass_candidates
 from breastfusion.segmentation.mass_detector import Mark, MassDetector
 from breastfusion.segmentation.view import View
@@ -30,6 +32,7 @@ from breastfusion.training.decoder_fitting import (
     store_tokens,
     stored_tokens,
 )
+from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
 
@@ -87,6 +90,7 @@ def train(cases: Sequence[Case], out: Path, *, seed: int, schedule: Schedule = S
 
     decoders.save_decoders(out / decoders.FILE_NAME, fold_decoders)
     table.to_csv(out / PREDICTIONS, index=False, float_format="%.5f")
+    write_outlines(out, _outlines(cases, table[(table.method == METHOD) & table.shown]))
     write_card(out, _card(out.name, training, seed, thresholds[METHOD]))
 
 
@@ -129,6 +133,20 @@ def _rows(
     for box, confidence in marks:
         hits = (n for n, mass in enumerate(image.masses, 1) if mass.contains(*box.centre))
         yield row | box._asdict() | {"confidence": confidence, "hit": next(hits, 0)}
+
+
+def _outlines(cases: Sequence[Case], marks: pd.DataFrame) -> dict[str, list[Region]]:
+    outlines = {}
+    for case in tqdm(cases, "Outlining", unit="image"):
+        own = marks[(marks.source == case.source) & (marks.case == case.name)]
+        image = clean(load_scan(case), Modality.MAMMOGRAM)
+        outlines[key_of(case)] = [
+            MammogramFinder.outlined(
+                image, Box(*map(int, (m.x0, m.y0, m.x1, m.y1))), Origin.AUTOMATIC, m.confidence
+            )
+            for m in own.itertuples()
+        ]
+    return outlines
 
 
 def _threshold(marks: pd.DataFrame) -> float:

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
+from breastfusion.cards import models_root
 from breastfusion.datasets.case import Case
 from breastfusion.imaging.region import Box, Origin, Region
+from breastfusion.imaging.scan import Modality
 
 FILE_NAME = "outlines.json"
 
@@ -25,9 +29,16 @@ def write_outlines(folder: Path, outlines: Mapping[str, Sequence[Region]]) -> No
     (folder / FILE_NAME).write_text(json.dumps(stored, separators=(",", ":")))
 
 
-def read_outlines(folder: Path) -> dict[str, list[Region]]:
-    stored = json.loads((folder / FILE_NAME).read_bytes())
-    return {key: [_region(**each) for each in regions] for key, regions in stored.items()}
+def held_out_regions(case: Case, modality: Modality) -> list[Region] | None:
+    """None for a case that the shipped segmenter has no stored outlines of."""
+    stored = _shipped(modality).get(key_of(case))
+    return None if stored is None else [_region(**each) for each in stored]
+
+
+@cache
+def _shipped(modality: Modality) -> dict[str, Any]:
+    path = models_root() / f"{modality}-segmenter" / FILE_NAME
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _edge(region: Region) -> list[int]:

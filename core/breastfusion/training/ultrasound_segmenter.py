@@ -68,14 +68,18 @@ def train(cases: Sequence[Case], out: Path, *, seed: int, schedule: Schedule = S
 
     fold_decoders = [fitted(fold_of != fold, f"Fold {fold + 1}") for fold in range(FOLDS)]
     unets = [LesionUNet([decoder]) for decoder in fold_decoders]
-    candidates = [image.candidates(unets[fold]) for image, fold in zip(images, fold_of, strict=True)]
+    candidates = [
+        image.candidates(unets[fold]) for image, fold in zip(images, fold_of, strict=True)
+    ]
     confidence = np.array([found[0].confidence for found in candidates])
     normal = np.array([not image.lesions for image in images])
 
     rows: list[Row] = []
+    outlines = {}
     for image, found, fold in zip(images, candidates, fold_of, strict=True):
         threshold = _threshold(confidence[normal & (fold_of != fold)])
         kept = [region for region in found if (region.confidence or 0) >= threshold]
+        outlines[key_of(image.case)] = kept
         rows += _rows(image, folds, "U-Net", kept, image.outline(unets[fold]))
         classical = [[r] if r else [] for r in (image.classical, image.classical_in_box)]
         rows += _rows(image, folds, "Classical", *classical)
@@ -92,7 +96,7 @@ def train(cases: Sequence[Case], out: Path, *, seed: int, schedule: Schedule = S
 
     decoders.save_decoders(out / decoders.FILE_NAME, fold_decoders)
     pd.DataFrame(rows).to_csv(out / PREDICTIONS, index=False, float_format="%.4f")
-    write_outlines(out, dict(zip(map(key_of, cases), candidates, strict=True)))
+    write_outlines(out, outlines)
     write_card(out, _card(out.name, cases, seed, _threshold(confidence[normal])))
 
 

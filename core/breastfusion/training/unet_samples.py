@@ -114,7 +114,9 @@ def _example(sample: Sample, rng: np.random.Generator) -> tuple[NDArray[Any], ..
     if sample.lesions and rng.random() < _HINTED_SHARE:
         target, box = sample.lesions[rng.integers(len(sample.lesions))]
         # People draw boxes a little off, and more often loose than tight.
-        slack = rng.uniform(-0.3, 1, 4) * rng.choice([0.03, 0.1, 0.3]) * np.tile(box[2:] - box[:2], 2)
+        slack = (
+            rng.uniform(-0.3, 1, 4) * rng.choice([0.03, 0.1, 0.3]) * np.tile(box[2:] - box[:2], 2)
+        )
         hint = box + slack * (-1, -1, 1, 1)
     else:
         for lesion, _ in sample.lesions:

@@ -9,6 +9,7 @@ from breastfusion.imaging.region import Box
 from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.step import Step
 
+SIDE = 224
 RADIOMICS_SIDE = 112
 
 

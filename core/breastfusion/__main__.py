@@ -1,0 +1,5 @@
+import sys
+
+from breastfusion.cli.main import main
+
+sys.exit(main())

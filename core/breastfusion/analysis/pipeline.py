@@ -1,0 +1,148 @@
+"""From Scan to Result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from breastfusion.analysis.recogniser import shipped_recogniser
+from breastfusion.analysis.request import Request
+from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
+from breastfusion.analysis.stopwatch import Stopwatch
+from breastfusion.analysis.triage import is_blank, triage
+from breastfusion.errors import InputError
+from breastfusion.explain.gradcam import gradcam
+from breastfusion.features import extraction
+from breastfusion.features.measurements import Measurements
+from breastfusion.features.specimen import Specimen
+from breastfusion.imaging.region import Region
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.learning.ensemble import ENSEMBLE
+from breastfusion.learning.thresholds import Suspicion
+from breastfusion.preprocessing.cleaning import clean
+from breastfusion.recipes.model import Model, load_model
+from breastfusion.segmentation.locating import load_segmenter, locate
+
+_NOTHING_FOUND = {
+    Modality.ULTRASOUND: "No lesion was found. Some are missed, so this does not rule out cancer.",
+    Modality.MAMMOGRAM: "No mass was marked. Some are missed, so this does not rule out cancer.",
+    Modality.HISTOLOGY: "No stained tissue was found, so nothing was assessed.",
+}
+_EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
+_ANNOTATED = (
+    "Calipers or text are burned into this image. They were painted out before the analysis."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Staged:
+    """An image whose findings are placed and cut out, but not yet scored."""
+
+    result: Result
+    model: Model | None = None
+    regions: Sequence[Region] = ()
+    specimens: Sequence[Specimen] = ()
+
+
+def analyze_scan(scan: Scan, request: Request, *, image: str = "") -> Result:
+    """Raises `InputError` for an unusable mask or box, and `ModelError` for an unusable model."""
+    return score([stage(scan, request, image=image)])[0]
+
+
+def warm_up(modality: Modality) -> None:
+    """Loads and compiles all that a case of this modality needs."""
+    shipped_recogniser()
+    load_segmenter(modality, None, ())
+    extraction.warm_up(load_model(modality).recipe.backbones)
+
+
+def stage(scan: Scan, request: Request, *, image: str) -> Staged:
+    result = Result(image, Status.REFUSED, warnings=scan.warnings, scan=scan)
+    chosen = load_model(request.model) if request.model else None
+    if chosen and request.modality not in (None, chosen.recipe.modality):
+        raise InputError(
+            f"The model {chosen.card.name} is for {chosen.recipe.modality} images, and this one "
+            f"was given as {request.modality}. Choose another model or modality."
+        )
+    stated = chosen.recipe.modality if chosen else request.modality
+    if is_blank(scan):
+        reason = "The image is blank: every pixel has the same value."
+        return Staged(replace(result, reason=reason, modality=stated))
+
+    recogniser, watch = shipped_recogniser(), Stopwatch()
+    with watch.running():
+        triaged = triage(scan, stated, recogniser)
+    modality, objection = triaged.modality, triaged.objection
+    model = chosen or load_model(modality)
+    identity = ModelIdentity(model.card.name, model.digest, model.ensemble.thresholds, model.folder)
+    if objection and not request.force:
+        if triaged.known:
+            result = replace(result, modality=modality, model=identity)
+        return Staged(replace(result, reason=objection, seconds=watch.seconds))
+
+    load_segmenter(modality, request.mask, request.boxes)
+    extraction.warm_up(model.recipe.backbones)
+    with watch.running():
+        cleaned = clean(scan, modality)
+        located = locate(cleaned, modality, request.mask, request.boxes)
+        specimens = [model.recipe.specimen(cleaned, region) for region in located.regions]
+    warnings = (
+        objection and f"Analysed on request, and the score may mean nothing. {objection}",
+        *scan.warnings,
+        *(request.mask.warnings if request.mask else ()),
+        *located.warnings,
+        _ANNOTATED if cleaned.annotated else None,
+        model.recipe.caveat,
+    )
+    result = replace(
+        result,
+        status=Status.NO_FINDING,
+        reason=_EMPTY_MASK if request.mask else _NOTHING_FOUND[modality],
+        warnings=tuple(filter(None, warnings)),
+        forced=objection is not None,
+        model=identity,
+        modality=modality,
+        segmentation=located.method,
+        segmentation_steps=located.steps,
+        seconds=watch.seconds,
+    )
+    return Staged(result, model, located.regions, specimens)
+
+
+def score(batch: Sequence[Staged]) -> list[Result]:
+    """The specimens of all the images that share a model go through its networks together."""
+    results = {staged: staged.result for staged in batch}
+    for model in dict.fromkeys(staged.model for staged in batch if staged.model and staged.regions):
+        sharing = [staged for staged in batch if staged.model is model and staged.regions]
+        regions = [region for staged in sharing for region in staged.regions]
+        specimens = [specimen for staged in sharing for specimen in staged.specimens]
+        watch = Stopwatch()
+        with watch.running():
+            measured = extraction.measure(specimens, model.recipe.backbones)
+            findings = [
+                _finding(model, *parts) for parts in zip(regions, specimens, measured, strict=True)
+            ]
+        for staged in sharing:
+            own, findings = findings[: len(staged.regions)], findings[len(staged.regions) :]
+            results[staged] = _scored(staged.result, own, watch.seconds * len(own) / len(regions))
+    return list(results.values())
+
+
+def _finding(model: Model, region: Region, specimen: Specimen, measured: Measurements) -> Finding:
+    members = {name: float(each[0]) for name, each in model.predict([measured]).items()}
+    probability = members.pop(ENSEMBLE)
+    suspicion = model.ensemble.thresholds.suspicion(probability)
+    heat_map = gradcam(model, measured, specimen.frame)
+    return Finding(region, specimen, probability, suspicion, members, measured.radiomics, heat_map)
+
+
+def _scored(result: Result, findings: list[Finding], seconds: float) -> Result:
+    findings.sort(key=lambda finding: -finding.probability_malignant)
+    too_close = findings[0].suspicion is Suspicion.UNCERTAIN
+    empty_map = ("The heat map is empty: no part of the finding raised the score.",)
+    return replace(
+        result,
+        status=Status.UNCERTAIN if too_close else Status.OK,
+        reason="The probability lies between the two thresholds." if too_close else None,
+        warnings=result.warnings + (empty_map if findings[0].heat_map.empty else ()),
+        findings=tuple(findings),
+        seconds=result.seconds + seconds,
+    )

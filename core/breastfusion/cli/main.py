@@ -1,0 +1,38 @@
+"""The `breastfusion` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from breastfusion.cli import analyze, benchmark, dashboard, radiomics, train
+from breastfusion.errors import BreastFusionError
+
+_COMMANDS = {
+    "analyze": (analyze, "analyse images"),
+    "radiomics": (radiomics, "measure the radiomics of a region"),
+    "train": (train, "train a model"),
+    "benchmark": (benchmark, "print a model's figures, from its stored predictions"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="breastfusion",
+        description="Review breast images. With no command, opens the dashboard on localhost. "
+        "Research software, not a medical device.",
+    )
+    dashboard.add_arguments(parser)
+    parser.set_defaults(run=dashboard.run)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (module, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return arguments.run(arguments)
+    except BreastFusionError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

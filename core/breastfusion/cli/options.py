@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+import argparse
+
+# Written out, since importing the library's own list would slow `--help`.
+MODALITIES = ("mammogram", "ultrasound", "histology")
+
+
+def add_modality(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--modality", type=str.lower, choices=MODALITIES, help=purpose)
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="work on this Dask cluster, whose workers see the files at the same paths",
+    )

@@ -1,0 +1,1 @@
+"""Working through many cases: in batches, resumably, here or on a cluster."""

@@ -1,0 +1,65 @@
+"""Analysing files. One that cannot be read gives an error result and stops no other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from breastfusion.analysis.request import Request
+from breastfusion.analysis.result import Result, Status
+from breastfusion.analysis.stopwatch import Stopwatch
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    model: str | Path | None = None
+    force: bool = False
+    frame: int | None = None
+
+
+def analyze_jobs(jobs: Sequence[Job]) -> list[Result]:
+    # Imported here because it loads TensorFlow, which a run that only resumes never needs.
+    from breastfusion.analysis.pipeline import Staged, score, stage
+
+    batch = []
+    for job in jobs:
+        case, watch = job.case, Stopwatch()
+        try:
+            with watch.running():
+                scan = load_scan(case, frame=job.frame)
+                mask = load_mask(case, scan)
+            request = Request(
+                modality=case.modality,
+                mask=mask,
+                boxes=case.boxes,
+                model=job.model,
+                force=job.force,
+            )
+            staged = stage(scan, request, image=case.name)
+        except InputError as error:
+            staged = Staged(Result(case.name, Status.ERROR, str(error), modality=case.modality))
+        result = replace(staged.result, seconds=staged.result.seconds + watch.seconds)
+        batch.append(replace(staged, result=result))
+    return score(batch)
+
+
+def write_pictures(pictures: Mapping[str, bytes], folder: Path, stem: str) -> dict[str, str]:
+    """Numbers the names where it has to, so that no file is overwritten with other content."""
+    # File systems allow 255 bytes, and the suffix needs some.
+    stem = stem.encode(errors="replace")[:200].decode(errors="ignore")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            name = stem if number == 1 else f"{stem}-{number}"
+            paths = {kind: folder / f"{name}.{kind}.png" for kind in pictures}
+            if all(not p.exists() or p.read_bytes() == pictures[k] for k, p in paths.items()):
+                break
+        for kind, path in paths.items():
+            path.write_bytes(pictures[kind])
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
+    return {kind: str(path) for kind, path in paths.items()}

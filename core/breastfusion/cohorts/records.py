@@ -1,0 +1,86 @@
+"""Results as plain records, which a cluster can return and a cache can keep."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from breastfusion.analysis.files import pictures_of
+from breastfusion.analysis.result import Status
+from breastfusion.cards import folder_digest, shipped_models
+from breastfusion.cohorts.jobs import Job, analyze_jobs
+from breastfusion.datasets.loading import load_scan
+from breastfusion.features.cache import Arrays, digest_of, feature_cache, from_json, to_json
+from breastfusion.imaging.writing import png_bytes
+from breastfusion.locations import code_digest
+from breastfusion.recipes.model import load_model
+
+
+class Record(NamedTuple):
+    fields: dict[str, Any]
+    pictures: dict[str, bytes]
+
+
+def records_of(jobs: Sequence[Job], *, with_pictures: bool) -> list[Record]:
+    return [
+        Record(result.to_dict(), pictures_of(result) if with_pictures else {})
+        for result in analyze_jobs(jobs)
+    ]
+
+
+def resumed_records_of(jobs: Sequence[Job], *, with_pictures: bool, models: str) -> list[Record]:
+    """As `records_of`, without repeating an earlier run's work. `models` is `models_digest`."""
+    cache = feature_cache()
+    keys = [_key(job, with_pictures, models) for job in jobs]
+    records = {
+        index: _restored(entry, jobs[index], with_pictures)
+        for index, key in enumerate(keys)
+        if (entry := cache.get(key))
+    }
+    if missing := [index for index in range(len(jobs)) if index not in records]:
+        fresh = records_of([jobs[index] for index in missing], with_pictures=with_pictures)
+        for index, record in zip(missing, fresh, strict=True):
+            records[index] = record
+            if record.fields["status"] != Status.ERROR:
+                cache.put(keys[index], _stored(record))
+    return [records[index] for index in range(len(jobs))]
+
+
+def models_digest(chosen: str | Path | None) -> str:
+    """Of every model that a job may run."""
+    shipped = [folder_digest(folder) for folder in shipped_models().values()]
+    return digest_of(shipped, chosen and load_model(chosen).digest, code_digest())
+
+
+def _key(job: Job, with_pictures: bool, models: str) -> str:
+    contents = [_file_digest(path) for path in (job.case.image, *job.case.masks)]
+    settings = replace(job.case, name="", image=Path(), masks=(), patient=None, label=None)
+    return digest_of(contents, replace(job, case=settings), with_pictures, models)
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        # Reading the image reports the cause.
+        return None
+
+
+def _stored(record: Record) -> Arrays:
+    """Neither the image nor its name is kept: either may identify a patient."""
+    overlays = {kind: png for kind, png in record.pictures.items() if kind != "image"}
+    return {"fields": to_json(record.fields | {"image": None})} | {
+        kind: np.frombuffer(png, np.uint8) for kind, png in overlays.items()
+    }
+
+
+def _restored(entry: Arrays, job: Job, with_pictures: bool) -> Record:
+    fields = from_json(entry.pop("fields")) | {"image": job.case.name}
+    pictures = {kind: png.tobytes() for kind, png in entry.items()}
+    if with_pictures:
+        pictures = {"image": png_bytes(load_scan(job.case, frame=job.frame).display)} | pictures
+    return Record(fields, pictures)

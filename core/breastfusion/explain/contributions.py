@@ -1,0 +1,34 @@
+"""The radiomics values that moved a prediction most."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from breastfusion.features.measurements import Measurements
+from breastfusion.learning.members import Trees
+from breastfusion.recipes.model import Model, table_of
+from breastfusion.recipes.recipe import TREES
+
+
+@dataclass(frozen=True)
+class Contribution:
+    name: str
+    value: float
+    # CatBoost's SHAP value, in the radiomics member's calibrated log-odds of malignancy.
+    log_odds: float
+    # The training data's percentiles, as `recipes.model.PERCENTILES` lists them.
+    benign: Sequence[float]
+    malignant: Sequence[float]
+
+
+def contributions(model: Model, radiomics: Mapping[str, float]) -> list[Contribution]:
+    """One for each value that the radiomics member uses, the weightiest first."""
+    trees = cast(Trees, model.ensemble.members[TREES])
+    table = table_of([Measurements(dict(radiomics), {})], model.radiomics_names)
+    shares = trees.shap_values(table)[0] * model.ensemble.calibrations[TREES].slope
+    names = [model.radiomics_names[column] for column in trees.columns]
+    found = [
+        Contribution(name, radiomics[name], float(share), **model.distributions[name])
+        for name, share in zip(names, shares, strict=True)
+    ]
+    return sorted(found, key=lambda each: -abs(each.log_odds))

@@ -1,0 +1,52 @@
+"""The slower saliency methods, through tf-keras-vis."""
+
+from typing import Literal
+
+import numpy as np
+
+from breastfusion.explain.gradcam import deep_head
+from breastfusion.explain.heat_map import HeatMap
+from breastfusion.features.pooling import zone_weights
+from breastfusion.features.specimen import Specimen
+from breastfusion.networks.backbones import FEATURE_MAP, as_rgb, backbone
+from breastfusion.networks.runtime import keras
+from breastfusion.recipes.model import Model
+
+Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
+
+# Score-CAM runs the network once for each channel that it weighs.
+_SCORECAM_CHANNELS = 32
+
+
+def deep_member(model: Model, specimen: Specimen) -> keras.Model:
+    """The deep member as one flat network from picture to logit, with the outline held fixed."""
+    name, weights, bias = deep_head(model)
+    network = backbone(name).model
+    zones = zone_weights(specimen.cover, network.output.shape[1:3])
+    head = keras.layers.Dense(1, kernel_initializer="zeros")
+    logit = head(keras.layers.Flatten()(network.output))
+    head.set_weights([np.tensordot(zones, weights, (0, 0)).reshape(-1, 1), np.array([bias])])
+    return keras.Model(network.input, logit)
+
+
+def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
+    # Imported here because it loads TensorFlow whichever back end Keras runs on.
+    from tf_keras_vis.gradcam import Gradcam
+    from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
+    from tf_keras_vis.scorecam import Scorecam
+
+    explainer, options = {
+        "Grad-CAM": (Gradcam, {}),
+        "Grad-CAM++": (GradcamPlusPlus, {}),
+        "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
+    }[method]
+    evidence = explainer(deep_member(model, specimen), clone=False)(
+        lambda logits: logits[:, 0],
+        as_rgb(specimen.picture)[None],
+        penultimate_layer=FEATURE_MAP,
+        seek_penultimate_conv_layer=False,
+        expand_cam=False,
+        normalize_cam=False,
+        **options,
+    )
+    return HeatMap.from_evidence(specimen.frame, np.asarray(evidence)[0])

@@ -1,0 +1,35 @@
+"""Platt scaling: from a score to the log-odds of malignancy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+
+@dataclass(frozen=True)
+class Platt:
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(
+        cls, scores: NDArray[np.float64], target: NDArray[np.bool_], weight: NDArray[np.float64]
+    ) -> "Platt":
+        """From held-out scores. A member that does worse than chance is muted, not reversed."""
+        positives, negatives = weight[target].sum(), weight[~target].sum()
+        # Platt's soft targets keep the slope finite where a small set separates cleanly.
+        soft = np.where(target, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+
+        def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            logits = line[0] * scores + line[1]
+            error = weight * (expit(logits) - soft)
+            entropy = weight @ (np.logaddexp(0, logits) - soft * logits)
+            return entropy, np.array([error @ scores, error.sum()])
+
+        line = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)]).x
+        return cls(*map(float, line))
+
+    def __call__(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self.slope * scores + self.intercept

@@ -1,0 +1,140 @@
+"""The classifiers of an ensemble. All that learns, scaling and selection too, is in `fit`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from catboost import CatBoostClassifier, Pool
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+from sklearn.linear_model import LogisticRegression
+
+from breastfusion.features.measurements import RADIOMICS
+from breastfusion.learning.selection import select
+
+# Blocks of features by name, with a row for each specimen.
+Table = Mapping[str, NDArray[Any]]
+Target = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+_MOST_DEVIATIONS = 4
+
+
+class Member(Protocol):
+    def score(self, table: Table) -> Floats:
+        """Uncalibrated log-odds."""
+
+    def save(self, folder: Path, name: str) -> None: ...
+
+
+class Learner(Protocol):
+    """A member's settings."""
+
+    def fit(self, table: Table, target: Target, weight: Floats, seed: int) -> Member: ...
+
+    def load(self, folder: Path, name: str) -> Member: ...
+
+
+@dataclass(frozen=True)
+class BoostedRadiomics:
+    selected: int = 40
+    trees: int = 300
+    depth: int = 4
+
+    def fit(self, table: Table, target: Target, weight: Floats, seed: int) -> "Trees":
+        columns = select(table[RADIOMICS], target, self.selected)
+        trees = CatBoostClassifier(
+            iterations=self.trees,
+            depth=self.depth,
+            learning_rate=0.03,
+            l2_leaf_reg=10,
+            border_count=32,
+            random_seed=seed,
+            verbose=False,
+            allow_writing_files=False,
+        )
+        names = [str(column) for column in columns]
+        values = table[RADIOMICS][:, columns]
+        return Trees(
+            trees.fit(Pool(values, target.astype(int), weight=weight, feature_names=names))
+        )
+
+    def load(self, folder: Path, name: str) -> "Trees":
+        return Trees(CatBoostClassifier().load_model(blob=(folder / f"{name}.cbm").read_bytes()))
+
+
+class Trees:
+    def __init__(self, trees: CatBoostClassifier) -> None:
+        self._trees = trees
+        self.columns = [int(name) for name in trees.feature_names_]
+
+    def score(self, table: Table) -> Floats:
+        return self._trees.predict(table[RADIOMICS][:, self.columns], "RawFormulaVal")
+
+    def shap_values(self, table: Table) -> Floats:
+        """For each row, what each of `columns` adds to the score."""
+        pool = Pool(table[RADIOMICS][:, self.columns])
+        return self._trees.get_feature_importance(pool, type="ShapValues")[:, :-1]
+
+    def save(self, folder: Path, name: str) -> None:
+        self._trees.save_model(str(folder / f"{name}.cbm"))
+
+
+@dataclass(frozen=True)
+class LogisticHead:
+    """Logistic regression on backbones' embeddings, joined with selected radiomics if asked."""
+
+    backbones: tuple[str, ...]
+    # scikit-learn's C.
+    strength: float
+    radiomics: int = 0
+    # Radiomics values are few, so each is penalised less than one of an embedding's thousands.
+    radiomics_scale: float = 4.0
+
+    def fit(self, table: Table, target: Target, weight: Floats, seed: int) -> "Linear":
+        tensors = {"columns": select(table[RADIOMICS], target, self.radiomics)}
+        joined = _joined(table, self.backbones, tensors["columns"])
+        tensors |= {"mean": joined.mean(axis=0), "deviation": joined.std(axis=0) + 1e-6}
+        scale = np.ones(joined.shape[1])
+        scale[: len(tensors["columns"])] = self.radiomics_scale
+        regression = LogisticRegression(C=self.strength, max_iter=500, random_state=seed)
+        regression.fit((_standardised(joined, tensors) * scale).astype(np.float32), target, weight)
+        tensors |= {"weights": regression.coef_[0] * scale, "bias": regression.intercept_}
+        return Linear(self.backbones, tensors)
+
+    def load(self, folder: Path, name: str) -> "Linear":
+        return Linear(self.backbones, load_file(folder / f"{name}.safetensors"))
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    backbones: tuple[str, ...]
+    tensors: dict[str, NDArray[Any]]
+
+    def score(self, table: Table) -> Floats:
+        joined = _joined(table, self.backbones, self.tensors["columns"])
+        return _standardised(joined, self.tensors) @ self.tensors["weights"] + self.tensors["bias"]
+
+    def line(self) -> tuple[Floats, float]:
+        """A head without radiomics, as weights and a bias on the raw embedding."""
+        weights = self.tensors["weights"] / self.tensors["deviation"]
+        return weights, float(self.tensors["bias"][0] - weights @ self.tensors["mean"])
+
+    def save(self, folder: Path, name: str) -> None:
+        save_file(self.tensors, folder / f"{name}.safetensors")
+
+
+def _joined(table: Table, backbones: tuple[str, ...], columns: NDArray[np.int64]) -> Floats:
+    chosen = table[RADIOMICS][:, columns]
+    # Radiomics values span many orders of magnitude.
+    return np.hstack([np.arcsinh(chosen), *(table[name] for name in backbones)])
+
+
+def _standardised(joined: Floats, tensors: Mapping[str, NDArray[Any]]) -> Floats:
+    scaled = (joined - tensors["mean"]) / tensors["deviation"]
+    # One wild radiomics value must not decide a case.
+    radiomics = scaled[:, : len(tensors["columns"])]
+    radiomics.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=radiomics)
+    return scaled
