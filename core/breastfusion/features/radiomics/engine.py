@@ -1,7 +1,9 @@
 """The built-in engine: filter, discretise and measure, with the images spread over the cores."""
 
 import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from breastfusion.features.radiomics.glszm import size_zones
 from breastfusion.features.radiomics.levels import discretise
 from breastfusion.features.radiomics.ngtdm import tone_differences
 from breastfusion.features.radiomics.sample import Sample
-from breastfusion.features.radiomics.settings import RadiomicsSettings
+from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS, RadiomicsSettings
 from breastfusion.features.radiomics.shape import shape
 
 TEXTURES = {
@@ -30,7 +32,7 @@ TEXTURES = {
 def extract(
     image: NDArray[np.number],
     mask: NDArray[np.bool_],
-    settings: RadiomicsSettings = RadiomicsSettings(),  # noqa: B008 (frozen)
+    settings: RadiomicsSettings = DEFAULT_SETTINGS,
     *,
     spacing: tuple[float, float] = (1.0, 1.0),
 ) -> dict[str, float]:
@@ -39,27 +41,26 @@ def extract(
     `spacing` is (row, column). Several threads may call this at once.
     """
     sample = Sample.checked(image, mask, spacing)
-    features = {}
+    features: dict[str, float] = {}
+    if "shape2D" in settings.feature_classes:
+        features |= _named("original_shape2D", shape(sample.inside, sample.spacing))
     # A pool for each call costs little, and leaves no threads for a forked process to wait on.
     with ThreadPoolExecutor(_core_count()) as pool:
-        filtered = pool.map(lambda apply: apply(sample), chosen_filters(settings))
-        if "shape2D" in settings.feature_classes:
-            features |= _named("original_shape2D", shape(sample.inside, sample.spacing))
-        measured = [
-            pool.submit(_measure, prefix, values, sample, settings)
-            for images in filtered
-            for prefix, values in images.items()
-        ]
-        for result in measured:
-            features |= result.result()
+        spread: Callable[..., Iterator[Any]] = pool.map if _worth_threads(sample) else map
+        filtered = spread(lambda apply: apply(sample), chosen_filters(settings))
+        images = (image for group in filtered for image in group.items())
+        for measured in spread(
+            lambda image: _measure(image[0], image[1], sample, settings), images
+        ):
+            features |= measured
     return features
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from numba's cache, so that the next call is quick."""
     image = np.arange(64).reshape(8, 8) % 7
-    for precision in (np.float32, np.float64):
-        extract(image.astype(precision), image > 0)
+    for pixel_type in (np.float32, np.float64):
+        extract(image.astype(pixel_type), image > 0)
 
 
 def _measure(
@@ -67,7 +68,7 @@ def _measure(
 ) -> dict[str, float]:
     ordered = np.sort(values)
     levels = discretise(values, ordered, sample.inside, settings)
-    features = {}
+    features: dict[str, float] = {}
     for name in settings.feature_classes:
         if name == "firstorder":
             pixel_area = sample.spacing[0] * sample.spacing[1]
@@ -81,6 +82,11 @@ def _named(prefix: str, features: dict[str, float]) -> dict[str, float]:
     # PyRadiomics lists a class by the names of its methods, which end in "FeatureValue".
     order = sorted(features, key=lambda name: name + "FeatureValue")
     return {f"{prefix}_{name}": features[name] for name in order}
+
+
+def _worth_threads(sample: Sample) -> bool:
+    """On a small crop, passing the GIL between threads costs more than they save."""
+    return sample.inside.size > 200 * 200 or sample.image.size > 1000 * 1000
 
 
 def _core_count() -> int:

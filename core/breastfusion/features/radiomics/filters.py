@@ -43,9 +43,8 @@ def _laplacian(sample: Sample, sigma: float) -> Filtered:
 
 def _values_and_peak(sample: Sample) -> tuple[NDArray[np.float64], np.float64]:
     """Each of the four tone curves maps the image's largest magnitude to itself."""
-    peak = max(sample.image.max(), -sample.image.min())
     # Any peak will do for a black image.
-    return sample.values().astype(np.float64, copy=False), np.float64(peak or 1)
+    return sample.values().astype(np.float64, copy=False), np.float64(sample.peak or 1)
 
 
 def _square(sample: Sample) -> Filtered:

@@ -1,11 +1,12 @@
 """Statistics of the intensities, wherever they lie."""
 
 import math
+from bisect import bisect_left, bisect_right
 
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.features.radiomics.kernel import kernel
+from breastfusion.features.radiomics.kernel import summing_kernel
 from breastfusion.features.radiomics.levels import Levels
 
 
@@ -13,12 +14,11 @@ def first_order(
     values: NDArray[np.floating], ordered: NDArray[np.floating], levels: Levels, pixel_area: float
 ) -> dict[str, float]:
     count = len(values)
-    ordered = ordered.astype(np.float64, copy=False)
     # Summed in the image's order: a flat region's skewness and kurtosis hang on the last digit.
-    mean = float(values.astype(np.float64, copy=False).sum()) / count
-    deviation, variance, third, fourth = _moments(ordered, mean)
+    mean = float(values.sum(dtype=np.float64)) / count
+    variance, third, fourth = _moments(ordered, mean)
     p10, p25, median, p75, p90 = (_quantile(ordered, q) for q in (0.1, 0.25, 0.5, 0.75, 0.9))
-    middle = ordered[ordered.searchsorted(p10) : ordered.searchsorted(p90, side="right")]
+    start, stop = bisect_left(ordered, p10, key=float), bisect_right(ordered, p90, key=float)
     lowest, highest = float(ordered[0]), float(ordered[-1])
     mean_square = variance + mean * mean
     shares = levels.counts / count
@@ -31,12 +31,12 @@ def first_order(
         # Not the excess kurtosis of IBSI, which is 3 less.
         "Kurtosis": fourth / variance / variance if variance else 0.0,
         "Maximum": highest,
-        "MeanAbsoluteDeviation": deviation,
+        "MeanAbsoluteDeviation": _mean_deviation(ordered),
         "Mean": mean,
         "Median": median,
         "Minimum": lowest,
         "Range": highest - lowest,
-        "RobustMeanAbsoluteDeviation": _moments(middle, float(middle.sum()) / len(middle))[0],
+        "RobustMeanAbsoluteDeviation": _mean_deviation(ordered[start:stop]),
         "RootMeanSquared": math.sqrt(mean_square),
         "Skewness": third / variance / math.sqrt(variance) if variance else 0.0,
         "TotalEnergy": mean_square * count * pixel_area,
@@ -52,16 +52,25 @@ def _quantile(ordered: NDArray[np.floating], fraction: float) -> float:
     return below + (above - below) * part if part < 0.5 else above - (above - below) * (1 - part)
 
 
-@kernel
-def _moments(values: NDArray[np.floating], mean: float) -> tuple[float, float, float, float]:
-    """The mean absolute deviation, and the second to fourth central moments."""
-    first = second = third = fourth = 0.0
+@summing_kernel
+def _mean_deviation(values: NDArray[np.floating]) -> float:
+    total = deviation = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    mean = total / len(values)
+    for index in range(len(values)):
+        deviation += abs(values[index] - mean)
+    return deviation / len(values)
+
+
+@summing_kernel
+def _moments(values: NDArray[np.floating], mean: float) -> tuple[float, float, float]:
+    """The second to fourth central moments."""
+    second = third = fourth = 0.0
     for index in range(len(values)):
         deviation = values[index] - mean
         squared = deviation * deviation
-        first += abs(deviation)
         second += squared
         third += squared * deviation
         fourth += squared * squared
-    count = len(values)
-    return first / count, second / count, third / count, fourth / count
+    return second / len(values), third / len(values), fourth / len(values)

@@ -25,26 +25,55 @@ def co_occurrence(levels: Levels) -> dict[str, float]:
     size = len(levels.grey)
     pairs = np.zeros((4, size + 1, size + 1), np.uint32)
     _count_pairs(levels.grid, pairs)
-    rows, correlations = [], []
-    for direction in pairs[:, 1:, 1:]:
-        if total := 2.0 * direction.sum():
-            joint = (direction + direction.T) / total
-            marginal = joint.sum(axis=1)
-            rows.append(_statistics(joint, marginal, levels.grey))
-            correlations.append(_maximal_correlation(joint, marginal))
-    features = dict(zip(NAMES, np.mean(rows, axis=0).tolist(), strict=True))
-    return features | {"MCC": sum(correlations) / len(correlations)}
+    totals, scaled = np.zeros(len(NAMES)), np.empty((4, size, size))
+    directions = _describe(pairs, levels.grey, totals, scaled)
+    features = dict(zip(NAMES, (totals / directions).tolist(), strict=True))
+    return features | {"MCC": _maximal_correlation(scaled[:directions]) if size > 1 else 1.0}
 
 
-def _maximal_correlation(joint: NDArray[np.float64], marginal: NDArray[np.float64]) -> float:
+def _maximal_correlation(scaled: NDArray[np.float64]) -> float:
     """The root of the second eigenvalue of Haralick's Q.
 
-    Q is similar to the square of a symmetric matrix, whose eigenvalues are far cheaper.
+    Q is similar to the square of `scaled`, which is symmetric and so far cheaper to solve.
     """
-    if len(joint) < 2:
-        return 1.0
-    symmetric = joint / np.sqrt(marginal[:, None] * marginal + EPSILON)
-    return sorted(map(abs, np.linalg.eigvalsh(symmetric).tolist()))[-2]
+    spectra = np.linalg.eigvalsh(scaled).tolist()
+    return sum(sorted(map(abs, spectrum))[-2] for spectrum in spectra) / len(spectra)
+
+
+@kernel
+def _describe(
+    pairs: NDArray[np.uint32],
+    grey: NDArray[np.float64],
+    totals: NDArray[np.float64],
+    scaled: NDArray[np.float64],
+) -> int:
+    """Sum the statistics of the directions that have pairs, and return how many do."""
+    size, directions = len(grey), 0
+    joint, marginal = np.zeros((size, size)), np.zeros(size)
+    for counts in pairs:
+        total = 0.0
+        for i in range(size):
+            in_row = 0.0
+            for j in range(size):
+                joint[i, j] = counts[i + 1, j + 1] + counts[j + 1, i + 1]
+                in_row += joint[i, j]
+            marginal[i] = in_row
+            total += in_row
+        if not total:
+            continue
+        for i in range(size):
+            marginal[i] /= total
+        for i in range(size):
+            for j in range(size):
+                joint[i, j] /= total
+                scaled[directions, i, j] = joint[i, j] / np.sqrt(
+                    marginal[i] * marginal[j] + EPSILON
+                )
+        statistics = _statistics(joint, marginal, grey)
+        for index in range(len(totals)):
+            totals[index] += statistics[index]
+        directions += 1
+    return directions
 
 
 @kernel

@@ -15,12 +15,16 @@ def run_lengths(levels: Levels) -> dict[str, float]:
     at_least = np.zeros((max(height, width), 4, len(levels.grey) + 1), np.uint32)
     longest = _count_run_starts(levels.grid, at_least)
     lengths = np.arange(1.0, longest + 1)
-    rows = []
-    for direction in range(4):
-        runs = at_least[1 : longest + 1, direction] - at_least[2 : longest + 2, direction]
-        if runs[1:].any() or _shares_a_line(levels.grid, direction):
-            rows.append(size_statistics(runs, lengths, levels.grey))
-    return dict(zip(NAMES, np.mean(rows, axis=0).tolist(), strict=True))
+    reaching = at_least[1 : longest + 2].swapaxes(0, 1)
+    runs = np.subtract(reaching[:, :-1], reaching[:, 1:], order="C")
+    has_long_runs = at_least[2].any(axis=1).tolist()
+    rows = [
+        size_statistics(runs[direction], lengths, levels.grey)
+        for direction in range(4)
+        if has_long_runs[direction] or _shares_a_line(levels.grid, direction)
+    ]
+    totals = map(sum, zip(*rows, strict=True))
+    return {name: total / len(rows) for name, total in zip(NAMES, totals, strict=True)}
 
 
 def _shares_a_line(grid: NDArray[np.uint16], direction: int) -> bool:
@@ -43,19 +47,19 @@ def _count_run_starts(grid: NDArray[np.uint16], at_least: NDArray[np.uint32]) ->
     for y in range(grid.shape[0] - 2):
         above, row = grid[y], grid[y + 1]
         before, now = depths[y % 2], depths[1 - y % 2]
+        for slant in range(3):
+            neighbour, reached, depth = above[slant:], before[slant, slant:], now[slant, 1:]
+            for x in range(width - 2):
+                depth[x] = reached[x] * (neighbour[x] == row[x + 1]) + one
         along = np.uint32(0)
         for x in range(width - 2):
             level = row[x + 1]
             if level:
                 along = np.uint32(along * (row[x] == level) + one)
-                falling = np.uint32(before[0, x] * (above[x] == level) + one)
-                down = np.uint32(before[1, x + 1] * (above[x + 1] == level) + one)
-                rising = np.uint32(before[2, x + 2] * (above[x + 2] == level) + one)
-                now[0, x + 1], now[1, x + 1], now[2, x + 1] = falling, down, rising
                 at_least[along, 0, level] += one
-                at_least[falling, 1, level] += one
-                at_least[down, 2, level] += one
-                at_least[rising, 3, level] += one
+                at_least[now[0, x + 1], 1, level] += one
+                at_least[now[1, x + 1], 2, level] += one
+                at_least[now[2, x + 1], 3, level] += one
     longest = 1
     while at_least[longest + 1].any():
         longest += 1

@@ -14,16 +14,8 @@ def size_zones(levels: Levels) -> dict[str, float]:
     room = int(levels.counts.sum())
     areas, zone_levels = np.empty(room, np.uint32), np.empty(room, np.uint16)
     count = _find_zones(levels.grid, np.empty(room, np.uint32), areas, zone_levels)
-    # Only sizes that occur get a row: one zone can be the whole region.
-    occurs = np.zeros(int(areas[:count].max()) + 1, bool)
-    occurs[areas[:count]] = True
-    sizes = np.flatnonzero(occurs)
-    rows = np.empty(len(occurs), np.uint32)
-    rows[sizes] = np.arange(len(sizes))
-    matrix = np.zeros((len(sizes), len(levels.grey) + 1), np.uint32)
-    _tally(areas[:count], zone_levels, rows, matrix)
-    statistics = size_statistics(matrix, sizes.astype(np.float64), levels.grey)
-    return dict(zip(NAMES, statistics, strict=True))
+    matrix, sizes = _tally(areas[:count], zone_levels, len(levels.grey))
+    return dict(zip(NAMES, size_statistics(matrix, sizes, levels.grey), strict=True))
 
 
 @kernel
@@ -80,10 +72,21 @@ def _find_zones(
 
 @kernel
 def _tally(
-    areas: NDArray[np.uint32],
-    levels: NDArray[np.uint16],
-    rows: NDArray[np.uint32],
-    matrix: NDArray[np.uint32],
-) -> None:
+    areas: NDArray[np.uint32], levels: NDArray[np.uint16], level_count: int
+) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    """The matrix and its sizes. Only sizes that occur get a row: one zone can be the region."""
+    largest = 0
     for zone in range(len(areas)):
-        matrix[rows[areas[zone]], levels[zone]] += 1
+        largest = max(largest, areas[zone])
+    # Row numbers from 1. As n different sizes take n²/2 pixels or more, there are few.
+    rows, size_count = np.zeros(largest + 1, np.uint32), 0
+    for area in areas:
+        if not rows[area]:
+            size_count += 1
+            rows[area] = size_count
+    matrix, sizes = np.zeros((size_count, level_count + 1), np.uint32), np.zeros(size_count)
+    for zone in range(len(areas)):
+        row = rows[areas[zone]] - 1
+        matrix[row, levels[zone]] += 1
+        sizes[row] = areas[zone]
+    return matrix, sizes

@@ -15,3 +15,9 @@ def kernel(function: Function) -> Function:
     A kernel calls only kernels of its own file, since numba's cache does not watch other files.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, and so vectorise."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
+    return cast(Function, compiler(function))

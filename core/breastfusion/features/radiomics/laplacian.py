@@ -6,6 +6,7 @@ last digit, so sums here are grouped as ITK groups them and each pass is rounded
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,7 +22,12 @@ DAMPINGS = (1.3932, 1.3732)
 GAUSSIAN = (1.3530, 1.8151, -0.3531, 0.0902)
 SECOND_DERIVATIVE = (-1.3563, 5.2318, 0.3446, -2.2355)
 
+# Columns are filtered this many at a time, so that the sums stay in the processor's cache.
+STRIP = 256
+
 Taps = tuple[float, ...]
+# The weights of inputs, of earlier outputs, and of the edge where there is no earlier output.
+Sweep = tuple[Taps, Taps, Taps]
 
 
 def fits(sample: Sample, sigma: float) -> bool:
@@ -36,10 +42,22 @@ def laplacian_of_gaussian(sample: Sample, sigma: float) -> NDArray[np.float32]:
     """The response within the sample's box, multiplied by sigma squared so that scales compare."""
     rows, columns = sample.box.slices
     row_step, column_step = sample.spacing
-    image = np.require(sample.image, requirements=["C", "W"])
-    across = _curvature(cv2.transpose(image), sigma, (columns, column_step), (rows, row_step))
-    down = _curvature(image, sigma, (rows, row_step), (columns, column_step))
-    return (across.astype(np.float32) + cv2.transpose(down)).astype(np.float32)
+    across = _curvature(_transposed(sample.image), sigma, (columns, column_step), (rows, row_step))
+    down = _curvature(sample.image, sigma, (rows, row_step), (columns, column_step))
+    return _add(
+        across, 1 / (column_step * column_step), _transposed(down), 1 / (row_step * row_step)
+    )
+
+
+@kernel
+def _add(
+    across: NDArray[np.float32], per_column: float, down: NDArray[np.float32], per_row: float
+) -> NDArray[np.float32]:
+    """Scale both from pixels to the spacing's units and add them, in place of `across`."""
+    for y in range(across.shape[0]):
+        for x in range(across.shape[1]):
+            across[y, x] = np.float32(across[y, x] * per_column) + down[y, x] * per_row
+    return across
 
 
 def _curvature(
@@ -47,38 +65,58 @@ def _curvature(
     sigma: float,
     first: tuple[slice, float],
     second: tuple[slice, float],
-) -> NDArray[np.float64]:
+) -> NDArray[np.float32]:
     """Differentiate twice along the first axis and smooth along the second. Comes transposed."""
     (span, step), (other_span, other_step) = first, second
     curved = _filter_columns(image, _design(sigma, step, True), span)
-    smooth = _filter_columns(cv2.transpose(curved), _design(sigma, other_step, False), other_span)
-    return smooth.astype(np.float64) * (1 / (step * step))
+    return _filter_columns(_transposed(curved), _design(sigma, other_step, False), other_span)
+
+
+def _transposed(image: NDArray[Any]) -> NDArray[Any]:
+    return cv2.transpose(image)
 
 
 def _filter_columns(
-    image: NDArray[np.floating], design: tuple[Taps, Taps, Taps], span: slice
+    image: NDArray[np.floating], sweeps: tuple[Sweep, Sweep], span: slice
 ) -> NDArray[np.float32]:
     """Only the rows in `span` are kept, so neither sweep has to go beyond them."""
-    forward, backward, feedback = design
-    total = np.zeros((span.stop - span.start, image.shape[1]))
-    for taps, direction in ((forward, 1), (backward, -1)):
-        settled = tuple(weight * _sum(taps) / _sum((1.0, *feedback)) for weight in feedback)
-        _sweep(image, taps, feedback, settled, direction, span.start, total)
-    return total.astype(np.float32)
+    result = np.empty((span.stop - span.start, image.shape[1]), np.float32)
+    _filter_strips(image, *sweeps, span.start, result)
+    return result
+
+
+@kernel
+def _filter_strips(
+    image: NDArray[np.floating],
+    forward: Sweep,
+    backward: Sweep,
+    start: int,
+    result: NDArray[np.float32],
+) -> None:
+    total = np.empty((len(result), STRIP))
+    for left in range(0, image.shape[1], STRIP):
+        right = min(left + STRIP, image.shape[1])
+        for direction, sweep in ((1, forward), (-1, backward)):
+            _sweep(image, left, right, sweep, direction, start, total)
+        for y in range(len(result)):
+            summed, rounded = total[y], result[y, left:right]
+            for x in range(right - left):
+                rounded[x] = summed[x]
 
 
 @kernel
 def _sweep(
     image: NDArray[np.floating],
-    taps: Taps,
-    feedback: Taps,
-    settled: Taps,
+    left: int,
+    right: int,
+    sweep: Sweep,
     direction: int,
     start: int,
     total: NDArray[np.float64],
 ) -> None:
-    """Add one direction's recursion to `total`, a whole row at a time so that it vectorises."""
-    height, width = image.shape
+    """One half of the recursion, into `total`: a whole row at a time so that it vectorises."""
+    taps, feedback, settled = sweep
+    height, width = len(image), right - left
     stop = start + len(total)
     edge = 0 if direction > 0 else height - 1
     # The backward half leaves out the pixel itself, which the forward half has counted.
@@ -87,13 +125,13 @@ def _sweep(
     history = np.empty((5, width))
     for slot in range(5):
         for x in range(width):
-            history[slot, x] = image[edge, x]
+            history[slot, x] = image[edge, left + x]
     t0, t1, t2, t3 = taps[0], taps[1], taps[2], taps[3]
     for step in range(stop if direction > 0 else height - start):
-        in0 = image[edge + direction * max(step - lag, 0)]
-        in1 = image[edge + direction * max(step - lag - 1, 0)]
-        in2 = image[edge + direction * max(step - lag - 2, 0)]
-        in3 = image[edge + direction * max(step - lag - 3, 0)]
+        in0 = image[edge + direction * max(step - lag, 0), left:right]
+        in1 = image[edge + direction * max(step - lag - 1, 0), left:right]
+        in2 = image[edge + direction * max(step - lag - 2, 0), left:right]
+        in3 = image[edge + direction * max(step - lag - 3, 0), left:right]
         out1, f1 = history[(step + 4) % 5], feedback[0] if step >= 1 else settled[0]
         out2, f2 = history[(step + 3) % 5], feedback[1] if step >= 2 else settled[1]
         out3, f3 = history[(step + 2) % 5], feedback[2] if step >= 3 else settled[2]
@@ -106,12 +144,12 @@ def _sweep(
         if start <= y < stop:
             kept = total[y - start]
             for x in range(width):
-                kept[x] += out[x]
+                kept[x] = out[x] if direction > 0 else kept[x] + out[x]
 
 
 @lru_cache(maxsize=64)
-def _design(sigma: float, step: float, differentiate: bool) -> tuple[Taps, Taps, Taps]:
-    """The forward taps, the backward taps and the feedback weights."""
+def _design(sigma: float, step: float, differentiate: bool) -> tuple[Sweep, Sweep]:
+    """The forward and the backward half of the filter."""
     scale = sigma / step
     feedback = _denominator(scale)
     d0, d1, d2 = _moments((1.0, *feedback))
@@ -129,7 +167,11 @@ def _design(sigma: float, step: float, differentiate: bool) -> tuple[Taps, Taps,
     else:
         gain = 1 / (2 * _sum(taps) / d0 - taps[0])
     forward = tuple(tap * gain for tap in taps)
-    return forward, _mixed((*forward[1:], 0.0), feedback, -forward[0]), feedback
+    backward = _mixed((*forward[1:], 0.0), feedback, -forward[0])
+    return (
+        (forward, feedback, tuple(weight * _sum(forward) / d0 for weight in feedback)),
+        (backward, feedback, tuple(weight * _sum(backward) / d0 for weight in feedback)),
+    )
 
 
 def _waves(scale: float) -> tuple[Taps, Taps]:

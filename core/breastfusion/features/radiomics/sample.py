@@ -16,8 +16,12 @@ FEWEST_PIXELS = 3
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    # float32 if it came so, otherwise float64: the precision PyRadiomics would work in.
+    # float32 wherever that loses nothing.
     image: NDArray[np.floating]
+    # What PyRadiomics would calculate in: float32 if the image came so, otherwise float64.
+    precision: type[np.floating]
+    # The image's largest magnitude.
+    peak: float
     box: Box
     # The mask, within the box.
     inside: NDArray[np.bool_]
@@ -40,20 +44,23 @@ class Sample:
             )
         if not all(0 < step < math.inf for step in spacing):
             raise InputError(f"The pixel spacing is {spacing}; both values must be above zero.")
-        if not np.isfinite(image).all():
+        peak = max(float(image.max(initial=0)), -float(image.min(initial=0)))
+        if not math.isfinite(peak):
             raise InputError(
                 "The image has pixels that are not finite numbers. Replace them before measuring."
             )
         box = Box.around(mask) if mask.any() else Box(0, 0, 0, 0)
         inside = mask[box.slices].copy()
         _check_size(inside)
+        storage = np.float32 if np.can_cast(image.dtype, np.float32) else np.float64
         precision = np.float32 if image.dtype == np.float32 else np.float64
-        row, column = spacing
-        return cls(np.asarray(image, precision), box, inside, (float(row), float(column)))
+        # Writable too, or numba would compile the kernels again for a read-only array.
+        stored = np.require(image, storage, ["C", "W"])
+        return cls(stored, precision, peak, box, inside, (float(spacing[0]), float(spacing[1])))
 
     def values(self) -> NDArray[np.floating]:
         """The region's pixels, row by row."""
-        return self.image[self.box.slices][self.inside]
+        return self.image[self.box.slices][self.inside].astype(self.precision, copy=False)
 
     def surroundings(self, mode: str) -> NDArray[np.float64]:
         """The box and one pixel more on each side; `mode` is `np.pad`'s, for the image's edge."""

@@ -79,3 +79,6 @@ def _check_choice(kind: str, chosen: tuple[str, ...], known: tuple[str, ...]) ->
     for name in chosen:
         if name not in known:
             raise InputError(f"There is no {kind} named {name!r}. {way_out}")
+
+
+DEFAULT_SETTINGS = RadiomicsSettings()

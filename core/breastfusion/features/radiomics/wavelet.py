@@ -14,7 +14,7 @@ BANDS = {"LH": "ad", "HL": "da", "HH": "dd", "LL": "aa"}
 def wavelet_bands(sample: Sample) -> dict[str, NDArray[np.floating]]:
     """Each band within the sample's box."""
     (rows, kept_rows), (columns, kept_columns) = map(_reach, sample.box.slices, sample.image.shape)
-    patch = sample.image.take(rows, axis=0).take(columns, axis=1)
+    patch = sample.image.take(rows, axis=0).take(columns, axis=1).astype(sample.precision)
     (bands,) = pywt.swtn(patch, WAVELET, level=1, axes=(1, 0))
     return {name: bands[key][kept_rows, kept_columns] for name, key in BANDS.items()}
 

@@ -1,0 +1,78 @@
+"""An image file and a mask file, read so that PyRadiomics would measure the same from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.errors import InputError
+from breastfusion.imaging.masks import read_masks
+from breastfusion.imaging.pictures import read_picture
+from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.region import Box
+from breastfusion.imaging.source import opened
+
+NO_LABEL = (
+    "No single value in the mask file marks exactly the region that was measured. To repeat this "
+    "in PyRadiomics, give it that region as a mask of 0 and 1."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurable:
+    image: NDArray[np.number]
+    mask: NDArray[np.bool_]
+    # (row, column), or None where the file does not say.
+    spacing_mm: tuple[float, float] | None
+    # What selects the region in the mask file, in PyRadiomics' terms.
+    label: int
+    label_channel: int
+    warnings: tuple[str, ...]
+
+
+def read_measurable(image_path: Path, mask_path: Path) -> Measurable:
+    scan = read_scan(image_path)
+    outlines = read_masks([mask_path], scan.shape)
+    warnings = [*scan.warnings, *outlines.warnings]
+    mask = outlines.pixels
+    if not mask.any():
+        raise InputError("The mask marks nothing, so there is nothing to measure. Mark a region.")
+    if scan.valid is not None and not scan.valid[mask].all():
+        mask = mask & scan.valid
+        if not mask.any():
+            raise InputError(
+                "The mask lies wholly on the image's padding. Use the mask drawn on this image."
+            )
+        warnings.append("Part of the mask lies on padding, which was left out.")
+    if len(outlines.regions) > 1:
+        warnings.append(f"The mask's {len(outlines.regions)} parts were measured as one region.")
+    if scan.pixels.ndim == 3:
+        warnings.append("The image has colour, so its luminance was measured.")
+    selector = _selector(mask_path, mask)
+    if selector is None:
+        warnings.append(NO_LABEL)
+    scale = scan.spacing_at(Box.around(mask))
+    spacing = (scale.row_mm, scale.column_mm) if scale else None
+    label, channel = selector or (1, 0)
+    return Measurable(_as_stored(scan.values), mask, spacing, label, channel, tuple(warnings))
+
+
+def _as_stored(values: NDArray[np.float32]) -> NDArray[np.number]:
+    """Whole numbers as integers, as files hold them: PyRadiomics filters float32 less exactly."""
+    whole = np.abs(values).max() < 2**31 and np.array_equal(values, np.rint(values))
+    return values.astype(np.int32) if whole else values
+
+
+def _selector(path: Path, region: NDArray[np.bool_]) -> tuple[int, int] | None:
+    """The value, and the channel, that is found on the region and nowhere else in the file."""
+    with opened(path) as stream:
+        raster = read_picture(stream)
+    planes = np.dstack([raster.samples] + ([] if raster.alpha is None else [raster.alpha]))
+    if planes.shape[:2] != region.shape:
+        return None
+    for channel, plane in enumerate(np.moveaxis(planes, 2, 0)):
+        label = int(np.nan_to_num(plane.flat[region.argmax()]))
+        if label > 0 and np.array_equal(plane == label, region):
+            return label, channel
+    return None
