@@ -145,6 +145,30 @@ def test_tiled_and_compressed_tiff(compression, colour):
     assert np.abs(scan.pixels * 255 - colour).mean() < (6 if compression == "jpeg" else 0.001)
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "F"])
+def test_lzw_reads_as_uncompressed_does(mode, grey, colour, saved):
+    picture = Image.fromarray(grey if mode == "I;16" else colour).convert(mode)
+    data = saved(picture, "TIFF", compression="tiff_lzw")
+    assert read_scan(data).digest == read_scan(saved(picture, "TIFF")).digest
+
+
+def test_lzw_layouts(grey, colour, twelve_bits, assert_shows):
+    planes = {"photometric": "rgb", "planarconfig": "separate"}
+    for array, options, expected in (
+        (np.moveaxis(colour, 2, 0), planes, colour),
+        (twelve_bits, {"byteorder": ">", "predictor": True}, grey),
+        (255 - grey, {"photometric": "miniswhite"}, grey),
+        (np.stack([grey // 2, grey, grey // 3]), {"photometric": "minisblack"}, grey),
+    ):
+        assert_shows(read_scan(tiff(array, compression="lzw", **options)), expected)
+
+
+def test_lzw_that_starts_with_an_undefined_code_is_refused(colour, saved):
+    data = saved(colour, "TIFF", compression="tiff_lzw")
+    with pytest.raises(InputError, match="damaged"):
+        read_scan(data[:8] + b"\x80\x7f\xff" + data[11:])
+
+
 def test_tiff_pages_are_frames_and_thumbnails_are_not(grey, saved, assert_shows):
     pages = [Image.fromarray(page) for page in (grey // 2, grey, grey // 3)]
     data = saved(grey[::8, ::8], "TIFF", save_all=True, append_images=pages)

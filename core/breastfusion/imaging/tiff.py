@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
@@ -31,12 +32,12 @@ def read_tiff(stream: BinaryIO, frame: int | None) -> tuple[Raster, int]:
         frames = [page for page in pages if page.shape == largest.shape]
         index = limits.choose_frame(frame, len(frames))
         page = frames[index]
-        raster = _interpret(page, _channels(page, tiff.filehandle.size))
+        raster = _interpret(page, _channels(page, stream))
         orientation = page.tags.valueof("Orientation", 1)
     return replace(raster, frame=index, frame_count=len(frames)), orientation
 
 
-def _channels(page: tifffile.TiffPage, file_size: int) -> NDArray[Any]:
+def _channels(page: tifffile.TiffPage, stream: BinaryIO) -> NDArray[Any]:
     if page.samplesperpixel > MAX_CHANNELS or page.imagedepth > 1:
         raise InputError(
             "This TIFF holds a volume or many channels, and only grey and colour pictures are "
@@ -44,14 +45,34 @@ def _channels(page: tifffile.TiffPage, file_size: int) -> NDArray[Any]:
         )
     if page.is_tiled:
         limits.check_image_size(page.tilelength, page.tilewidth)
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
+    if (
+        max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        > page.parent.filehandle.size
+    ):
         raise EOFError
-    array = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, samples
+    if page.compression == COMPRESSION.LZW:
+        # Through libtiff, because the decoder that tifffile uses crashes on damaged data.
+        stream.seek(0)
+        array = imagecodecs.tiff_decode(stream.read(), index=page.index)
+        if _comes_as_rgb(page):
+            return array[..., :3]
+    else:
+        array = page.asarray(maxworkers=1)
+    array = array.reshape(page.shaped)[:, 0]  # planes, rows, columns, samples
     return np.moveaxis(array, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+
+
+def _comes_as_rgb(page: tifffile.TiffPage) -> bool:
+    """Whether the decoder converts the page's own colour space."""
+    if page.compression == COMPRESSION.LZW:
+        return page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR)
+    return page.compression in JPEG_COMPRESSIONS and page.photometric == PHOTOMETRIC.YCBCR
 
 
 def _interpret(page: tifffile.TiffPage, array: NDArray[Any]) -> Raster:
     kind, lossy = page.photometric, page.compression in JPEG_COMPRESSIONS
+    if _comes_as_rgb(page):
+        return Raster(array[..., :3], lossy=lossy)
     colours = array.shape[2] - len(page.extrasamples)
     has_alpha = bool(page.extrasamples) and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED
     alpha = array[..., colours] if has_alpha else None
@@ -61,7 +82,7 @@ def _interpret(page: tifffile.TiffPage, array: NDArray[Any]) -> Raster:
         return Raster(grey, alpha, white, inverted=kind == PHOTOMETRIC.MINISWHITE, lossy=lossy)
     if kind == PHOTOMETRIC.PALETTE and page.colormap is not None:
         return Raster(page.colormap.T[array[..., 0].astype(np.uint16)], alpha)
-    if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and lossy):
+    if kind == PHOTOMETRIC.RGB:
         return Raster(array[..., :3], alpha, lossy=lossy)
     if kind == PHOTOMETRIC.YCBCR and array.dtype == np.uint8:
         return Raster(convert_color_space(array[..., :3], "YBR_FULL", "RGB"), alpha)
