@@ -1,0 +1,89 @@
+"""Reading a model folder's stored predictions, and dividing them into test sets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+
+from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
+from breastfusion.datasets.case import OUTSIDE
+from breastfusion.imaging.scan import Modality
+from breastfusion.learning.ensemble import ENSEMBLE
+
+TEST = "test"
+CROSS_VALIDATION = "cross-validation"
+NO_FINDING = "no finding"
+
+# In the order of display.
+_SPLITS = {TEST: "test split", CROSS_VALIDATION: "cross-validation", OUTSIDE: "outside test"}
+_IDENTITY = ("source", "case", "patient", "split", "label")
+_NOT_SCORES = (*_IDENTITY, "fold", "outline", "annotated", "answer")
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The rows of one source and split."""
+
+    source: str
+    split: str
+    rows: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}, {_SPLITS.get(self.split, self.split)}"
+
+
+def read_predictions(folder: Path) -> pd.DataFrame:
+    columns = (*_IDENTITY, *_columns_of(read_card(folder)))
+    try:
+        rows = _parsed((folder / PREDICTIONS).read_bytes())
+    except (OSError, ValueError) as error:
+        raise damaged(folder, PREDICTIONS) from error
+    if rows.empty or not set(columns) <= set(rows):
+        raise damaged(folder, PREDICTIONS)
+    return rows.copy()
+
+
+def places_marks(card: Card) -> bool:
+    """Whether its predictions are marks to be counted, not outlines to be overlapped."""
+    return card.kind == "segmenter" and card.modality == Modality.MAMMOGRAM
+
+
+def cohorts_of(rows: pd.DataFrame) -> Iterator[Cohort]:
+    for split in dict.fromkeys([*_SPLITS, *rows.split]):
+        for source, own in rows[rows.split == split].groupby("source"):
+            yield Cohort(str(source), split, own)
+
+
+def members_of(rows: pd.DataFrame) -> list[str]:
+    """The columns of probabilities, the ensemble's first."""
+    return [ENSEMBLE, *(name for name in rows if name not in (*_NOT_SCORES, ENSEMBLE))]
+
+
+def lesions_of(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.label.isin(["benign", "malignant"])]
+
+
+def count_images(rows: pd.DataFrame) -> int:
+    return len(rows.drop_duplicates(["source", "case"]))
+
+
+def count_patients(rows: pd.DataFrame) -> int:
+    return len(rows.drop_duplicates(["source", "patient"]))
+
+
+def _columns_of(card: Card) -> tuple[str, ...]:
+    if card.kind == "classifier":
+        return ("outline", "annotated", ENSEMBLE, "answer")
+    if places_marks(card):
+        return ("method", "masses", "confidence", "hit", "shown")
+    return ("method", "given", "findings", "dice")
+
+
+@lru_cache(maxsize=16)
+def _parsed(content: bytes) -> pd.DataFrame:
+    # Names stay as written: patients "007" and "7" are two, and "NA" is one.
+    return pd.read_csv(BytesIO(content), converters=dict.fromkeys(_IDENTITY, str))

@@ -1,0 +1,97 @@
+"""How a classifier's answers turned out on held-out lesions, to stand beside a verdict."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from breastfusion.cards import PREDICTIONS, damaged, folder_digest
+from breastfusion.datasets import busi
+from breastfusion.evaluation.outlines import Outline
+from breastfusion.evaluation.predictions import (
+    CROSS_VALIDATION,
+    NO_FINDING,
+    TEST,
+    count_patients,
+    lesions_of,
+    read_predictions,
+)
+from breastfusion.learning.thresholds import Suspicion
+
+ANSWERS = (*(answer.value for answer in Suspicion), NO_FINDING)
+# Where a model has no predictions of the kind asked for, the most alike kind stands in.
+_ALIKE = {
+    Outline.AUTOMATIC: (Outline.SUPPLIED, Outline.CROP),
+    Outline.SUPPLIED: (Outline.CROP, Outline.AUTOMATIC),
+    Outline.CROP: (Outline.SUPPLIED, Outline.AUTOMATIC),
+    Outline.FALSE_MARK: (Outline.AUTOMATIC, Outline.SUPPLIED, Outline.CROP),
+}
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    sensitivity: float
+    specificity: float
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    outline: Outline
+    split: str
+    sources: tuple[str, ...]
+    images: int
+    patients: int
+    malignant: int
+    # With "uncertain" and "higher" as positive calls.
+    at_lower: OperatingPoint
+    # With "higher" alone.
+    at_higher: OperatingPoint
+    # For each of ANSWERS: the cancers that got it, and all lesions that did.
+    answers: dict[str, tuple[int, int]]
+
+
+def track_record(folder: Path, outline: Outline) -> TrackRecord:
+    """From the stored answers, whose thresholds were fixed without the case. Every rate is
+    defined: a test split that lacks a class gives way to cross-validation."""
+    return _track_record(folder, outline, folder_digest(folder))
+
+
+def answers_of(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
+    labels = {answer: lesions.label[lesions.answer == answer] for answer in ANSWERS}
+    return {answer: (int((own == "malignant").sum()), len(own)) for answer, own in labels.items()}
+
+
+@lru_cache(maxsize=64)
+def _track_record(folder: Path, wanted: Outline, digest: str) -> TrackRecord:
+    lesions = lesions_of(read_predictions(folder))
+    for outline in (wanted, *_ALIKE[wanted]):
+        for split in (TEST, CROSS_VALIDATION):
+            rows = lesions[(lesions.outline == outline) & (lesions.split == split)]
+            # BUSI's supplied outlines give the label away.
+            others = rows[rows.source != busi.SOURCE]
+            if outline == Outline.SUPPLIED and others.label.nunique() == 2:
+                rows = others
+            if rows.label.nunique() == 2:
+                return _record_of(rows, Outline(outline), split)
+    raise damaged(folder, PREDICTIONS)
+
+
+def _record_of(rows: pd.DataFrame, outline: Outline, split: str) -> TrackRecord:
+    malignant = rows.label == "malignant"
+
+    def calling(*positive: Suspicion) -> OperatingPoint:
+        called = rows.answer.isin(positive)
+        return OperatingPoint(float(called[malignant].mean()), float((~called)[~malignant].mean()))
+
+    return TrackRecord(
+        outline=outline,
+        split=split,
+        sources=tuple(sorted(set(rows.source))),
+        images=len(rows),
+        patients=count_patients(rows),
+        malignant=int(malignant.sum()),
+        at_lower=calling(Suspicion.UNCERTAIN, Suspicion.HIGHER),
+        at_higher=calling(Suspicion.HIGHER),
+        answers=answers_of(rows),
+    )
