@@ -24,3 +24,41 @@ def pytest_runtest_makereport():
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test reads or fills the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BREASTFUSION_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def examples(real_data):
+    """One real image of each modality, as a case."""
+    from breastfusion.datasets import breakhis, breast_usg, cbis_ddsm
+
+    mammograms = cbis_ddsm.read(real_data / "cbis-ddsm")
+    return {
+        "ultrasound": breast_usg.read(real_data / "breast-lesions-usg")[6],
+        "mammogram": next(case for case in mammograms if case.name == "P_00016_LEFT_CC"),
+        "histology": breakhis.read(real_data / "breakhis")[0],
+    }
+
+
+@pytest.fixture(scope="session")
+def phantom_files(tmp_path_factory):
+    """The first synthetic sample of each modality, as (image, mask or None)."""
+    from breastfusion.datasets.phantoms import PHANTOMS
+    from breastfusion.imaging.writing import png_bytes
+
+    folder, files = tmp_path_factory.mktemp("phantoms"), {}
+    for phantom in reversed(PHANTOMS):
+        paths = [folder / f"{phantom.modality}{suffix}.png" for suffix in ("", "_mask")]
+        image, mask = phantom.draw()
+        paths[0].write_bytes(png_bytes(image))
+        if mask is not None:
+            paths[1].write_bytes(png_bytes(mask))
+        files[phantom.modality.value] = (paths[0], None if mask is None else paths[1])
+    return files
