@@ -69,6 +69,8 @@ def _compiled(model: keras.Model) -> Callable[[Any], Any]:
         return model.predict_on_batch
     import tensorflow as tf
 
+    # It takes the first trace of each of several networks for one network traced again and again.
+    tf.get_logger().setLevel("ERROR")
     # With the batch size left open, one graph serves every call. Keras would trace several.
     given = [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs]
     return tf.function(

@@ -20,6 +20,8 @@ LOSSLESS = [
 
 @pytest.mark.parametrize(("syntax", "pack"), LOSSLESS)
 def test_every_frame_of_every_lossless_syntax(syntax, pack, dicom, twelve_bits, colour):
+    if pack:
+        pytest.importorskip("jpeg_ls")
     for first in (twelve_bits, twelve_bits.astype(np.int16) - 2048):
         stack = np.stack([first, first[::-1], first[:, ::-1]])
         data = dicom(stack, syntax, pack=pack, BitsStored=12)
@@ -66,6 +68,7 @@ def test_a_jpeg_cine_loop_is_converted_once(space, dicom, saved, colour, assert_
     ],
 )
 def test_other_toolkits_colour_agrees_with_pydicom(name, assert_shows):
+    pytest.importorskip("gdcm")
     path = PYDICOM_FILES / name
     assert_shows(read_scan(path), pydicom.dcmread(path).pixel_array, 1)
 
