@@ -1,0 +1,15 @@
+"""The dashboard's navigation."""
+
+import streamlit as st
+
+from breastfusion.analysis.warming import WARM_UP
+
+PAGES = [
+    st.Page("pages/case_review.py", title="Case review", default=True),
+]
+
+try:
+    st.navigation(PAGES, position="top").run()
+finally:
+    # After the page, so that loading TensorFlow does not hold up the first screen.
+    WARM_UP.start()

@@ -1,0 +1,58 @@
+"""Loading the models in the background, once for the process. Importing this loads nothing."""
+
+import logging
+import sys
+import threading
+
+from breastfusion.errors import BreastFusionError
+
+_log = logging.getLogger(__name__)
+
+
+class WarmUp:
+    def __init__(self) -> None:
+        self.finished = False
+        self._started = False
+        self._lock = threading.Lock()
+        self.device: str | None = None
+        # Why a model could not be loaded.
+        self.problem: str | None = None
+
+    def start(self) -> None:
+        with self._lock:
+            if not self._started:
+                self._started = True
+                threading.Thread(target=self._load, name="warm-up", daemon=True).start()
+
+    def retry(self) -> None:
+        with self._lock:
+            if self.finished and self.problem:
+                self._started, self.finished, self.problem = False, False, None
+        self.start()
+
+    def _load(self) -> None:
+        try:
+            from breastfusion.analysis import pipeline
+            from breastfusion.imaging.scan import Modality
+            from breastfusion.networks.runtime import device_name
+
+            self.device = device_name()
+            for modality in (Modality.ULTRASOUND, Modality.MAMMOGRAM, Modality.HISTOLOGY):
+                pipeline.warm_up(modality)
+        except BreastFusionError as error:
+            self.problem = str(error)
+        except Exception:
+            _log.exception("The models could not be loaded.")
+            self.problem = "The models could not be loaded. The server's log has the cause."
+        finally:
+            self.finished = True
+
+
+def download_under_way() -> tuple[str, float] | None:
+    """The hub id of weights that are being fetched, and the fraction done."""
+    # Nothing is being fetched before that module is loaded, and a page should not wait for it.
+    weights = sys.modules.get("breastfusion.networks.weights")
+    return next(iter(dict(getattr(weights, "downloads", {})).items()), None)
+
+
+WARM_UP = WarmUp()

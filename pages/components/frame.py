@@ -1,0 +1,47 @@
+"""What every page has: the style, the title, the models' state and the notice."""
+
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.pages_manager import PagesManager
+
+from breastfusion.analysis.warming import WARM_UP, download_under_way
+
+NOTICE = "Research software, not a medical device."
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def header(title: str, lead: str = "", *, heading: bool = True) -> None:
+    """Every page's first call. It also shows the notice, so that a page may stop early."""
+    if PagesManager.uses_pages_directory:
+        # Until app.py has run once, Streamlit runs a file in pages/ by itself, with no navigation.
+        PagesManager.uses_pages_directory = False
+        st.rerun()
+    st.set_page_config(f"{title} · BreastFusion", str(_ASSETS / "icon.svg"), layout="wide")
+    st.logo(str(_ASSETS / "logo.svg"))
+    st.html(_ASSETS / "style.css")
+    with st.container(key="footer"):
+        loading = not WARM_UP.finished
+        st.fragment(_footer, run_every=2 if loading else None)(polling=loading)
+    if heading:
+        st.header(title, anchor=False)
+        if lead:
+            st.caption(lead)
+
+
+def _footer(*, polling: bool) -> None:
+    if polling and WARM_UP.finished:
+        # Only a whole run ends the polling.
+        st.rerun()
+    st.html(f'<div class="bf-footer"><span>{NOTICE}</span><span>{escape(_state())}</span></div>')
+
+
+def _state() -> str:
+    if download := download_under_way():
+        return f"Downloading {download[0]}: {download[1]:.0%}"
+    if WARM_UP.problem:
+        return "Not all models could be loaded"
+    state = "Models ready" if WARM_UP.finished else "Loading the models"
+    return f"{state} · {WARM_UP.device}" if WARM_UP.device else state

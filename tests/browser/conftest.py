@@ -1,0 +1,94 @@
+"""One real server and one Chromium for the whole test session."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+# Generous, since the first analysis waits for TensorFlow.
+PATIENCE_S = 240
+LAPTOP = {"width": 1366, "height": 768}
+
+
+@contextmanager
+def serving(folder, **environment):
+    """The dashboard as `breastfusion` starts it, from a folder that has no settings file."""
+    with socket.socket() as probe:
+        probe.bind(("localhost", 0))
+        port = probe.getsockname()[1]
+    address, log = f"http://localhost:{port}", folder / "server.log"
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "breastfusion", "--port", str(port)],
+            cwd=folder,
+            env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE_S
+        while not _answers(address):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield address
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _answers(address):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"{address}/_stcore/health", timeout=5):
+            return True
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def app_url(browser, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server")) as address:
+        yield address
+
+
+@pytest.fixture
+def cold_server(browser, tmp_path):
+    """`with cold_server(VARIABLE="value") as address`: a server that nobody has visited."""
+    return lambda **environment: serving(tmp_path, **environment)
+
+
+@pytest.fixture
+def page(browser):
+    """A new session on a laptop's screen. It fails on a script error or an outside request."""
+    context = browser.new_context(viewport=LAPTOP)
+    context.set_default_timeout(PATIENCE_S * 1000)
+    page = context.new_page()
+    errors, addresses = [], []
+    page.on("pageerror", lambda error: errors.append(error.message))
+    page.on("websocket", lambda connection: addresses.append(connection.url))
+    context.on("request", lambda request: addresses.append(request.url))
+    yield page
+    home = urlsplit(page.url).netloc
+    exceptions = page.get_by_test_id("stException").count()
+    context.close()
+    assert [url for url in addresses if urlsplit(url).netloc not in ("", home)] == []
+    assert errors == []
+    assert exceptions == 0
