@@ -13,7 +13,7 @@ _WORKING_SIDE = 512
 # Shares of the breast's depth.
 _SKIN, _RIM = 0.05, 0.15
 # A fixed step, since a level fitted to each histogram would halve fatty and dense breasts alike.
-_ABOVE_FAT = 0.2
+_ABOVE_FAT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +33,20 @@ def find_dense_tissue(grey: NDArray[np.float32], breast: Breast) -> Density:
     depth = _depth_under_skin(body, breast.chest_on_left)
     # Near the skin the breast is thin, and darker than its fat is elsewhere.
     core = inside & (depth >= _RIM * depth[inside].max())
-    fat, brightest = np.percentile(small[core], [10, 99])
+    darkest, brightest = np.percentile(small[core], [10, 99])
+    fat = np.maximum(_fat_by_depth(small, inside, depth / depth[inside].max()), darkest)
     # Digital processing brightens the skin itself.
     glandular = (small > fat + _ABOVE_FAT * brightest) & (depth > _SKIN * depth[inside].max())
     dense = enlarged(glandular, grey.shape) & breast.mask
     return Density(dense, float(100 * np.count_nonzero(dense) / np.count_nonzero(breast.mask)))
+
+
+def _fat_by_depth(small: NDArray, inside: NDArray[np.bool_], depth: NDArray) -> NDArray:
+    """The grey of fat, which rises with depth as the breast thickens."""
+    bands, values = np.minimum(depth[inside] * 10, 9).astype(int), small[inside]
+    present = np.unique(bands)
+    levels = [np.percentile(values[bands == band], 5) for band in present]
+    return np.interp(depth, (present + 0.5) / 10, np.maximum.accumulate(levels))
 
 
 def _depth_under_skin(body: NDArray[np.bool_], chest_on_left: bool) -> NDArray[np.float32]:
