@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from breastfusion.features.radiomics import laplacian
 from breastfusion.features.radiomics.binary_pattern import binary_pattern
+from breastfusion.features.radiomics.kernel import kernel
 from breastfusion.features.radiomics.sample import Sample
 from breastfusion.features.radiomics.settings import RadiomicsSettings
 from breastfusion.features.radiomics.wavelet import wavelet_bands
@@ -30,7 +31,7 @@ def _original(sample: Sample) -> Filtered:
 
 
 def _wavelet(sample: Sample) -> Filtered:
-    return {f"wavelet-{name}": band[sample.inside] for name, band in wavelet_bands(sample).items()}
+    return {f"wavelet-{name}": band for name, band in wavelet_bands(sample).items()}
 
 
 def _laplacian(sample: Sample, sigma: float) -> Filtered:
@@ -54,7 +55,8 @@ def _square(sample: Sample) -> Filtered:
 
 def _square_root(sample: Sample) -> Filtered:
     values, peak = _values_and_peak(sample)
-    return {"squareroot": np.copysign(np.sqrt(np.abs(values) * peak), values)}
+    roots = np.abs(values) * peak
+    return {"squareroot": np.copysign(np.sqrt(roots, out=roots), values, out=roots)}
 
 
 def _logarithm(sample: Sample) -> Filtered:
@@ -69,11 +71,22 @@ def _exponential(sample: Sample) -> Filtered:
 
 
 def _gradient(sample: Sample) -> Filtered:
-    patch = sample.surroundings("edge")
-    row_weight, column_weight = (0.5 / step for step in sample.spacing)
-    across, down = patch[1:-1] * column_weight, patch[:, 1:-1] * row_weight
-    squared = np.square(across[:, 2:] - across[:, :-2]) + np.square(down[2:] - down[:-2])
-    return {"gradient": np.sqrt(squared[sample.inside]).astype(np.float32)}
+    weights = (0.5 / step for step in sample.spacing)
+    return {"gradient": _steepness(sample.surroundings("edge"), *weights)[sample.inside]}
+
+
+@kernel
+def _steepness(
+    patch: NDArray[np.float64], per_row: float, per_column: float
+) -> NDArray[np.float32]:
+    """By central differences, weighted before they are subtracted so as to round like ITK."""
+    result = np.empty((patch.shape[0] - 2, patch.shape[1] - 2), np.float32)
+    for y in range(result.shape[0]):
+        for x in range(result.shape[1]):
+            across = patch[y + 1, x + 2] * per_column - patch[y + 1, x] * per_column
+            down = patch[y + 2, x + 1] * per_row - patch[y, x + 1] * per_row
+            result[y, x] = np.sqrt(across * across + down * down)
+    return result
 
 
 def _binary_pattern(sample: Sample) -> Filtered:

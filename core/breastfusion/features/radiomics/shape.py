@@ -29,7 +29,9 @@ def _mesh(inside: NDArray[np.bool_], spacing: tuple[float, float]) -> tuple[floa
     padded = np.pad(inside, 1).astype(np.uint8)
     pairs = padded[:, :-1] + 2 * padded[:, 1:]
     # Bits 0 and 1 are the upper two pixels, bits 2 and 3 the lower.
-    cells = np.bincount((pairs[:-1] + 4 * pairs[1:]).ravel(), minlength=16)
+    patterns = pairs[:-1] + 4 * pairs[1:]
+    cells = np.bincount(patterns[(patterns > 0) & (patterns < 15)], minlength=16)
+    cells[15] = np.count_nonzero(patterns == 15)
     # Two pixels that meet at a corner only are outlined apart.
     corners = cells[[1, 2, 4, 8]].sum() + 2 * cells[[6, 9]].sum()
     notches = cells[[7, 11, 13, 14]].sum()

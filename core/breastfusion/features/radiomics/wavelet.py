@@ -9,14 +9,25 @@ from breastfusion.features.radiomics.sample import Sample
 WAVELET = pywt.Wavelet("coif1")
 # A band's first letter is its filter along the rows (x), the second down the columns (y).
 BANDS = {"LH": "ad", "HL": "da", "HH": "dd", "LL": "aa"}
+# Rows at a time, so that the transform's many temporary arrays stay in the processor's cache.
+STRIP = 128
 
 
 def wavelet_bands(sample: Sample) -> dict[str, NDArray[np.floating]]:
-    """Each band within the sample's box."""
-    (rows, kept_rows), (columns, kept_columns) = map(_reach, sample.box.slices, sample.image.shape)
-    patch = sample.image.take(rows, axis=0).take(columns, axis=1).astype(sample.precision)
-    (bands,) = pywt.swtn(patch, WAVELET, level=1, axes=(1, 0))
-    return {name: bands[key][kept_rows, kept_columns] for name, key in BANDS.items()}
+    """The region's pixels in each band, row by row."""
+    box, (height, width) = sample.box, sample.image.shape
+    columns, kept_columns = _reach(box.slices[1], width)
+    bands = {name: np.empty(np.count_nonzero(sample.inside), sample.precision) for name in BANDS}
+    filled = 0
+    for top in range(0, box.height, STRIP):
+        inside = sample.inside[top : top + STRIP]
+        rows, kept_rows = _reach(slice(box.y0 + top, box.y0 + top + len(inside)), height)
+        patch = sample.image.take(rows, axis=0).take(columns, axis=1).astype(sample.precision)
+        (strips,) = pywt.swtn(patch, WAVELET, level=1, axes=(1, 0))
+        share = slice(filled, filled := filled + int(np.count_nonzero(inside)))
+        for name, key in BANDS.items():
+            bands[name][share] = strips[key][kept_rows, kept_columns][inside]
+    return bands
 
 
 def _reach(span: slice, size: int) -> tuple[NDArray[np.intp], slice]:
