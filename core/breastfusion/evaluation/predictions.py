@@ -54,8 +54,9 @@ def places_marks(card: Card) -> bool:
 
 def cohorts_of(rows: pd.DataFrame) -> Iterator[Cohort]:
     for split in dict.fromkeys([*_SPLITS, *rows.split]):
-        for source, own in rows[rows.split == split].groupby("source"):
-            yield Cohort(str(source), split, own)
+        own = rows[rows.split == split]
+        for source in sorted(own.source.unique(), key=str.casefold):
+            yield Cohort(source, split, own[own.source == source])
 
 
 def members_of(rows: pd.DataFrame) -> list[str]:
@@ -75,6 +76,13 @@ def count_patients(rows: pd.DataFrame) -> int:
     return len(rows.drop_duplicates(["source", "patient"]))
 
 
+def as_spreadsheet(rows: pd.DataFrame) -> bytes:
+    """CSV in which a name that looks like a formula stays text."""
+    texts = rows.select_dtypes(include=["str", "object"])
+    quoted = texts.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    return rows.assign(**dict(quoted.items())).to_csv(index=False).encode("utf-8-sig")
+
+
 def _columns_of(card: Card) -> tuple[str, ...]:
     if card.kind == "classifier":
         return ("outline", "annotated", ENSEMBLE, "answer")
@@ -86,4 +94,6 @@ def _columns_of(card: Card) -> tuple[str, ...]:
 @lru_cache(maxsize=16)
 def _parsed(content: bytes) -> pd.DataFrame:
     # Names stay as written: patients "007" and "7" are two, and "NA" is one.
-    return pd.read_csv(BytesIO(content), converters=dict.fromkeys(_IDENTITY, str))
+    names = dict.fromkeys(_IDENTITY, str)
+    rows = pd.read_csv(BytesIO(content), dtype=names, keep_default_na=False, na_values=[""])
+    return rows.fillna(dict.fromkeys(_IDENTITY, ""))

@@ -1,0 +1,74 @@
+"""95% intervals from a bootstrap over patients, whose images are drawn together."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+RESAMPLES = 1000
+SEED = 0
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for a figure, or an interval, that the cases cannot give."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    # Whether it reads as a percentage.
+    share: bool = False
+
+    @classmethod
+    def of(cls, values: Floats, *, share: bool = False) -> "Estimate":
+        """From a figure's value under each row of `patient_weights`."""
+        defined = values[1:][~np.isnan(values[1:])]
+        low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (0, 0)
+        # Four right out of four resamples to 100–100%, which would pass for certainty.
+        if math.isclose(low, high):
+            low = high = math.nan
+        return cls(float(values[0]), float(low), float(high), share)
+
+    @property
+    def figure(self) -> str:
+        if math.isnan(self.value):
+            return "–"
+        return f"{self.value:.0%}" if self.share else f"{self.value:.3f}"
+
+    @property
+    def interval(self) -> str:
+        if math.isnan(self.low):
+            return ""
+        if self.share:
+            return f"{100 * self.low:.0f}–{100 * self.high:.0f}"
+        return f"{self.low:.2f}–{self.high:.2f}"
+
+    def __str__(self) -> str:
+        return f"{self.figure} ({self.interval})" if self.interval else self.figure
+
+
+def patient_weights(patients: ArrayLike) -> Floats:
+    """How often each image counts: once in the first row, then as its patient was drawn."""
+    names, patient = np.unique(np.asarray(patients, str), return_inverse=True)
+    count = len(names)
+    draws = np.random.default_rng(SEED).integers(max(count, 1), size=(RESAMPLES, count))
+    draws += count * np.arange(RESAMPLES)[:, None]
+    drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+    return np.vstack([np.ones(count), drawn])[:, patient]
+
+
+def divided(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0)
+
+
+def mean_of(
+    values: pd.Series, patients: pd.Series, *, per: pd.Series | None = None, share: bool = False
+) -> Estimate:
+    """The mean for each image, or for each of the things that `per` counts in an image."""
+    weights = patient_weights(patients)
+    units = np.ones(len(values)) if per is None else per.to_numpy(float)
+    return Estimate.of(divided(weights @ values.to_numpy(float), weights @ units), share=share)

@@ -1,0 +1,61 @@
+"""Figures with their intervals. All words are escaped, since a model's folder may be anyone's."""
+
+from collections.abc import Sequence
+from html import escape
+
+import streamlit as st
+
+from breastfusion.evaluation.intervals import Estimate
+from breastfusion.evaluation.tables import Cell, Headline, Row, Table
+
+_STYLE = """<style>
+.figures { overflow-x: auto; font-variant-numeric: tabular-nums; }
+.figures table { width: 100%; border-collapse: collapse; font-size: 0.875rem; }
+.figures th, .figures td {
+  padding: 0.35rem 0.9rem 0.35rem 0; text-align: left; vertical-align: top;
+  border-bottom: 1px solid rgba(160, 170, 180, 0.2);
+}
+.figures th { font-weight: 400; opacity: 0.7; vertical-align: bottom; }
+.figures small { opacity: 0.65; font-size: 0.8rem; white-space: nowrap; }
+.figures.stacked td small { display: block; }
+.figures.headlines { display: flex; flex-wrap: wrap; gap: 0.5rem 3rem; font-size: 0.875rem; }
+.figures.headlines b { font-size: 1.75rem; font-weight: 500; }
+.figures.headlines .aside { opacity: 0.65; }
+</style>"""
+
+
+def show_table(table: Table) -> None:
+    show_rows(table.rows)
+    if table.note:
+        st.caption(table.note)
+
+
+def show_rows(rows: Sequence[Row], *, stacked: bool = False) -> None:
+    """`stacked` puts each interval under its figure, for a narrow place."""
+    head = "".join(f"<th>{escape(column)}</th>" for column in rows[0])
+    body = "".join(f"<tr>{''.join(map(_cell, row.values()))}</tr>" for row in rows)
+    table = f"<table><tr>{head}</tr>{body}</table>"
+    st.html(f'{_STYLE}<div class="figures{" stacked" * stacked}">{table}</div>')
+
+
+def show_headlines(headlines: Sequence[Headline]) -> None:
+    blocks = "".join(
+        f"<div>{escape(each.measure)}<br><b>{each.estimate.figure}</b> {_interval(each.estimate)}"
+        f'<div class="aside">{escape(each.basis)}</div></div>'
+        for each in headlines
+    )
+    st.html(f'{_STYLE}<div class="figures headlines">{blocks}</div>')
+
+
+def show_list(items: Sequence[str]) -> None:
+    st.html(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, Estimate):
+        return f"<td>{cell.figure} {_interval(cell)}</td>"
+    return f"<td>{escape(str(cell))}</td>"
+
+
+def _interval(estimate: Estimate) -> str:
+    return f"<small>({estimate.interval})</small>" if estimate.interval else ""
