@@ -12,9 +12,10 @@ from breastfusion.evaluation import predictions
 from breastfusion.evaluation.classification import THRESHOLD
 from breastfusion.evaluation.report import INTERVALS, has_figures
 from pages.components.charts import classifier, segmenter
-from pages.components.charts.figures import show_headlines, show_rows, show_table
+from pages.components.charts.figures import show_headlines, show_note, show_rows, show_table
 from pages.components.charts.stored import installed_cards, stored_headlines, stored_tables
 from pages.components.charts.style import show_chart
+from pages.components.frame import header
 
 
 def show_classifier(rows: pd.DataFrame) -> None:
@@ -66,6 +67,7 @@ def show_segmenter(folder: Path, card: Card, rows: pd.DataFrame) -> None:
 
 def show_tables(folder: Path, rows: pd.DataFrame) -> None:
     tables = stored_tables(folder)
+    st.subheader("All test sets", anchor=False)
     *tabs, cases = st.tabs([*(table.title for table in tables), "Every case"])
     for tab, table in zip(tabs, tables, strict=True):
         with tab:
@@ -80,7 +82,7 @@ def show_tables(folder: Path, rows: pd.DataFrame) -> None:
     )
 
 
-st.title("Benchmarks")
+header("Benchmarks", "Measured on held-out cases, with 95% intervals in brackets.")
 cards = {folder: card for folder, card in installed_cards().items() if has_figures(card)}
 if cards:
     choices = st.columns(3, gap="medium")
@@ -95,7 +97,6 @@ if cards:
         else:
             show_segmenter(folder, cards[folder], rows)
         show_tables(folder, rows)
-        st.text(cards[folder].split)
-        st.caption(INTERVALS)
+        show_note(f"{cards[folder].split} {INTERVALS}")
 else:
     st.info("No trained model is installed. `breastfusion train` makes one.")

@@ -6,13 +6,17 @@ import streamlit as st
 
 from breastfusion.cards import Card, folder_digest
 from breastfusion.errors import ModelError
+from breastfusion.evaluation.report import outside_sources
 from pages.components.charts.figures import show_headlines, show_list, show_rows
 from pages.components.charts.stored import installed_cards, stored_headlines
+from pages.components.frame import header
 
 
 def show_card(folder: Path, card: Card) -> None:
     st.text(card.summary)
+    sources = {source.name: source for source in card.sources}
     try:
+        sources |= {f"{source.name} (test only)": source for source in outside_sources(folder)}
         if headlines := stored_headlines(folder):
             show_headlines(headlines)
     except ModelError as error:
@@ -28,17 +32,17 @@ def show_card(folder: Path, card: Card) -> None:
         st.markdown("**Known failures**")
         show_list(card.known_failures)
 
-    if card.sources:
+    if sources:
         show_rows(
             [
                 {
-                    "Data": source.name,
+                    "Data": name,
                     "Images": source.images,
                     "Patients": source.patients,
                     "Credit": source.credit,
                     "Licence terms": source.terms,
                 }
-                for source in card.sources
+                for name, source in sources.items()
             ]
         )
     backbones = ", ".join(card.backbones) or "none"
@@ -46,7 +50,7 @@ def show_card(folder: Path, card: Card) -> None:
     show_rows([{"Backbone": backbones, "Recipe": card.recipe, "Seed": card.seed, "Digest": digest}])
 
 
-st.title("Models")
+header("Models")
 if cards := installed_cards():
     tabs = st.tabs([folder.name for folder in cards])
     for tab, (folder, card) in zip(tabs, cards.items(), strict=True):

@@ -72,6 +72,12 @@ def test_histology_is_also_averaged_by_patient(tmp_path):
     assert column(folder, "By patient", "Accuracy") == [1]
 
 
+def test_a_net_trained_on_another_source_is_named_as_a_test_on_unseen_scanners(tmp_path):
+    rows = [outlined("a", 0.8, method=method) for method in ("U-Net", "U-Net trained on BUSI")]
+    names = column(write_model(tmp_path, rows, kind="segmenter"), "Lesion outlines", "Test set")
+    assert names == ["Phantoms, cross-validation", "Phantoms, unseen scanners"]
+
+
 def test_dice_is_over_lesion_images_with_the_unfound_ones(tmp_path):
     rows = [
         outlined("a", 0.8),
@@ -108,8 +114,8 @@ def detector(tmp_path):
 
 def test_shown_marks_are_counted_once_a_mass(detector):
     assert column(detector, "Masses", "Masses found") == [2 / 4]
-    assert column(detector, "Masses", "False marks an image") == [3 / 4]
-    assert column(detector, "Masses", "False marks a normal image") == [2]
+    assert column(detector, "Masses", "False marks per image") == [3 / 4]
+    assert column(detector, "Masses", "False marks per normal image") == [2]
 
 
 def test_froc_steps_once_for_each_confidence(detector):
@@ -121,7 +127,7 @@ def test_froc_steps_once_for_each_confidence(detector):
 def test_a_detector_with_no_marks_and_no_masses_has_figures(tmp_path):
     folder = write_model(tmp_path, marked("a", 0, []), kind="segmenter", modality="mammogram")
     assert math.isnan(*column(folder, "Masses", "Masses found"))
-    assert column(folder, "Masses", "False marks an image") == [0]
+    assert column(folder, "Masses", "False marks per image") == [0]
     assert froc(read_predictions(folder)).x.tolist() == [0]
 
 

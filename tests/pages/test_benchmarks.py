@@ -30,7 +30,7 @@ def charts(app):
 
 
 def headlines(app):
-    return next(each.proto.body for each in app.get("html") if "<b>" in each.proto.body)
+    return next(each.proto.body for each in app.get("html") if "AUC, " in each.proto.body)
 
 
 def test_opens_on_the_test_split_with_the_automatic_outline(models):
@@ -64,17 +64,22 @@ def test_busi_comes_with_its_caveat(models):
     write_all_models(models)
     app = opened("ultrasound")
     app.selectbox[1].select("BUSI, cross-validation").run()
-    assert "give the label away" in app.caption[0].value
-    assert "scores 0" in app.caption[0].value
+    assert "give the label away" in app.caption[1].value
+    assert "scores 0" in app.caption[1].value
+    assert "40 duplicate groups" in headlines(app)
     assert len(app.dataframe[0].value) == len(pd.read_csv(models / "ultrasound/predictions.csv"))
 
 
 @pytest.mark.parametrize(
     ("model", "chart", "methods"),
     [
-        ("ultrasound", "BrEaST, cross-validation", {"U-Net", "U-Net trained on BUSI", "Classical"}),
-        ("mammogram", "FROC: mini-MIAS, outside test", {"Detector", "Classical", "As shown"}),
-        ("histology", "MoNuSeg, outside test", {"Classical"}),
+        ("ultrasound", "BrEaST", {"U-Net", "U-Net trained on BUSI", "Classical"}),
+        (
+            "mammogram",
+            "FROC: mini-MIAS, outside test",
+            {"Detector", "Classical", "Threshold in use"},
+        ),
+        ("histology", "MoNuSeg", {"Classical"}),
     ],
 )
 def test_segmenters_stand_beside_the_classical_method(models, model, chart, methods):

@@ -34,6 +34,7 @@ def test_each_model_has_a_whole_card(models):
         assert [part for part in parts if part not in shown] == []
         assert cards.folder_digest(models / name) in shown
     assert "AUC, automatic outline" in tabs["ultrasound"]
+    assert "mini-MIAS (test only)</td><td>60</td><td>40</td><td>Suckling 1994" in tabs["mammogram"]
     assert "Mean Dice" in tabs["ultrasound-segmenter"]
     assert "Masses found" in tabs["mammogram-segmenter"]
 

@@ -52,8 +52,10 @@ class Group:
 
     @property
     def size(self) -> str:
-        words = "{Images:,} images ({Malignant:,} malignant), {Patients:,} patients"
-        return words.format_map(_sizes(self.lesions))
+        words = "{Images:,} images ({Malignant:,} malignant), {Patients:,} {unit}"
+        # BUSI has no patient ids.
+        unit = "duplicate groups" if self.cohort.source == busi.SOURCE else "patients"
+        return words.format(**_sizes(self.lesions), unit=unit)
 
     @property
     def has_both_classes(self) -> bool:

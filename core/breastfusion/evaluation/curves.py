@@ -30,7 +30,7 @@ def precision_recall(lesions: pd.DataFrame, member: str) -> Curve:
 
 
 def calibration(lesions: pd.DataFrame, member: str) -> Curve:
-    bins = int(np.clip(len(lesions) // _IMAGES_A_BIN, 2, 10))
+    bins = int(np.clip(len(lesions) // _IMAGES_A_BIN, 3, 10))
     observed, predicted = calibration_curve(
         truth_of(lesions), lesions[member], n_bins=bins, strategy="quantile"
     )

@@ -58,7 +58,7 @@ def patient_weights(patients: ArrayLike) -> Floats:
     draws = np.random.default_rng(SEED).integers(max(count, 1), size=(RESAMPLES, count))
     draws += count * np.arange(RESAMPLES)[:, None]
     drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-    return np.vstack([np.ones(count), drawn])[:, patient]
+    return np.vstack([np.ones(count), drawn], dtype=np.float64)[:, patient]
 
 
 def divided(top: Floats, bottom: Floats) -> Floats:

@@ -10,7 +10,7 @@ from breastfusion.evaluation.tables import Headline, Row, Table, sizes_of
 
 
 def froc(rows: pd.DataFrame) -> Curve:
-    """False marks an image against the share of masses found, as the threshold falls."""
+    """False marks per image against the share of masses found, as the threshold falls."""
     images = rows.drop_duplicates("case")
     marks = rows.dropna(subset="confidence").sort_values("confidence", ascending=False)
     # Marks of equal confidence appear together.
@@ -29,8 +29,8 @@ def at_threshold(rows: pd.DataFrame) -> dict[str, Estimate]:
     normal = images.masses == 0
     return {
         "Masses found": mean_of(found, images.patient, per=images.masses, share=True),
-        "False marks an image": mean_of(false, images.patient),
-        "False marks a normal image": mean_of(false[normal], images.patient[normal]),
+        "False marks per image": mean_of(false, images.patient),
+        "False marks per normal image": mean_of(false[normal], images.patient[normal]),
     }
 
 
@@ -39,8 +39,8 @@ def headlines(rows: pd.DataFrame) -> list[Headline]:
     lines = []
     for cohort in cohorts_of(rows[rows.method == rows.method.iloc[0]]):
         figures = at_threshold(cohort.rows)
-        measure = f"Masses found, at {figures['False marks an image'].value:.1f} false marks"
-        lines.append(Headline(f"{measure} an image", cohort.name, figures["Masses found"]))
+        measure = f"Masses found, at {figures['False marks per image'].value:.1f} false marks"
+        lines.append(Headline(f"{measure} per image", cohort.name, figures["Masses found"]))
     return lines
 
 

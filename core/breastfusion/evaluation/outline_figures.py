@@ -30,8 +30,6 @@ def lesion_table(rows: pd.DataFrame) -> Table:
         "Dice is the mean over lesion images, and 0 where nothing was found. The box is the "
         "lesion's true, tight box, which is better than a reader would draw."
     )
-    if rows.method.str.contains("trained on").any():
-        note += " A U-Net trained on one source and tested on another meets unseen scanners."
     return Table("Lesion outlines", [names | _figures(own) for names, own in _methods(rows)], note)
 
 
@@ -52,7 +50,10 @@ def nuclei_table(rows: pd.DataFrame) -> Table:
 def _methods(rows: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     for cohort in cohorts_of(rows):
         for method, own in cohort.rows.groupby("method", sort=False):
-            yield {"Test set": cohort.name, "Method": str(method)}, own
+            # Trained on one source alone, it is measured only on the others.
+            unseen = " trained on " in str(method)
+            name = f"{cohort.source}, unseen scanners" if unseen else cohort.name
+            yield {"Test set": name, "Method": str(method)}, own
 
 
 def _figures(rows: pd.DataFrame) -> Row:

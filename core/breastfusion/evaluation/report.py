@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
-from breastfusion.cards import Card, read_card
+from breastfusion.cards import Card, Source, read_card
+from breastfusion.datasets.credits import CREDITS
 from breastfusion.evaluation import classifier_figures, mark_figures, outline_figures
 from breastfusion.evaluation.intervals import RESAMPLES
 from breastfusion.evaluation.predictions import (
     cohorts_of,
+    count_images,
+    count_patients,
     places_marks,
     read_predictions,
 )
@@ -36,6 +39,20 @@ def headlines_of(folder: Path) -> list[Headline]:
             for group in classifier_figures.groups_of(cohort)[:1]
         ]
     return (mark_figures if places_marks(card) else outline_figures).headlines(rows)
+
+
+def outside_sources(folder: Path) -> list[Source]:
+    """Public sets that it was only tested on. Its card does not name them, and they keep their
+    credit."""
+    card = read_card(folder)
+    if not has_figures(card):
+        return []
+    uncredited = CREDITS.keys() - {source.name for source in card.sources}
+    return [
+        Source(str(name), count_images(rows), count_patients(rows), *CREDITS[str(name)])
+        for name, rows in read_predictions(folder).groupby("source")
+        if name in uncredited
+    ]
 
 
 def tables_of(folder: Path, *, every_member: bool = False) -> list[Table]:

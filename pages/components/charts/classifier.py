@@ -36,7 +36,7 @@ def confusion_chart(lesions: pd.DataFrame, threshold: float) -> go.Figure:
     counts = confusion(truth_of(lesions), scores, once, threshold=threshold)
     figure = blank("The ensemble's calls", "", "", height=230)
     figure.add_heatmap(
-        x=["Called malignant", "Not called"],
+        x=["Called malignant", "Not called malignant"],
         y=["Malignant", "Benign"],
         # Shaded by the share of each row, so that the larger class does not outshine the other.
         z=counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
@@ -51,7 +51,7 @@ def confusion_chart(lesions: pd.DataFrame, threshold: float) -> go.Figure:
         xgap=3,
         ygap=3,
     )
-    return figure.update_yaxes(autorange="reversed")
+    return figure.update_yaxes(autorange="reversed", showgrid=False)
 
 
 def _with_members(

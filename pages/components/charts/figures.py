@@ -20,7 +20,7 @@ _STYLE = """<style>
 .figures.stacked td small { display: block; }
 .figures.headlines { display: flex; flex-wrap: wrap; gap: 0.5rem 3rem; font-size: 0.875rem; }
 .figures.headlines b { font-size: 1.75rem; font-weight: 500; }
-.figures.headlines .aside { opacity: 0.65; }
+.figures.aside, .figures .aside { opacity: 0.6; font-size: 0.875rem; }
 </style>"""
 
 
@@ -45,6 +45,11 @@ def show_headlines(headlines: Sequence[Headline]) -> None:
         for each in headlines
     )
     st.html(f'{_STYLE}<div class="figures headlines">{blocks}</div>')
+
+
+def show_note(words: str) -> None:
+    """A caption that is never read as Markdown."""
+    st.html(f'{_STYLE}<div class="figures aside">{escape(words)}</div>')
 
 
 def show_list(items: Sequence[str]) -> None:

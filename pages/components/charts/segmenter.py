@@ -10,7 +10,7 @@ from pages.components.charts.style import UNIT, blank, colour, line
 
 
 def dice_chart(cohort: Cohort) -> go.Figure:
-    figure = blank(cohort.name, "", "Dice of each image")
+    figure = blank(cohort.source, "", "Dice of each image")
     lesions = pd.concat([with_truth(cohort.rows, given) for given in (UNAIDED, IN_BOX)])
     for index, (method, rows) in enumerate(lesions.groupby("method", sort=False)):
         figure.add_box(
@@ -19,7 +19,6 @@ def dice_chart(cohort: Cohort) -> go.Figure:
             name=method,
             marker={"color": colour(index), "size": 3},
             line_width=1.4,
-            boxmean=True,
         )
     legend = {"orientation": "h", "x": 0.5, "xanchor": "center", "y": -0.12, "yanchor": "top"}
     figure.update_layout(boxmode="group", legend=legend, showlegend=True)
@@ -27,13 +26,20 @@ def dice_chart(cohort: Cohort) -> go.Figure:
 
 
 def froc_chart(cohort: Cohort) -> go.Figure:
-    """The dot on each curve is the threshold at which marks are shown."""
-    figure = blank(f"FROC: {cohort.name}", "False marks an image", "Masses found")
+    figure = blank(f"FROC: {cohort.name}", "False marks per image", "Masses found")
     for index, (method, rows) in enumerate(cohort.rows.groupby("method", sort=False)):
         x, y = froc(rows)
         figure.add_scatter(x=x, y=y, name=method, mode="lines", line=line(index))
         x, y = froc(rows.assign(confidence=rows.confidence.where(rows.shown)))
         dot = {"color": colour(index), "size": 10}
-        figure.add_scatter(x=x[-1:], y=y[-1:], name="As shown", marker=dot, showlegend=False)
+        figure.add_scatter(
+            x=x[-1:],
+            y=y[-1:],
+            name="Threshold in use",
+            mode="markers",
+            marker=dot,
+            showlegend=index == 0,
+            legendrank=2000,
+        )
     figure.update_xaxes(rangemode="tozero", hoverformat=".2f")
     return figure.update_yaxes(range=UNIT, tickformat=".0%")
