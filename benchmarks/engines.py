@@ -1,6 +1,6 @@
 """The built-in radiomics engine against PyRadiomics: time, memory and agreement.
 
-    uv run --extra pyradiomics python benchmarks/radiomics.py [--mammogram FILE] [--skip-breast]
+    uv run --extra pyradiomics python benchmarks/engines.py [--mammogram FILE] [--skip-breast]
 
 The images are synthetic unless a file is given. The exit status is 1 if a target is missed.
 """
@@ -126,8 +126,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    # This file's folder comes first on the path, where its name would hide PyRadiomics.
-    sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(__file__).resolve().parent]
     try:
         sys.exit(main())
     except BreastFusionError as error:

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from breastfusion.learning.calibration import Platt
+from breastfusion.learning.ensemble import ENSEMBLE, Trainer, rows_of
+from breastfusion.learning.members import BoostedRadiomics, LogisticHead
+from breastfusion.learning.selection import select
+from breastfusion.learning.thresholds import Suspicion, Thresholds
+
+LEARNERS = {
+    "radiomics": BoostedRadiomics(selected=10, trees=30),
+    "deep": LogisticHead(("net",), 0.1),
+    "fusion": LogisticHead(("net",), 0.1, radiomics=10),
+}
+FOLD = np.arange(300) % 3
+
+
+def cohort(signal):
+    rng = np.random.default_rng(0)
+    target = rng.random(300) < 0.4
+    table = {"radiomics": rng.normal(size=(300, 1000)), "net": rng.normal(size=(300, 20))}
+    for block in table.values():
+        block[:, 3] += signal * target
+    return table, target
+
+
+def trainer(table, target):
+    return Trainer(LEARNERS, table, target, weight=np.ones(300), fold=FOLD, seed=0)
+
+
+@pytest.mark.parametrize(("signal", "low", "high"), [(0, 0.38, 0.6), (2, 0.92, 1)])
+def test_cross_validation_finds_a_signal_and_invents_none(signal, low, high):
+    table, target = cohort(signal)
+    fitting, held_out = trainer(table, target), np.zeros(300)
+    for fold in range(3):
+        ensemble = fitting.fit(without=fold)
+        held_out[fold == FOLD] = ensemble.predict(rows_of(table, fold == FOLD))[ENSEMBLE]
+    assert low < roc_auc_score(target, held_out) < high
+
+
+def test_nothing_is_learned_from_the_held_out_fold():
+    table, target = cohort(1)
+    spoiled = {name: np.where((FOLD == 0)[:, None], 9.0, block) for name, block in table.items()}
+    one = trainer(table, target).fit(without=0)
+    other = trainer(spoiled, target ^ (FOLD == 0)).fit(without=0)
+    assert one.thresholds == other.thresholds
+    np.testing.assert_array_equal(one.predict(table)[ENSEMBLE], other.predict(table)[ENSEMBLE])
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_saved_member_scores_the_same(name, tmp_path):
+    table, target = cohort(1)
+    member = LEARNERS[name].fit(table, target, np.ones(300), 0)
+    member.save(tmp_path, name)
+    loaded = LEARNERS[name].load(tmp_path, name)
+    np.testing.assert_array_equal(loaded.score(table), member.score(table))
+
+
+def test_selection_skips_copies_and_constants():
+    table, target = cohort(2)
+    useful = table["radiomics"][:, 3]
+    values = np.c_[np.ones(300), useful, np.exp(useful), table["net"][:, 3]]
+    assert sorted(select(values, target, 4)) == [1, 3]
+
+
+def test_platt_agrees_with_scikit_learn():
+    rng = np.random.default_rng(1)
+    scores = rng.normal(size=5000)
+    target = rng.random(5000) < expit(2 * scores - 1)
+    platt = Platt.fit(scores, target, np.ones(5000))
+    reference = LogisticRegression(C=1e6).fit(scores[:, None], target)
+    assert platt.slope == pytest.approx(reference.coef_[0, 0], abs=0.02)
+    assert platt.intercept == pytest.approx(reference.intercept_[0], abs=0.02)
+    assert 0 < Platt.fit(-scores, target, np.ones(5000)).slope < 0.01
+
+
+def test_thresholds_miss_few_cancers_and_raise_few_alarms():
+    rng = np.random.default_rng(2)
+    probabilities = rng.random(1000)
+    malignant = rng.random(1000) < probabilities
+    thresholds = Thresholds.fit(probabilities, malignant)
+    answers = np.array([thresholds.suspicion(each) for each in probabilities])
+    assert 0.04 < np.mean(answers[malignant] == Suspicion.LOWER) <= 0.05
+    assert 0.14 < np.mean(answers[~malignant] == Suspicion.HIGHER) < 0.16
