@@ -6,6 +6,8 @@ from breastfusion.analysis.warming import WARM_UP
 
 PAGES = [
     st.Page("pages/case_review.py", title="Case review", default=True),
+    st.Page("pages/benchmarks.py", title="Benchmarks"),
+    st.Page("pages/models.py", title="Models"),
 ]
 
 try:

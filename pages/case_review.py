@@ -1,5 +1,59 @@
 """One case: the image beside the verdict, and below it how the verdict came about."""
 
-from pages.components.frame import header
+import streamlit as st
 
-header("Case review")
+from breastfusion.errors import InputError
+from pages.components.frame import header
+from pages.components.markup import notice, small
+from pages.components.progress import awaited, is_done
+from pages.components.review import settings
+from pages.components.review.case import current_case
+from pages.components.review.images import show_images, take_edits
+from pages.components.review.opening import openers, welcome
+
+header("Case review", heading=False)
+
+case = current_case()
+# A place of its own, so that nothing of it lingers beside an image that is being analysed.
+instead = st.empty()
+if case is None:
+    with instead.container():
+        welcome()
+    st.stop()
+
+try:
+    with st.sidebar:
+        openers()
+        st.divider()
+        scan = settings.chosen_scan(case)
+        review = settings.chosen_review(case, scan)
+        scan = settings.scaled(case, scan)
+        settings.earlier_image(case)
+        settings.source_label(case)
+except InputError as error:
+    with instead.container():
+        st.subheader("This file cannot be opened", anchor=False)
+        st.html(small(case.label) + notice(str(error), strong=True))
+    st.stop()
+
+take_edits(case, review)
+busy = not is_done(review.work)
+with st.container(key="first-screen", horizontal=True):
+    with st.container(key="images"):
+        show_images(case, review, scan, busy=busy)
+    beside = st.container(key="beside", width=340, gap="xsmall").empty()
+below = st.empty()
+if busy:
+    with beside.container():
+        awaited(review.work, "Analysing")
+    st.rerun()
+
+# Imported this late so that the image does not wait for the libraries behind the explanations.
+from pages.components.review.decision import show_decision  # noqa: E402
+from pages.components.review.details import show_details  # noqa: E402
+
+with beside.container(gap="xsmall"):
+    show_decision(case, review, scan)
+if state := review.state:
+    with below.container(key="below", gap="medium"):
+        show_details(review, state, scan)

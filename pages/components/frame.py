@@ -11,6 +11,7 @@ from breastfusion.analysis.warming import WARM_UP, download_under_way
 NOTICE = "Research software, not a medical device."
 
 _ASSETS = Path(__file__).parent / "assets"
+_STYLE = "".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))
 
 
 def header(title: str, lead: str = "", *, heading: bool = True) -> None:
@@ -19,9 +20,14 @@ def header(title: str, lead: str = "", *, heading: bool = True) -> None:
         # Until app.py has run once, Streamlit runs a file in pages/ by itself, with no navigation.
         PagesManager.uses_pages_directory = False
         st.rerun()
-    st.set_page_config(f"{title} · BreastFusion", str(_ASSETS / "icon.svg"), layout="wide")
+    st.set_page_config(
+        f"{title} · BreastFusion",
+        str(_ASSETS / "icon.svg"),
+        layout="wide",
+        initial_sidebar_state=250,
+    )
     st.logo(str(_ASSETS / "logo.svg"))
-    st.html(_ASSETS / "style.css")
+    st.html(f"<style>{_STYLE}</style>")
     with st.container(key="footer"):
         loading = not WARM_UP.finished
         st.fragment(_footer, run_every=2 if loading else None)(polling=loading)

@@ -1,0 +1,94 @@
+"""Small pictures for the reader: outlines, layers and heat maps over an image."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.segmentation import find_boundaries
+
+from breastfusion.explain.heat_map import HeatMap
+from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.stains import REFERENCE_VECTORS, separate_stains
+from breastfusion.segmentation.masks import reduced
+
+Colour = tuple[int, int, int]
+Picture = NDArray[np.uint8]
+
+# From Okabe and Ito's palette for colour-blind readers.
+SKY, BLUE, ORANGE, GREEN = (86, 180, 233), (0, 114, 178), (230, 159, 0), (0, 158, 115)
+YELLOW = (240, 228, 66)
+# The viewer's colour for a finding's outline.
+CYAN = (95, 227, 224)
+# Its brightness rises steadily, so it can be read without its hues.
+HEAT_RAMP = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_INFERNO)[
+    0, :, ::-1
+]
+
+
+def in_colour(picture: NDArray[np.float32], longest_side: int) -> Picture:
+    """A picture from 0 to 1 as 8-bit RGB, with its longer side at the given length."""
+    scale = longest_side / max(picture.shape[:2])
+    if scale > 1:
+        picture = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale), np.float32)
+    levels = np.rint(255 * reduced(picture, longest_side).clip(0, 1)).astype(np.uint8)
+    return levels if levels.ndim == 3 else np.dstack([levels] * 3)
+
+
+def tinted(picture: Picture, layers: Iterable[tuple[NDArray[np.bool_], Colour]]) -> Picture:
+    shown = picture.astype(np.float32)
+    for mask, colour in layers:
+        shown += 0.4 * _share(mask, picture)[..., None] * (np.array(colour) - shown)
+    return np.rint(shown).astype(np.uint8)
+
+
+def outlined(picture: Picture, mask: NDArray, colour: Colour = SKY, *, width: int = 2) -> Picture:
+    """`mask` covers the same area as the picture, at any size."""
+    inside = (_share(mask, picture) > 0.5).astype(np.uint8)
+    contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    drawn = cv2.drawContours(picture.copy(), contours, -1, colour, width, cv2.LINE_AA)
+    return np.asarray(drawn, np.uint8)
+
+
+def heated(picture: Picture, heat_map: HeatMap, opacity: float) -> Picture:
+    """`picture` shows the map's frame. Cold parts stay clear, so that the tissue shows."""
+    heat = cv2.resize(heat_map.values, picture.shape[1::-1]).clip(0, 1)
+    alpha = opacity * heat[..., None]
+    colours = HEAT_RAMP[np.rint(255 * heat).astype(np.uint8)]
+    return np.rint((1 - alpha) * picture + alpha * colours).astype(np.uint8)
+
+
+def edged(picture: Picture, labels: NDArray[np.int32]) -> Picture:
+    """A line around each labelled object, also where two touch."""
+    resized = cv2.resize(labels, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    edges = find_boundaries(resized, mode="inner")
+    return np.where(edges[..., None], np.array(YELLOW, np.uint8), picture)
+
+
+def probability_map(
+    grey: NDArray[np.float32], tiles: Iterable[tuple[Box, float]], longest_side: int
+) -> Picture:
+    """Blue at 0, clear at a half, orange at 1."""
+    shown = in_colour(grey, longest_side).astype(np.float32)
+    scale = longest_side / max(grey.shape)
+    for box, probability in tiles:
+        tile = shown[Box(*(round(edge * scale) for edge in box)).slices]
+        colour = np.array(BLUE if probability < 0.5 else ORANGE)
+        tile += 0.8 * abs(2 * probability - 1) * (colour - tile)
+    return np.rint(shown).astype(np.uint8)
+
+
+def stain_pictures(rgb: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
+    """Each stain alone, in its usual colour."""
+    stains = separate_stains(rgb)
+    amounts = {"Haematoxylin": stains.haematoxylin, "Eosin": stains.eosin}
+    return {
+        name: np.exp(-amount[..., None] * vector)
+        for (name, amount), vector in zip(amounts.items(), REFERENCE_VECTORS, strict=True)
+    }
+
+
+def _share(mask: NDArray, picture: Picture) -> NDArray[np.float32]:
+    method = cv2.INTER_AREA if mask.shape[0] > picture.shape[0] else cv2.INTER_LINEAR
+    size = picture.shape[1::-1]
+    return np.asarray(cv2.resize(mask.astype(np.float32), size, interpolation=method), np.float32)

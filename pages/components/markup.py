@@ -1,0 +1,50 @@
+"""Small pieces of HTML. Whatever comes from a user or a file is escaped here or by the caller."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from html import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.imaging.writing import png_bytes
+
+
+def percent(probability: float) -> str:
+    """No model is ever certain, so this never gives 0% or 100%."""
+    if probability < 0.01:
+        return "<1%"
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def notice(text: str, *, strong: bool = False) -> str:
+    role = 'class="bf-notice strong" role="alert"' if strong else 'class="bf-notice"'
+    return f"<p {role}>{escape(text)}</p>"
+
+
+def small(text: str) -> str:
+    return f'<p class="bf-small">{escape(text)}</p>'
+
+
+def facts(rows: Mapping[str, str]) -> str:
+    cells = "".join(
+        f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in rows.items()
+    )
+    return f'<dl class="bf-facts">{cells}</dl>'
+
+
+def figure(picture: NDArray[np.uint8], title: str, caption: str = "") -> str:
+    """`caption` is HTML."""
+    source = base64.b64encode(png_bytes(picture)).decode()
+    return (
+        f'<figure><img src="data:image/png;base64,{source}" alt="{escape(title)}">'
+        f"<figcaption><b>{escape(title)}</b>{caption}</figcaption></figure>"
+    )
+
+
+def gallery(figures: Iterable[str], *, kind: str = "") -> str:
+    return f'<div class="bf-gallery {kind}">{"".join(figures)}</div>'
+
+
+def swatch(colour: str, name: str) -> str:
+    return f'<span class="bf-key"><i style="background:{colour}"></i>{escape(name)}</span>'

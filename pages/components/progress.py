@@ -1,0 +1,29 @@
+"""Waiting for work on another thread, with a word on what holds it up."""
+
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+import streamlit as st
+
+from breastfusion.analysis.warming import WARM_UP, download_under_way
+from pages.components.markup import small
+
+Answer = TypeVar("Answer")
+
+
+def is_done(work: Future[Answer]) -> bool:
+    """Allows a moment, so that quick work shows no progress at all."""
+    return bool(wait([work], timeout=0.05).done)
+
+
+def awaited(work: Future[Answer], doing: str) -> Answer:
+    slot = st.empty()
+    # Each update is also Streamlit's chance to stop this run for a newer one.
+    while not wait([work], timeout=0.15).done:
+        if download := download_under_way():
+            slot.progress(download[1], f"Downloading {download[0]}, once only: {download[1]:.0%}")
+        else:
+            words = doing if WARM_UP.finished else "Loading the models"
+            slot.html(f'<div class="bf-working" role="status">{small(words)}</div>')
+    slot.empty()
+    return work.result()

@@ -1,0 +1,70 @@
+"""Beside the viewer: the verdict, and what the reader can do about it."""
+
+import numpy as np
+import streamlit as st
+
+from breastfusion.analysis.editing import Action, Edit
+from breastfusion.analysis.result import Status
+from breastfusion.analysis.review import Review, State
+from breastfusion.analysis.warming import WARM_UP
+from breastfusion.errors import ModelError
+from breastfusion.imaging.region import painted
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.writing import png_bytes
+from pages.components.markup import notice, percent
+from pages.components.review.case import OpenCase
+from pages.components.review.settings import mismatches
+from pages.components.review.verdict import SUBJECTS, verdict
+
+
+def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
+    state = review.state
+    if review.problem:
+        st.html(notice(str(review.problem), strong=True))
+    if state is None:
+        if isinstance(review.problem, ModelError):
+            st.button("Try again", on_click=_try_again, args=(case,))
+        return
+    result = state.result
+    if len(result.findings) > 1:
+        _choose_finding(review, state)
+    cautions = [case.caution] if case.caution and state.finding else []
+    cautions += mismatches(scan, case.earlier.scan) if case.earlier else []
+    st.html(verdict(state, scan, cautions=cautions))
+    # A blank image is refused whatever the reader says.
+    if result.status is Status.REFUSED and np.ptp(scan.grey) > 0:
+        overruled = (scan.frame, review.request.modality)
+        st.button("Analyse anyway", width="stretch", on_click=case.forced.add, args=(overruled,))
+    if result.findings:
+        st.download_button(
+            "Download the mask",
+            lambda: png_bytes(painted((each.region for each in result.findings), scan.shape)),
+            "mask.png",
+            "image/png",
+            on_click="ignore",
+            icon=":material/download:",
+            type="tertiary",
+        )
+
+
+def _choose_finding(review: Review, state: State) -> None:
+    findings, modality = state.result.findings, state.result.modality
+    assert modality is not None
+    noun = "Tile" if modality is Modality.HISTOLOGY else SUBJECTS[modality].capitalize()
+    scores = [percent(finding.probability_malignant) for finding in findings]
+    # A new widget for each choice, since a click in the viewer chooses too.
+    key = f"finding-{id(state.result)}-{state.selected}"
+    st.selectbox(
+        "Finding",
+        range(len(findings)),
+        state.selected,
+        format_func=lambda index: f"{noun} {index + 1} of {len(findings)}: {scores[index]}",
+        key=key,
+        on_change=lambda: review.edit(Edit(Action.SELECT, finding=st.session_state[key])),
+        label_visibility="collapsed",
+    )
+
+
+def _try_again(case: OpenCase) -> None:
+    WARM_UP.retry()
+    case.forget_reviews()

@@ -1,0 +1,35 @@
+"""The open case in the viewer."""
+
+from breastfusion.analysis.result import Status
+from breastfusion.analysis.review import Review
+from breastfusion.imaging.scan import Modality, Scan
+from pages.components.review.case import OpenCase
+from pages.components.viewer.component import new_edits, viewer
+from pages.components.viewer.pane import Pane
+
+_VIEWER = "viewer"
+
+
+def take_edits(case: OpenCase, review: Review) -> None:
+    for pane, edit in new_edits(_VIEWER):
+        if pane == case.id:
+            review.edit(edit)
+
+
+def show_images(case: OpenCase, review: Review, scan: Scan, *, busy: bool) -> None:
+    state = review.state
+    findings = state.result.findings if state else ()
+    present = Pane(
+        id=case.id,
+        scan=review.scan,
+        label=case.label,
+        spacings=scan.spacings,
+        findings=findings,
+        selected=state.selected if state and findings else None,
+        tiled=bool(state and state.result.modality is Modality.HISTOLOGY and len(findings) > 1),
+        editable=bool(state and state.result.status is not Status.REFUSED),
+        can_undo=review.can_undo,
+        can_reset=review.edited,
+        busy=busy,
+    )
+    viewer([present, case.earlier] if case.earlier else [present], key=_VIEWER)

@@ -1,0 +1,97 @@
+"""The radiomics values that weighed most, and then all of them."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+import pandas as pd
+import streamlit as st
+
+from breastfusion.analysis.result import Finding, ModelIdentity
+from breastfusion.analysis.review import Review
+from breastfusion.explain.contributions import Contribution, contributions
+from breastfusion.features.radiomics.glossary import describe
+from breastfusion.recipes.model import load_model
+from pages.components.markup import small, swatch
+from pages.components.progress import awaited
+
+_SHOWN = 6
+
+
+def show_radiomics(review: Review, finding: Finding, model: ModelIdentity) -> None:
+    st.subheader("Radiomics", anchor=False)
+    work = review.detail(
+        ("shap", finding), lambda: contributions(load_model(model.folder), finding.radiomics)
+    )
+    weightiest = awaited(work, "Weighing the values")[:_SHOWN]
+    largest = max((abs(each.log_odds) for each in weightiest), default=0) or 1
+    keys = (
+        swatch("var(--bf-lower)", "Benign")
+        + swatch("var(--bf-higher)", "Malignant")
+        + swatch("#fff", "This finding")
+    )
+    st.html(
+        '<table class="bf-contributions"><tr><th>What moved the radiomics member most</th>'
+        f"<th>Push (SHAP, log-odds)</th><th>Against the training cases {keys}</th></tr>"
+        f"{''.join(_row(each, largest) for each in weightiest)}</table>"
+        + small(
+            "A bar holds the middle half of a class, and its line nine tenths. Values are measured "
+            "on the normalised crop, so lengths are not millimetres."
+        )
+    )
+    with st.expander(f"All {len(finding.radiomics):,} values"):
+        table = review.detail(("table", finding), lambda: table_of(finding.radiomics))
+        searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
+
+
+def table_of(values: Mapping[str, float]) -> pd.DataFrame:
+    meanings = [describe(name, unit="px") for name in values]
+    return pd.DataFrame({"name": list(values), "meaning": meanings, "value": list(values.values())})
+
+
+@st.fragment
+def searchable(table: pd.DataFrame, *, file_name: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        query = st.text_input("Search", placeholder="glcm contrast", key=f"search-{file_name}")
+        csv = lambda: table.to_csv(index=False)  # noqa: E731
+        st.download_button("Download all as CSV", csv, file_name, "text/csv", on_click="ignore")
+    text = (table["name"] + " " + table["meaning"]).str.lower()
+    words = query.lower().split()
+    matching = table[[all(word in line for word in words) for line in text]]
+    st.dataframe(
+        matching,
+        hide_index=True,
+        column_config={
+            "name": "Name",
+            "meaning": "In plain words",
+            "value": st.column_config.NumberColumn("Value", format="%.5g"),
+        },
+    )
+    st.caption(f"{len(matching):,} of {len(table):,} values")
+
+
+def _row(each: Contribution, largest: float) -> str:
+    low, high = min(*each.benign, *each.malignant), max(*each.benign, *each.malignant)
+    margin = 0.15 * (high - low) or 1.0
+
+    def place(value: float) -> float:
+        """A value far outside the training range stays at the edge."""
+        return min(max((value - low + margin) / (high - low + 2 * margin), 0), 1)
+
+    def spread(percentiles: Sequence[float], kind: str) -> str:
+        p5, p25, p50, p75, p95 = map(place, percentiles)
+        return (
+            f'<div class="{kind}"><s style="left:{p5:.1%};width:{p95 - p5:.1%}"></s>'
+            f'<u style="left:{p25:.1%};width:{p75 - p25:.1%}"></u>'
+            f'<b style="left:{p50:.1%}"></b></div>'
+        )
+
+    kind, towards = ("higher", "malignant") if each.log_odds > 0 else ("lower", "benign")
+    return (
+        f"<tr><td>{escape(describe(each.name, unit='px'))}"
+        f"<small>{escape(each.name)} = {each.value:.4g}</small></td>"
+        f'<td class="{kind}"><div class="bf-push" style="width:{abs(each.log_odds) / largest:.0%}">'
+        f"</div><small>{each.log_odds:+.2f} towards {towards}</small></td>"
+        f'<td><div class="bf-spread">{spread(each.benign, "lower")}'
+        f"{spread(each.malignant, 'higher')}"
+        f'<i style="left:{place(each.value):.1%}"></i></div></td></tr>'
+    )

@@ -1,0 +1,118 @@
+"""The outline, and the anatomy around it."""
+
+import numpy as np
+import streamlit as st
+
+from breastfusion.analysis import illustrations as draw
+from breastfusion.analysis.anatomy import Anatomy, anatomy_of
+from breastfusion.analysis.review import Review, State
+from breastfusion.analysis.size import size_of
+from breastfusion.imaging.region import Box, Origin, painted
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.preprocessing.cleaning import clean
+from breastfusion.segmentation.masks import reduced
+from breastfusion.segmentation.nuclei import summarise_nuclei
+from pages.components.markup import facts, figure, gallery, small, swatch
+from pages.components.progress import awaited
+
+_SIDE = 560
+_COLOURS = {
+    "Non-dense tissue": draw.SKY,
+    "Dense tissue": draw.ORANGE,
+    "Pectoral muscle": draw.GREEN,
+    "Scan area": draw.SKY,
+    "Calipers and text": draw.ORANGE,
+}
+_PLACED_BY = {Origin.AUTOMATIC: "The model", Origin.BOX: "A box", Origin.MASK: "A mask or drawing"}
+
+
+def show_segmentation(review: Review, state: State, scan: Scan) -> None:
+    """`scan` gives the scale."""
+    st.subheader("Segmentation", anchor=False)
+    modality = state.result.modality
+    assert modality is not None
+    found = review.detail("anatomy", lambda: anatomy_of(review.scan, modality))
+    describe = _tissue if modality is Modality.HISTOLOGY else _lesion
+    key = ("segmentation", state.result, state.selected, scan.spacings)
+    drawn = review.detail(key, lambda: describe(found.result(), state, scan))
+    figures, text = awaited(drawn, "Outlining the anatomy")
+    st.html(f'<div class="bf-segmentation">{gallery(figures)}<div>{text}</div></div>')
+
+
+def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
+    result, finding = state.result, state.finding
+    picture = draw.in_colour(scan.grey, _SIDE)
+    layers = {name: mask for name, mask in anatomy.layers.items() if mask.any()}
+    keys = "".join(swatch(f"rgb{_COLOURS[name]}", name) for name in layers)
+    area = layers.pop("Scan area", None)
+    tinted = draw.tinted(picture, ((mask, _COLOURS[name]) for name, mask in layers.items()))
+    figures = [figure(tinted if area is None else draw.outlined(tinted, area), "Anatomy", keys)]
+
+    outlines = painted((each.region for each in result.findings), scan.shape)
+    if result.modality is Modality.MAMMOGRAM and layers:
+        picture = draw.outlined(picture, np.any(list(layers.values()), axis=0), width=1)
+    key = swatch(f"rgb{draw.SKY}", "Breast outline") * (result.modality is Modality.MAMMOGRAM)
+    key += swatch(f"rgb{draw.CYAN}", "Findings") * bool(finding)
+    figures.append(figure(draw.outlined(picture, outlines, draw.CYAN), "Outlines", key))
+
+    rows = {"Method": result.segmentation or "", "Findings": str(len(result.findings))}
+    if finding:
+        specimen = finding.specimen
+        close = draw.outlined(draw.in_colour(specimen.picture, _SIDE), specimen.cover, draw.CYAN)
+        figures.append(figure(close, "As measured"))
+        size = size_of(finding.region, scan.spacing_at(finding.region.box))
+        digits = int(size.unit == "mm")
+        rows |= {
+            "Placed by": _PLACED_BY[finding.region.origin],
+            "Longest": f"{size.longest:,.{digits}f} {size.unit}",
+            "Across": f"{size.across:,.{digits}f} {size.unit}",
+            "Area": f"{size.area:,.0f} {size.unit}²",
+        }
+    if anatomy.percent_density is None:
+        return figures, facts(rows)
+    rows["Percent density"] = f"{anatomy.percent_density:.0f}%"
+    note = "Density is an estimated share of the breast's area. It is not a reporting category."
+    return figures, facts(rows) + small(note)
+
+
+def _tissue(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
+    assert anatomy.nuclei is not None
+    rgb, tissue = clean(scan, Modality.HISTOLOGY).picture, anatomy.layers["Tissue"]
+    picture, findings = draw.in_colour(rgb, _SIDE), state.result.findings
+    key = swatch(f"rgb{draw.GREEN}", "Stained tissue")
+    figures = [figure(draw.tinted(picture, [(tissue, draw.GREEN)]), "Tissue", key)]
+
+    # Nuclei are too small to see in the whole of a tiled image.
+    tiled = len(findings) > 1
+    part = state.finding.region.box if state.finding and tiled else Box.whole(scan.shape)
+    where = f"<span>Tile {state.selected + 1}</span>" * tiled
+    for name, stain in draw.stain_pictures(reduced(rgb[part.slices], _SIDE)).items():
+        figures.append(figure(draw.in_colour(stain, _SIDE), name, where))
+    nuclei = draw.edged(draw.in_colour(rgb[part.slices], _SIDE), anatomy.nuclei[part.slices])
+    figures.append(figure(nuclei, "Nuclei", where))
+    if tiled:
+        scores = [(each.region.box, each.probability_malignant) for each in findings]
+        keys = swatch(f"rgb{draw.BLUE}", "Towards 0%") + swatch(f"rgb{draw.ORANGE}", "Towards 100%")
+        figures.append(
+            figure(draw.probability_map(scan.grey, scores, _SIDE), "Probability map", keys)
+        )
+
+    summary = summarise_nuclei(anatomy.nuclei, tissue, scan.spacing_at())
+    rows = {
+        "Method": state.result.segmentation or "",
+        "Tissue": f"{tissue.mean():.0%} of the image",
+        "Nuclei": f"{summary.count:,}",
+        "Density": f"{summary.per_megapixel:,.0f} per million pixels",
+    }
+    if summary.per_mm2 is not None:
+        rows["Density"] = f"{summary.per_mm2:,.0f} per mm²"
+    if summary.median_diameter_um is not None:
+        rows["Median diameter"] = f"{summary.median_diameter_um:.1f} µm"
+    elif summary.median_diameter_px is not None:
+        rows["Median diameter"] = f"{summary.median_diameter_px:.1f} px"
+    if summary.pleomorphism is not None:
+        rows["Pleomorphism"] = f"{summary.pleomorphism:.2f}"
+    note = (
+        "Of the whole image. Pleomorphism is the spread of nuclear area over its mean, not a grade."
+    )
+    return figures, facts(rows) + small(note)

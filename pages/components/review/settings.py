@@ -1,0 +1,138 @@
+"""What the reader can say about the open case."""
+
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from breastfusion.analysis.request import Request
+from breastfusion.analysis.review import Review
+from breastfusion.errors import InputError
+from breastfusion.imaging.reading import read_scan, with_spacing
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.source import Source
+from pages.components.markup import notice, small
+from pages.components.review.case import OpenCase
+from pages.components.uploads import uploader
+from pages.components.viewer.pane import Pane
+
+
+def chosen_scan(case: OpenCase) -> Scan:
+    scan = case.scan()
+    if scan.frame_count == 1:
+        return scan
+    key = f"frame-{case.id}"
+    frame = st.slider(
+        "Frame", 1, scan.frame_count, scan.frame + 1, key=key, persist_state="session"
+    )
+    return scan if frame == scan.frame + 1 else case.scan(frame - 1)
+
+
+def chosen_review(case: OpenCase, scan: Scan) -> Review:
+    options = ["automatic", *Modality]
+    choice = st.selectbox(
+        "Modality",
+        options,
+        options.index(case.modality or "automatic"),
+        format_func=lambda option: option.capitalize(),
+        key=f"modality-{case.id}",
+        persist_state="session",
+    )
+    modality = None if choice == "automatic" else Modality(choice)
+    request = Request(
+        modality=modality, force=case.synthetic or (scan.frame, modality) in case.forced
+    )
+
+    listed = case.listed
+    crop = st.checkbox(
+        "The image is already a crop",
+        bool(listed and listed.boxes == "all"),
+        key=f"crop-{case.id}",
+        help="The lesion fills the image, so it is not searched for. A mask overrides this.",
+        disabled=bool(case.masks),
+        persist_state="session",
+    )
+    masks: tuple[Source, ...] = case.masks
+    if listed and (listed.masks or listed.boxes not in ((), "all")):
+        key, disabled = f"supplied-{case.id}", bool(masks)
+        supplied = st.checkbox(
+            "Use the supplied outline", key=key, disabled=disabled, persist_state="session"
+        )
+        if supplied and not masks:
+            masks, request = listed.masks, replace(request, boxes=listed.boxes)
+    if crop and not masks and not request.boxes:
+        request = replace(request, boxes="all")
+    with st.expander("Masks"):
+        _masks(case)
+    return case.review(scan, request, masks)
+
+
+def _masks(case: OpenCase) -> None:
+    def use(files: list[UploadedFile]) -> None:
+        case.masks = tuple(file.getvalue() for file in files)
+
+    uploader("Your outlines, in one file or several", use, key="masks", several=True)
+    if case.masks:
+        st.button(
+            f"Remove the masks ({len(case.masks)})", width="stretch", on_click=use, args=([],)
+        )
+
+
+def scaled(case: OpenCase, scan: Scan) -> Scan:
+    """The scan with the scale that the reader typed, if any. No score depends on it."""
+    with st.expander("Scale"):
+        width, height = (
+            st.number_input(
+                f"Pixel {side} (mm)",
+                1e-5,
+                10.0,
+                None,
+                0.01,
+                "%.5f",
+                key=f"pixel-{side}-{case.id}",
+                placeholder=placeholder,
+                persist_state="session",
+            )
+            for side, placeholder in (("width", "From the file"), ("height", "Same as the width"))
+        )
+    if size := width or height:
+        return with_spacing(scan, height or size, width or size)
+    return scan
+
+
+def earlier_image(case: OpenCase) -> None:
+    problem = f"earlier-problem-{case.id}"
+
+    def use(files: list[UploadedFile]) -> None:
+        case.earlier = st.session_state[problem] = None
+        try:
+            for file in files:
+                label = f"Earlier: {file.name}"
+                case.earlier = Pane(id=file.file_id, scan=read_scan(file.getvalue()), label=label)
+        except InputError as error:
+            st.session_state[problem] = str(error)
+
+    with st.expander("Earlier image"):
+        uploader("Shown beside this one, not analysed", use, key="earlier")
+        if message := st.session_state.get(problem):
+            st.html(notice(message, strong=True))
+        if case.earlier:
+            st.button("Remove the earlier image", width="stretch", on_click=use, args=([],))
+
+
+def mismatches(present: Scan, earlier: Scan) -> list[str]:
+    """What the two headers say against comparing these images."""
+    now, then = present.tags, earlier.tags
+    found = []
+    if now.patient_key and then.patient_key and now.patient_key != then.patient_key:
+        found.append("The earlier image is from a different patient, according to its header.")
+    if now.laterality and then.laterality and now.laterality != then.laterality:
+        found.append("The earlier image shows the other side.")
+    if now.study_date and then.study_date > now.study_date:
+        found.append("The earlier image is dated after the present one.")
+    return found
+
+
+def source_label(case: OpenCase) -> None:
+    if case.listed and case.listed.label:
+        st.html(small(f"The data set's label: {case.listed.label}"))

@@ -1,0 +1,57 @@
+"""Showing the viewer, and reading what the reader did in it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from breastfusion.analysis.editing import Action, Edit
+from breastfusion.analysis.illustrations import HEAT_RAMP
+from pages.components.viewer.pane import Pane, pane_data
+
+_WEB = Path(__file__).parent / "web"
+# Streamlit takes one script, so these share one scope.
+_SCRIPTS = ("vendor/konva.min", "picture", "overlays", "pane", "gestures", "toolbar", "viewer")
+SCRIPT = "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+STYLE = (_WEB / "viewer.css").read_text("utf-8")
+
+_mount = st.components.v2.component("breastfusion_viewer", css=STYLE, js=SCRIPT)
+
+
+def viewer(
+    panes: Sequence[Pane],
+    *,
+    key: str,
+    columns: int | None = None,
+    linked: bool = False,
+    height: str = "max(30rem, 100vh - 6.8rem)",
+) -> None:
+    """The panes in one row unless `columns` says otherwise. `linked` is how their zoom starts."""
+    data = {
+        "panes": [pane_data(pane, place=f"{key}.{index}") for index, pane in enumerate(panes)],
+        "columns": columns or len(panes),
+        "linked": linked,
+        "height": height,
+        "ramp": HEAT_RAMP.tolist(),
+        "received": st.session_state.get(f"{key}-received", 0),
+    }
+    _mount(key=key, data=data, on_edits_change=lambda: None)
+
+
+def new_edits(key: str) -> list[tuple[str, Edit]]:
+    """Each edit once, in order, with its pane's id. Call it before `viewer`.
+
+    The browser repeats an edit until it is received, so none is lost when reruns merge.
+    """
+    received = st.session_state.get(f"{key}-received", 0)
+    sent = (st.session_state.get(key) or {}).get("edits") or []
+    fresh = [each for each in sent if each["number"] > received]
+    if fresh:
+        st.session_state[f"{key}-received"] = fresh[-1]["number"]
+    return [
+        (
+            each["pane"],
+            Edit(Action(each["action"]), tuple(map(tuple, each["points"])), each["finding"]),
+        )
+        for each in fresh
+    ]

@@ -1,0 +1,100 @@
+// The viewer lives as long as its element. A rerun only brings it new data.
+
+class Viewer {
+  constructor(parent) {
+    this.panes = [];
+    this.tool = "move";
+    this.shown = { outline: true, marks: true, tiles: true, heat: true };
+    this.opacity = 0.5;
+    // Edits that the server has not received, and strokes that it has not finished with.
+    this.unreceived = [];
+    this.strokes = [];
+    this.number = 0;
+    this.toolbar = new Toolbar(this);
+    this.grid = element("div", { className: "panes" });
+    this.element = element("div", { className: "viewer" }, this.toolbar.rail, this.toolbar.bar, this.grid);
+    parent.append(this.element);
+  }
+
+  update({ panes, columns, linked, height, ramp, received }, setStateValue) {
+    this.setStateValue = setStateValue;
+    this.linked ??= linked;
+    this.number = Math.max(this.number, received);
+    this.unreceived = this.unreceived.filter(({ number }) => number > received);
+    const busy = (id) => panes.some((data) => data.id === id && data.busy);
+    this.strokes = this.strokes.filter(({ number, pane }) => number > received || busy(pane));
+    this.element.style.height = height;
+    this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+
+    const before = new Map(this.panes.map((pane) => [pane.data.id, pane]));
+    this.panes = panes.map(({ id }) => before.get(id) ?? new Pane(this, this.grid));
+    for (const pane of before.values()) if (!this.panes.includes(pane)) pane.destroy();
+    this.panes.forEach((pane, index) => {
+      pane.element.style.order = index;
+      pane.update(panes[index], ramp);
+    });
+    // A drawing tool left on would turn the first drag in a new case into an edit.
+    if (!this.panes.includes(this.active)) this.setTool("move");
+    this.activate(this.panes.includes(this.active) ? this.active : this.panes[0]);
+  }
+
+  get editable() {
+    return this.panes.some(({ data }) => data.editable);
+  }
+
+  // The pane that Undo, Reset and Remove act on.
+  get edited() {
+    return [this.active, ...this.panes].find(({ data }) => data.editable);
+  }
+
+  activate(chosen) {
+    this.active = chosen;
+    for (const pane of this.panes) {
+      pane.element.classList.toggle("active", pane === chosen && this.panes.length > 1);
+    }
+    this.toolbar.refresh();
+  }
+
+  setTool(tool) {
+    this.tool = this.element.dataset.tool = tool;
+  }
+
+  setView(moved, view) {
+    for (const pane of this.linked ? this.panes : [moved]) {
+      const mirrored = [pane.data.align, moved.data.align].sort().join() === "left,right";
+      pane.view = mirrored ? { ...view, x: 1 - view.zoom - view.x } : view;
+      pane.place();
+    }
+  }
+
+  toggleLayer(name) {
+    this.shown[name] = !this.shown[name];
+    this.panes.forEach((pane) => pane.showLayers());
+  }
+
+  setOpacity(opacity) {
+    this.opacity = opacity;
+    this.panes.forEach((pane) => pane.showLayers());
+  }
+
+  send(pane, action, { points = [], finding = 0 } = {}) {
+    const edit = { number: ++this.number, pane: pane.data.id, action, points, finding };
+    this.unreceived = [...this.unreceived, edit];
+    if (points.length) this.strokes.push(edit);
+    pane.element.dataset.busy = true;
+    this.setStateValue("edits", this.unreceived);
+  }
+}
+
+const viewers = new WeakMap();
+
+export default function ({ parentElement, data, setStateValue }) {
+  if (!viewers.has(parentElement)) viewers.set(parentElement, new Viewer(parentElement));
+  const viewer = viewers.get(parentElement);
+  viewer.update(data, setStateValue);
+  return () => {
+    viewers.delete(parentElement);
+    viewer.panes.forEach((pane) => pane.destroy());
+    viewer.element.remove();
+  };
+}
