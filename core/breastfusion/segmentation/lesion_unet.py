@@ -23,6 +23,8 @@ GRID = SIDE // dinov2.PATCH
 MAP_SIDE = GRID * decoders.UNET_SCALE
 MAX_LESIONS = 4
 
+# Unaided, the network is hesitant at the margins of faint lesions, so the edge lies below a half.
+_EDGE = 0.35
 # A further lesion has to be as clear as a first one usually is, and more than a speck.
 _FURTHER_PROBABILITY = 0.85
 _FURTHER_SHARE = 0.002
@@ -71,7 +73,7 @@ class LesionUNet:
     def candidates(self, view: View, tokens: NDArray[np.float16]) -> list[Region]:
         """The likeliest lesion, however unlikely it is, then any others that are clear."""
         probabilities, presence = self._predict(view, tokens, None)
-        labels, count = ndimage.label(probabilities >= min(0.5, probabilities.max() / 2))
+        labels, count = ndimage.label(probabilities >= min(_EDGE, probabilities.max() / 2))
         numbers = np.arange(1, count + 1)
         sizes = np.bincount(labels.ravel())[1:]
         means = ndimage.mean(probabilities, labels, numbers)

@@ -31,7 +31,7 @@ from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
 
-SCHEDULE = Schedule(steps=700, batch=16)
+SCHEDULE = Schedule(steps=1400, batch=16)
 # The threshold leaves this share of the training folds' normal images with no finding.
 _QUIET_ON_NORMAL = 0.85
 

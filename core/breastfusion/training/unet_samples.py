@@ -137,4 +137,5 @@ def outline_loss(target: Any, logits: Any) -> Any:
 
 
 def presence_loss(target: Any, logit: Any) -> Any:
-    return 0.2 * ops.binary_crossentropy(target, logit, from_logits=True)
+    """Softened targets keep the few normal images from being learned by heart."""
+    return 0.15 * ops.binary_crossentropy(0.05 + 0.9 * target, logit, from_logits=True)
