@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.pages_manager import PagesManager
+from streamlit.runtime.scriptrunner import script_runner
 
 from breastfusion.analysis.warming import WARM_UP, download_under_way
 
@@ -12,6 +13,10 @@ NOTICE = "Research software, not a medical device."
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLE = "".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))
+
+# After every run Streamlit clears Keras' state, for all threads. That breaks a network which
+# another thread is building, and costs each click a full garbage collection.
+script_runner._clean_problem_modules = lambda: None
 
 
 def header(title: str, lead: str = "", *, heading: bool = True) -> None:
