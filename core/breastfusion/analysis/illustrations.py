@@ -61,7 +61,7 @@ def heated(picture: Picture, heat_map: HeatMap, opacity: float) -> Picture:
 def edged(picture: Picture, labels: NDArray[np.int32]) -> Picture:
     """A line around each labelled object, also where two touch."""
     resized = cv2.resize(labels, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    edges = find_boundaries(resized, mode="inner")
+    edges = find_boundaries(resized, mode="thick")
     return np.where(edges[..., None], np.array(YELLOW, np.uint8), picture)
 
 

@@ -23,7 +23,13 @@ def show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
     st.subheader("Heat map", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         method = st.segmented_control(
-            "Method", _METHODS, default=_METHODS[0], required=True, label_visibility="collapsed"
+            "Method",
+            _METHODS,
+            default=_METHODS[0],
+            required=True,
+            # The slow methods are asked for anew for each finding.
+            key=f"method-{id(finding)}",
+            label_visibility="collapsed",
         )
         opacity = st.slider(
             "Opacity", 0, 100, 70, 5, "%d%%", key="opacity", persist_state="session"
@@ -38,15 +44,16 @@ def show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
             return
 
     picture = in_colour(finding.specimen.picture, 336)
-    grey = in_colour(picture.mean(axis=-1, dtype="float32") / 255, 336)
+    # Dimmed, or a white mass would look hotter than the map says.
+    grey = in_colour(0.65 * picture.mean(axis=-1, dtype="float32") / 255, 336)
     ramp = f'<span class="bf-ramp">less<i style="--ramp:{_RAMP}"></i>more</span>'
     figures = [
         figure(picture, "What the network saw"),
         figure(heated(grey, heat_map, opacity / 100), str(method), "" if heat_map.empty else ramp),
     ]
     note = small(
-        "Bright parts raised the deep member's score. The map is scaled to its own peak, so a "
-        "benign finding has bright parts too. It does not explain the other members."
+        "Coloured parts raised the deep member's score. The map is scaled to its own peak, so a "
+        "benign finding has them too. It does not explain the other members."
     )
     if heat_map.empty:
         note = notice(f"The {method} map is empty: no part raised the deep member's score.")

@@ -15,6 +15,8 @@ from pages.components.markup import small, swatch
 from pages.components.progress import awaited
 
 _SHOWN = 6
+# In log-odds. No smaller push fills its bar, so that one which hardly counts looks it.
+_SLIGHT = 0.25
 
 
 def show_radiomics(review: Review, finding: Finding, model: ModelIdentity) -> None:
@@ -23,7 +25,7 @@ def show_radiomics(review: Review, finding: Finding, model: ModelIdentity) -> No
         ("shap", finding), lambda: contributions(load_model(model.folder), finding.radiomics)
     )
     weightiest = awaited(work, "Weighing the values")[:_SHOWN]
-    largest = max((abs(each.log_odds) for each in weightiest), default=0) or 1
+    largest = max([_SLIGHT, *(abs(each.log_odds) for each in weightiest)])
     keys = (
         swatch("var(--bf-lower)", "Benign")
         + swatch("var(--bf-higher)", "Malignant")

@@ -50,8 +50,8 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
 
     outlines = painted((each.region for each in result.findings), scan.shape)
     if result.modality is Modality.MAMMOGRAM and layers:
-        picture = draw.outlined(picture, np.any(list(layers.values()), axis=0), width=1)
-    key = swatch(f"rgb{draw.SKY}", "Breast outline") * (result.modality is Modality.MAMMOGRAM)
+        picture = draw.outlined(picture, np.any(list(layers.values()), axis=0), draw.ORANGE)
+    key = swatch(f"rgb{draw.ORANGE}", "Breast outline") * (result.modality is Modality.MAMMOGRAM)
     key += swatch(f"rgb{draw.CYAN}", "Findings") * bool(finding)
     figures.append(figure(draw.outlined(picture, outlines, draw.CYAN), "Outlines", key))
 
@@ -78,14 +78,16 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
 def _tissue(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
     assert anatomy.nuclei is not None
     rgb, tissue = clean(scan, Modality.HISTOLOGY).picture, anatomy.layers["Tissue"]
-    picture, findings = draw.in_colour(rgb, _SIDE), state.result.findings
+    picture, findings = draw.in_colour(scan.grey, _SIDE), state.result.findings
     key = swatch(f"rgb{draw.GREEN}", "Stained tissue")
     figures = [figure(draw.tinted(picture, [(tissue, draw.GREEN)]), "Tissue", key)]
 
     # Nuclei are too small to see in the whole of a tiled image.
     tiled = len(findings) > 1
     part = state.finding.region.box if state.finding and tiled else Box.whole(scan.shape)
-    where = f"<span>Tile {state.selected + 1}</span>" * tiled
+    if tiled:
+        part = part.grown(0, -max(0, part.height - part.width * 2 / 3) / 2)
+    where = f"<span>Middle of tile {state.selected + 1}</span>" * tiled
     for name, stain in draw.stain_pictures(reduced(rgb[part.slices], _SIDE)).items():
         figures.append(figure(draw.in_colour(stain, _SIDE), name, where))
     nuclei = draw.edged(draw.in_colour(rgb[part.slices], _SIDE), anatomy.nuclei[part.slices])

@@ -113,11 +113,11 @@ def earlier_image(case: OpenCase) -> None:
             st.session_state[problem] = str(error)
 
     with st.expander("Earlier image"):
-        uploader("Shown beside this one, not analysed", use, key="earlier")
+        uploader("Shown beside, not analysed", use, key="earlier")
         if message := st.session_state.get(problem):
             st.html(notice(message, strong=True))
         if case.earlier:
-            st.button("Remove the earlier image", width="stretch", on_click=use, args=([],))
+            st.button("Remove it", width="stretch", on_click=use, args=([],))
 
 
 def mismatches(present: Scan, earlier: Scan) -> list[str]:

@@ -68,9 +68,12 @@ def members_disagree(finding: Finding, thresholds: Thresholds) -> bool:
 
 def _card(result: Result, kind: str, headline: str, body: str) -> str:
     forced = "<em>Forced</em>" if result.forced else ""
+    about = str(result.modality or "Unknown image")
+    if result.modality and result.findings:
+        about += f" · this {SUBJECTS[result.modality]}"
     return (
         f'<section class="bf-verdict {kind}" aria-label="Verdict">'
-        f"<header>{result.modality or 'Unknown image'}{forced}</header>"
+        f"<header>{about}{forced}</header>"
         f"<h2>{headline}</h2>{body}</section>"
     )
 

@@ -57,7 +57,7 @@ class Pane {
     this.element.ariaLabel = data.label;
     const details = data.details.filter(Boolean).map((line) => element("span", {}, line));
     this.corner.replaceChildren(element("b", {}, data.label), ...details);
-    Object.assign(this.element.dataset, { align: data.align, busy: data.busy });
+    this.element.dataset.align = data.align;
     this.showLayers();
     this.showDrawings();
     this.place();
@@ -163,7 +163,10 @@ class Pane {
     const { fit } = this;
     const scale = view.zoom * fit.scale;
     stage.scale({ x: scale, y: scale * fit.aspect });
-    stage.position({ x: view.zoom * fit.x + view.x * width, y: view.zoom * fit.y + view.y * height });
+    // Between two of the screen's pixels, the image would be blurred even at its actual size.
+    const snapped = (at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
+    stage.x(snapped(view.zoom * fit.x + view.x * width));
+    stage.y(snapped(view.zoom * fit.y + view.y * height));
     this.element.dataset.view = JSON.stringify([stage.x(), stage.y(), stage.scaleX(), stage.scaleY()]);
     this.placeTags();
     this.showReadout();

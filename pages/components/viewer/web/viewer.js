@@ -32,6 +32,7 @@ class Viewer {
     this.panes.forEach((pane, index) => {
       pane.element.style.order = index;
       pane.update(panes[index], ramp);
+      pane.element.dataset.busy = pane.data.busy || this.unreceived.length > 0;
     });
     // A drawing tool left on would turn the first drag in a new case into an edit.
     if (!this.panes.includes(this.active)) this.setTool("move");

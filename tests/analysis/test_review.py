@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from breastfusion.analysis.editing import Action, Edit
+from breastfusion.analysis.pipeline import analyze_scan
+from breastfusion.analysis.request import Request
+from breastfusion.analysis.result import Status
+from breastfusion.analysis.review import Review
+from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.imaging.masks import mask_from_pixels
+from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.region import painted
+from breastfusion.imaging.scan import Modality
+from breastfusion.imaging.writing import png_bytes
+
+REQUEST = Request(modality=Modality.ULTRASOUND, force=True)
+
+
+@pytest.fixture(scope="module")
+def scan():
+    return read_scan(png_bytes(PHANTOMS[0].draw()[0]))
+
+
+@pytest.fixture
+def review(scan):
+    mask = np.zeros(scan.shape, bool)
+    mask[40:100, 40:120] = mask[150:230, 200:300] = True
+    review = Review(scan, REQUEST, masks=[png_bytes(mask)])
+    review.work.result()
+    return review
+
+
+def after(review, *edits):
+    for edit in edits:
+        review.edit(edit)
+    review.work.result()
+    return review.state
+
+
+CUT = Edit(Action.CUT, ((270.5, 140), (320, 140), (320, 240), (270.5, 240)))
+
+
+def test_an_edit_leaves_the_other_finding_and_equals_a_fresh_analysis(review, scan):
+    other = next(each for each in review.state.result.findings if each.region.box.x0 == 40)
+    state = after(review, CUT)
+    assert other in state.result.findings
+    assert state.finding.region.box == (200, 150, 270, 230)
+
+    mask = mask_from_pixels(painted((each.region for each in state.result.findings), scan.shape))
+    fresh = analyze_scan(scan, Request(modality=Modality.ULTRASOUND, force=True, mask=mask))
+    assert (state.result.status, state.result.reason) == (fresh.status, fresh.reason)
+    assert state.result.radiomics == fresh.radiomics
+    assert [each.probability_malignant for each in state.result.findings] == pytest.approx(
+        [each.probability_malignant for each in fresh.findings], abs=1e-4
+    )
+
+
+def test_undo_and_reset_give_back_the_very_same_results(review):
+    first, cut = review.state.result, after(review, CUT).result
+    assert after(review, Edit(Action.RESET)).result is first
+    assert after(review, Edit(Action.UNDO)).result is cut
+    assert after(review, Edit(Action.UNDO), Edit(Action.UNDO)).result is first
+    assert not review.can_undo
+
+
+def test_removing_every_finding_does_not_read_as_no_cancer(review):
+    result = after(review, Edit(Action.REMOVE), Edit(Action.REMOVE)).result
+    assert (result.status, result.probability_malignant) == (Status.NO_FINDING, None)
+    assert "does not rule out cancer" in result.reason
+
+
+def test_an_unusable_edit_is_explained_and_changes_nothing(review):
+    before = review.state
+    assert after(review, Edit(Action.BOX, ((50, 50), (53, 53)))) is before
+    assert "too small to measure" in str(review.problem)

@@ -1,0 +1,237 @@
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from streamlit.testing.v1 import AppTest
+
+from breastfusion.analysis import pipeline
+from breastfusion.analysis.warming import WARM_UP
+from breastfusion.cli.main import main
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.errors import ModelError
+from breastfusion.evaluation.outlines import Outline
+from breastfusion.explain.heat_map import HeatMap
+from breastfusion.features import extraction
+from breastfusion.features.radiomics import reference
+from breastfusion.imaging.scan import Modality
+from breastfusion.imaging.writing import png_bytes
+from breastfusion.networks.runtime import keras
+from breastfusion.recipes.model import load_model
+from breastfusion.training.examples import measure_cases
+from pages.components.review import decision, segmentation
+
+ROOT = Path(__file__).parents[2]
+PICTURE, MASK = map(png_bytes, PHANTOMS[0].draw())
+BREAST = "breast-lesions-usg/BrEaST-Lesions_USG-images_and_masks"
+
+
+def ct_slice():
+    dataset = pydicom.dcmread(Path(__file__).parents[1] / "imaging/forms/monochrome1.dcm")
+    dataset.Modality = "CT"
+    dataset.save_as(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.fixture
+def app(monkeypatch):
+    # Each test loads what it needs, and leaves no thread behind.
+    monkeypatch.setattr(WARM_UP, "start", lambda: None)
+    return AppTest.from_file(str(ROOT / "app.py"), default_timeout=300).run()
+
+
+def labelled(widgets, label):
+    return next(widget for widget in widgets if widget.label.startswith(label))
+
+
+def upload(app, content, *, name="image", to="Open an image"):
+    labelled(app.file_uploader, to).upload(name, content).run()
+    assert not app.exception
+
+
+def words(app):
+    assert not app.exception
+    pieces = (each.proto.body for each in app.get("html"))
+    return " ".join(re.sub(r"<[^>]*>", " ", " ".join(pieces)).split())
+
+
+def counted(monkeypatch, module, name):
+    calls, real = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *a, **k: calls.append(a) or real(*a, **k))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("modality", "pattern", "crop"),
+    [
+        (Modality.ULTRASOUND, f"{BREAST}/case001.jpg", False),
+        (Modality.MAMMOGRAM, "cbis-ddsm/mass-crops/*.png", True),
+        (Modality.HISTOLOGY, "breakhis/images/*-100-*.jpg", False),
+    ],
+)
+def test_page_command_and_training_agree(
+    app, real_data, monkeypatch, capsys, tmp_path, modality, pattern, crop
+):
+    monkeypatch.setenv("BREASTFUSION_CACHE", str(tmp_path))
+    image = min(real_data.glob(pattern))
+    masks = tuple(image.parent.glob(f"{image.stem}_tumor.png"))
+    shown = counted(monkeypatch, decision, "verdict")
+    upload(app, image.read_bytes())
+    for mask in masks:
+        upload(app, mask.read_bytes(), to="Your outlines")
+    if crop:
+        labelled(app.checkbox, "The image is already a crop").check().run()
+    page = shown[-1][0].result
+    assert page.modality is modality
+
+    options = ["--box", "all"] * crop + [f"--mask={mask}" for mask in masks]
+    capsys.readouterr()
+    main(["analyze", str(image), "--json", *options])
+    command = json.loads(capsys.readouterr().out)
+
+    case = Case(
+        "new", image, "new", modality, label="benign", masks=masks, boxes="all" if crop else ()
+    )
+    [measured] = measure_cases([case], recipe="default", modality=modality)
+    outline = Outline.CROP if crop else Outline.SUPPLIED if masks else Outline.AUTOMATIC
+    [trained] = [each.measured for each in measured.examples if each.outline is outline]
+    probability = load_model(modality).predict([trained])["ensemble"][0]
+
+    assert len(page.radiomics) > 1000
+    assert page.radiomics == command["radiomics"] == trained.radiomics
+    assert page.probability_malignant == pytest.approx(command["probability_malignant"], abs=1e-5)
+    assert page.probability_malignant == pytest.approx(probability, abs=1e-5)
+
+
+def open_with_mask(app):
+    labelled(app.button, PHANTOMS[0].name).click().run()
+    upload(app, MASK, to="Your outlines")
+
+
+def test_a_display_control_recomputes_nothing(app, monkeypatch):
+    calls = [
+        counted(monkeypatch, *place)
+        for place in ((pipeline, "stage"), (extraction, "measure"), (segmentation, "anatomy_of"))
+    ]
+    open_with_mask(app)
+    before = [len(each) for each in calls]
+    assert all(before)
+    assert "synthetic" in words(app)
+    pixels = int(re.search(r"Size (\d+) × \d+ px", words(app))[1])
+
+    labelled(app.slider, "Opacity").set_value(20).run()
+    labelled(app.text_input, "Search").input("sphericity").run()
+    assert list(app.dataframe[0].value["name"]) == ["original_shape2D_Sphericity"]
+    labelled(app.number_input, "Pixel width").set_value(0.1).run()
+    upload(app, PICTURE, to="Shown beside")
+    millimetres = float(re.search(r"Size ([\d.]+) × [\d.]+ mm", words(app))[1])
+    assert millimetres == pytest.approx(pixels / 10, abs=0.11)
+    assert [len(each) for each in calls] == before
+
+
+def test_a_new_upload_inherits_nothing(app, monkeypatch):
+    upload(app, ct_slice())
+    assert "Not analysed" in words(app)
+    labelled(app.selectbox, "Modality").select(Modality.ULTRASOUND).run()
+    labelled(app.checkbox, "The image is already a crop").check().run()
+    labelled(app.number_input, "Pixel width").set_value(0.1).run()
+    labelled(app.button, "Analyse anyway").click().run()
+    upload(app, png_bytes(np.pad(np.ones((60, 60), bool), ((18,), (34,)))), to="Your outlines")
+    assert re.search(r"Forced .* 8\.5 × 8\.5 mm", words(app))
+
+    calls = counted(monkeypatch, pipeline, "stage")
+    upload(app, ct_slice())
+    assert [request for _, request in calls] == [pipeline.Request()]
+    assert labelled(app.number_input, "Pixel width").value is None
+    assert "Not analysed" in words(app)
+
+
+def test_the_chosen_frame_is_the_one_analysed(app, monkeypatch):
+    frames = [Image.new("L", (64, 64), level) for level in (10, 20, 30)]
+    frames[0].save(stack := io.BytesIO(), "TIFF", save_all=True, append_images=frames[1:])
+    calls = counted(monkeypatch, pipeline, "stage")
+    upload(app, stack.getvalue())
+    for frame in (3, 2):
+        labelled(app.slider, "Frame").set_value(frame).run()
+    assert [scan.display[0, 0] for scan, _ in calls] == [20, 30]
+
+
+def test_an_empty_map_is_reported_as_empty(app, monkeypatch):
+    nothing = np.zeros((16, 16), np.float32)
+    monkeypatch.setattr(pipeline, "gradcam", lambda _, __, frame: HeatMap(frame, nothing))
+    open_with_mask(app)
+    assert "The Grad-CAM map is empty" in words(app)
+
+
+def test_an_empty_mask_does_not_read_as_no_cancer(app):
+    labelled(app.button, PHANTOMS[0].name).click().run()
+    upload(app, png_bytes(np.zeros_like(PHANTOMS[0].draw()[1])), to="Your outlines")
+    assert re.search("No finding marked .* does not rule out cancer.* Box", words(app))
+
+
+def test_a_mask_of_another_image_gives_both_sizes_and_no_verdict(app):
+    upload(app, PICTURE)
+    upload(app, png_bytes(np.ones((30, 300), bool)), to="Your outlines")
+    assert "The mask has 300 × 30 pixels and the image" in words(app)
+    assert "estimated probability" not in words(app)
+
+
+def test_missing_weights_give_their_sentence_and_a_second_try(app, monkeypatch):
+    def offline():
+        raise ModelError("The pretrained network is not on this computer.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "shipped_recogniser", offline)
+        open_with_mask(app)
+    assert "The pretrained network is not on this computer." in words(app)
+    labelled(app.button, "Try again").click().run()
+    assert "estimated probability" in words(app)
+
+
+def test_a_data_folder_offers_its_cases_and_their_outlines(app, tmp_path, monkeypatch):
+    (tmp_path / "a.png").write_bytes(PICTURE)
+    (tmp_path / "a_mask.png").write_bytes(MASK)
+    labelled(app.text_input, "Folder").input(str(tmp_path / "absent")).run()
+    assert "There is no folder or manifest" in words(app)
+    labelled(app.text_input, "Folder").input(f'"{tmp_path}" ').run()
+    labelled(app.selectbox, "Case").select("a.png").run()
+    calls = counted(monkeypatch, pipeline, "stage")
+    labelled(app.checkbox, "Use the supplied outline").check().run()
+    [(_, request)] = calls
+    assert np.array_equal(request.mask.pixels, PHANTOMS[0].draw()[1])
+
+
+@pytest.mark.skipif(not reference.is_available(), reason="PyRadiomics is not installed")
+def test_the_cross_check_agrees_and_takes_a_parameter_file(app):
+    open_with_mask(app)
+    labelled(app.toggle, "Measure with PyRadiomics").set_value(True).run()
+    assert re.search(r"(1,\d{3}) of \1 values agree", words(app))
+    upload(app, b"featureClass: {firstorder: [Mean]}", to="Your parameter file")
+    assert list(app.dataframe[-1].value["name"]) == ["original_firstorder_Mean"]
+
+
+def test_a_run_of_the_page_leaves_keras_alone(app):
+    before = keras.layers.Identity().name
+    app.run()
+    assert keras.layers.Identity().name not in (before, "identity")
+
+
+def test_the_first_page_is_whole_before_tensorflow_is_asked_for():
+    script = f"""
+import sys
+from PIL import Image
+from streamlit.testing.v1 import AppTest
+from breastfusion.analysis.warming import WARM_UP
+WARM_UP.start = lambda: print("loaded:", {{"tensorflow", "keras"}} & set(sys.modules))
+app = AppTest.from_file({str(ROOT / "app.py")!r}, default_timeout=120).run()
+print("samples:", len(app.button))
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert run.stdout.splitlines() == ["loaded: set()", f"samples: {len(PHANTOMS)}"], run.stderr
