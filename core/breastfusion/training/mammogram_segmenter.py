@@ -36,9 +36,9 @@ from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
 
-SCHEDULE = Schedule(steps=900, batch=8)
+SCHEDULE = Schedule(steps=1300, batch=8)
 # The threshold allows this many false marks on an image of the training folds.
-_FALSE_MARKS = 0.7
+_FALSE_MARKS = 0.8
 METHOD = "Detector"
 
 
