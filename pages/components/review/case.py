@@ -22,7 +22,7 @@ from breastfusion.imaging.writing import png_bytes
 from pages.components.viewer.pane import Pane
 
 _SYNTHETIC = "This image is synthetic. Its score shows how the software works, and nothing else."
-_PUBLIC = "This public case may have been in the model's training data, which flatters its score."
+_PUBLIC = "The model may have learned from this public case, which would flatter its score."
 
 
 @dataclass(eq=False)
