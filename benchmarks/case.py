@@ -1,6 +1,6 @@
 """A whole ultrasound case, warm, against two eager references taken in the same run.
 
-    uv run --extra pyradiomics python benchmarks/case.py [IMAGE]
+uv run --extra pyradiomics python benchmarks/case.py [IMAGE]
 """
 
 import statistics

@@ -1,6 +1,6 @@
 """Time and peak memory of `analyze --manifest` on 1,000 ultrasound images, against 100.
 
-    uv run python benchmarks/cohort.py
+uv run python benchmarks/cohort.py
 """
 
 import os

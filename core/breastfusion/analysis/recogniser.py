@@ -1,6 +1,5 @@
 """Telling the modalities apart by their pixels, and noticing an image that is none of them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,22 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
+from scipy.special import softmax
 
-from breastfusion.cards import damaged, models_root, read_card
+from breastfusion.cards import damaged, models_root
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks.backbones import as_rgb, encoder
 from breastfusion.once import loaded_once
 from breastfusion.preprocessing.resizing import resized
 
-FILE_NAME = "prototypes.safetensors"
+FILE_NAME = "recogniser.safetensors"
 _SHAPE = (112, 112)
 _BLOCKS = (6, 12)
 
 
 def appearance(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
-    """An embedding of the whole image."""
+    """An embedding of the whole image, of unit length."""
     tokens = encoder(_SHAPE, _BLOCKS)(as_rgb(resized(pixels, _SHAPE))[None])[0]
-    return tokens.mean(axis=(0, 1, 2))
+    return unit(tokens.mean(axis=(0, 1, 2)))
 
 
 def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -32,31 +32,26 @@ def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
 
 @dataclass(frozen=True, eq=False)
 class Recogniser:
-    # Typical appearances of each modality, of unit length.
-    prototypes: Mapping[Modality, NDArray[np.float32]]
-    # An image that is less like its nearest prototype than this is unfamiliar.
-    least_likeness: Mapping[Modality, float]
+    # A logistic regression, with a row for each modality in the order of `Modality`.
+    weights: NDArray[np.float32]
+    bias: NDArray[np.float32]
+    # Typical appearances, and for each the likeness from which an image counts as one of its kind.
+    prototypes: NDArray[np.float32]
+    least_likeness: NDArray[np.float32]
 
-    def likeness(self, embedding: NDArray[np.float32]) -> dict[Modality, float]:
-        return {m: float((each @ unit(embedding)).max()) for m, each in self.prototypes.items()}
-
-    def recognise(self, pixels: NDArray[np.float32]) -> tuple[Modality, bool]:
-        """The nearest modality, and whether the image is near enough to be one."""
-        likeness = self.likeness(appearance(pixels))
-        nearest = max(likeness, key=likeness.__getitem__)
-        return nearest, likeness[nearest] >= self.least_likeness[nearest]
+    def recognise(self, pixels: NDArray[np.float32]) -> tuple[dict[Modality, float], bool]:
+        """How likely each modality is if it is one of them, and whether it is like any."""
+        embedding = appearance(pixels)
+        chances = softmax(self.weights @ embedding + self.bias).tolist()
+        familiar = bool((self.prototypes @ embedding >= self.least_likeness).any())
+        return dict(zip(Modality, chances, strict=True)), familiar
 
 
 def load_recogniser(folder: Path) -> Recogniser:
-    least = read_card(folder).settings["least_likeness"]
     try:
-        prototypes = load_file(folder / FILE_NAME)
-    except (OSError, SafetensorError) as error:
+        return Recogniser(**load_file(folder / FILE_NAME))
+    except (OSError, SafetensorError, TypeError) as error:
         raise damaged(folder, FILE_NAME) from error
-    return Recogniser(
-        {Modality(name): each for name, each in prototypes.items()},
-        {Modality(name): each for name, each in least.items()},
-    )
 
 
 @loaded_once

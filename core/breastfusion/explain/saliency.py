@@ -1,5 +1,6 @@
 """The slower saliency methods, through tf-keras-vis."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ def deep_member(model: Model, specimen: Specimen) -> keras.Model:
     head = keras.layers.Dense(1, kernel_initializer="zeros")
     logit = head(keras.layers.Flatten()(network.output))
     head.set_weights([np.tensordot(zones, weights, (0, 0)).reshape(-1, 1), np.array([bias])])
-    return keras.Model(network.input, logit)
+    return keras.Model([network.input], logit)
 
 
 def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
@@ -40,7 +41,10 @@ def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
         "Grad-CAM++": (GradcamPlusPlus, {}),
         "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
     }[method]
-    evidence = explainer(deep_member(model, specimen), clone=False)(
+    network = deep_member(model, specimen)
+    # Score-CAM calls this, and its progress bar would go to standard output.
+    network.predict = partial(network.predict, verbose=0)
+    evidence = explainer(network, clone=False)(
         lambda logits: logits[:, 0],
         as_rgb(specimen.picture)[None],
         penultimate_layer=FEATURE_MAP,
