@@ -19,16 +19,22 @@ _mount = st.components.v2.component("breastfusion_viewer", css=STYLE, js=SCRIPT)
 
 
 def viewer(
-    panes: Sequence[Pane],
+    panes: Sequence[Pane | str],
     *,
     key: str,
     columns: int | None = None,
     linked: bool = False,
     height: str = "max(30rem, 100vh - 6.8rem)",
 ) -> None:
-    """The panes in one row unless `columns` says otherwise. `linked` is how their zoom starts."""
+    """The panes in one row unless `columns` says otherwise. `linked` is how their zoom starts.
+
+    Text in place of a pane leaves a gap with those words. At least one has to be a pane.
+    """
     data = {
-        "panes": [pane_data(pane, place=f"{key}.{index}") for index, pane in enumerate(panes)],
+        "panes": [
+            pane if isinstance(pane, str) else pane_data(pane, place=f"{key}.{index}")
+            for index, pane in enumerate(panes)
+        ],
         "columns": columns or len(panes),
         "linked": linked,
         "height": height,

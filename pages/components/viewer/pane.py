@@ -28,6 +28,8 @@ class Pane:
     # Side and view, and the scale, where the reader has corrected the file's.
     projection: str | None = None
     spacings: Sequence[Spacing] | None = None
+    # One more line for the corner.
+    remark: str = ""
     # The edge that the image rests on. A linked left and right pane move as mirror images.
     align: Literal["left", "centre", "right"] = "centre"
     findings: Sequence[Finding] = ()
@@ -49,7 +51,7 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
     return {
         "id": pane.id,
         "label": pane.label,
-        "details": [pane.projection or projection_of(scan), date, frame],
+        "details": [pane.projection or projection_of(scan), date, frame, pane.remark],
         "align": pane.align,
         "image": {
             "url": _address(pixels.packed, f"{pane.id}-{scan.digest}", place),

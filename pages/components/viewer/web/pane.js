@@ -63,13 +63,18 @@ class Pane {
     this.place();
   }
 
-  async load(image) {
+  async load(image, tries = 5) {
     // No frame may stay on show under another frame's findings.
     this.picture = null;
     this.element.dataset.ready = false;
     this.message.textContent = "Loading the image";
     const picture = await Picture.load(image).catch(() => null);
     if (image.url !== this.data.image.url || !this.stage) return;
+    if (!picture && tries > 1) {
+      // After an interrupted run, the server lacks the pixels until the next one offers them again.
+      setTimeout(() => this.stage && image.url === this.data.image.url && this.load(image, tries - 1), 1000);
+      return;
+    }
     this.picture = picture;
     this.element.dataset.ready = Boolean(picture);
     this.message.textContent = picture ? "" : "The image could not be loaded. Open it again.";

@@ -3,6 +3,7 @@
 class Viewer {
   constructor(parent) {
     this.panes = [];
+    this.gaps = [];
     this.tool = "move";
     this.shown = { outline: true, marks: true, tiles: true, heat: true };
     this.opacity = 0.5;
@@ -16,7 +17,8 @@ class Viewer {
     parent.append(this.element);
   }
 
-  update({ panes, columns, linked, height, ramp, received }, setStateValue) {
+  update({ panes: cells, columns, linked, height, ramp, received }, setStateValue) {
+    const panes = cells.filter((cell) => cell.id !== undefined);
     this.setStateValue = setStateValue;
     this.linked ??= linked;
     this.number = Math.max(this.number, received);
@@ -27,16 +29,30 @@ class Viewer {
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
 
     const before = new Map(this.panes.map((pane) => [pane.data.id, pane]));
+    const chosen = panes.find(({ id, selected }) => selected !== null && (before.get(id)?.data.selected ?? null) === null);
     this.panes = panes.map(({ id }) => before.get(id) ?? new Pane(this, this.grid));
     for (const pane of before.values()) if (!this.panes.includes(pane)) pane.destroy();
     this.panes.forEach((pane, index) => {
-      pane.element.style.order = index;
+      pane.element.style.order = cells.indexOf(panes[index]);
       pane.update(panes[index], ramp);
       pane.element.dataset.busy = pane.data.busy || this.unreceived.length > 0;
     });
+    this.showGaps(cells);
+    // A pane that joins linked ones takes their zoom.
+    const kept = this.panes.find(({ data }) => before.has(data.id));
+    if (kept && this.linked) this.setView(kept, kept.view);
     // A drawing tool left on would turn the first drag in a new case into an edit.
     if (!this.panes.includes(this.active)) this.setTool("move");
+    // The toolbar follows a finding that was chosen outside the viewer.
+    if (chosen) this.active = this.panes[panes.indexOf(chosen)];
     this.activate(this.panes.includes(this.active) ? this.active : this.panes[0]);
+  }
+
+  showGaps(cells) {
+    this.gaps.forEach((gap) => gap.remove());
+    this.gaps = cells.flatMap((cell, order) =>
+      cell.id === undefined ? [element("div", { className: "empty", style: `order: ${order}` }, cell)] : []);
+    this.grid.append(...this.gaps);
   }
 
   get editable() {
