@@ -1,0 +1,66 @@
+"""Four mammographic views, hung back to back, beside the masses of each breast."""
+
+import streamlit as st
+
+from pages.components.exam.files import show_file
+from pages.components.exam.findings import show_findings, show_verdict
+from pages.components.exam.images import choose_pair, show_images, take_edits
+from pages.components.exam.notes import show_left_out, show_notes
+from pages.components.exam.opening import current_exam, openers, welcome
+from pages.components.exam.question import ask_about_patients
+from pages.components.exam.waiting import first_of
+from pages.components.frame import header
+from pages.components.progress import awaited, is_done
+
+header("Exam", heading=False)
+
+exam = current_exam()
+# A place of its own, so that nothing of it lingers beside the images.
+instead = st.empty()
+if exam is None:
+    with instead.container():
+        welcome()
+    st.stop()
+
+take_edits(exam, exam.hanging())
+if pending := exam.pending():
+    is_done(first_of(pending))
+# Taken before anything is drawn, so that whatever ends meanwhile brings another run.
+pending, hanging = exam.pending(), exam.hanging()
+
+with st.sidebar:
+    openers()
+    pair = choose_pair(hanging)
+    for view in hanging.views:
+        show_file(exam, view)
+
+if hanging.in_question or not hanging.views:
+    with instead.container(key="welcome"):
+        progress = st.container()
+        if hanging.in_question:
+            ask_about_patients(exam, hanging)
+        elif not pending:
+            st.subheader("This exam has no views. Add some in the sidebar", anchor=False)
+        show_left_out(exam)
+    # In the viewer's place, which would otherwise linger for as long as this run waits.
+    st.empty()
+else:
+    chosen = exam.chosen(hanging)
+    with st.container(key="first-screen", horizontal=True):
+        with st.container(key="images"):
+            show_images(exam, hanging, chosen, pair)
+        with st.container(key="exam-findings", width=340, gap="xsmall"):
+            with st.container(gap="xsmall"):
+                show_left_out(exam)
+                show_notes(exam, hanging)
+            with st.container(gap="xsmall"):
+                show_findings(exam, hanging, chosen)
+            progress = st.container()
+            with st.empty().container(gap="xsmall"):
+                if chosen:
+                    show_verdict(hanging, chosen)
+
+if pending:
+    with progress:
+        awaited(first_of(pending), "Reading the files" if exam.reading else "Analysing")
+    st.rerun()
