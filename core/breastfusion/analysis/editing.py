@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Finding, Result, Status
+from breastfusion.analysis.result import Finding, Result
 from breastfusion.errors import InputError
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.thresholds import Suspicion
 from breastfusion.preprocessing.cleaning import clean
 
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
@@ -116,29 +115,20 @@ def changed(result: Result, request: Request, change: Change) -> tuple[Result, F
         steps = located.steps or steps
         warnings += located.warnings
 
-    findings = sorted([*kept, *fresh], key=lambda finding: -finding.probability_malignant)
+    findings = [*kept, *fresh]
     if modality is Modality.HISTOLOGY:
         # The locator's warning counts the new tiles alone.
         warnings = bare.result.warnings + (_TILED,) * (len(findings) > 1)
-    status, reason = _status_of(findings)
     after = replace(
         bare.result,
-        status=status,
-        reason=reason,
+        reason=_ALL_REMOVED,
         warnings=warnings,
-        findings=tuple(findings),
         segmentation="; ".join(dict.fromkeys(methods)) or bare.result.segmentation,
         segmentation_steps=steps,
     )
+    if findings:
+        after = after.with_findings(findings)
     return after, fresh[0] if fresh else None
-
-
-def _status_of(findings: Sequence[Finding]) -> tuple[Status, str | None]:
-    if not findings:
-        return Status.NO_FINDING, _ALL_REMOVED
-    if findings[0].suspicion is Suspicion.UNCERTAIN:
-        return Status.UNCERTAIN, "The probability lies between the two thresholds."
-    return Status.OK, None
 
 
 def _shared_pixels(one: Region, other: Region) -> int:

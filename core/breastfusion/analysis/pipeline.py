@@ -16,7 +16,6 @@ from breastfusion.features.specimen import Specimen
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.learning.ensemble import ENSEMBLE
-from breastfusion.learning.thresholds import Suspicion
 from breastfusion.preprocessing.cleaning import clean
 from breastfusion.recipes.model import Model, load_model
 from breastfusion.segmentation.locating import load_segmenter, locate
@@ -27,6 +26,7 @@ _NOTHING_FOUND = {
     Modality.HISTOLOGY: "No stained tissue was found, so nothing was assessed.",
 }
 _EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
+_EMPTY_MAP = "The heat map is empty: no part of the finding raised the score."
 _ANNOTATED = (
     "Calipers or text are burned into this image. They were painted out before the analysis."
 )
@@ -135,14 +135,6 @@ def _finding(model: Model, region: Region, specimen: Specimen, measured: Measure
 
 
 def _scored(result: Result, findings: list[Finding], seconds: float) -> Result:
-    findings.sort(key=lambda finding: -finding.probability_malignant)
-    too_close = findings[0].suspicion is Suspicion.UNCERTAIN
-    empty_map = ("The heat map is empty: no part of the finding raised the score.",)
-    return replace(
-        result,
-        status=Status.UNCERTAIN if too_close else Status.OK,
-        reason="The probability lies between the two thresholds." if too_close else None,
-        warnings=result.warnings + (empty_map if findings[0].heat_map.empty else ()),
-        findings=tuple(findings),
-        seconds=result.seconds + seconds,
-    )
+    result = result.with_findings(findings)
+    warnings = result.warnings + (_EMPTY_MAP,) * result.findings[0].heat_map.empty
+    return replace(result, warnings=warnings, seconds=result.seconds + seconds)

@@ -1,7 +1,7 @@
 """What an analysis gives. Pages, the command line and the Python API all show this."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,14 @@ class Result:
     @property
     def spacing_mm(self) -> list[float] | None:
         return [self.spacing.row_mm, self.spacing.column_mm] if self.spacing else None
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Result":
+        """The most suspicious of them decides the status. There has to be at least one."""
+        ranked = tuple(sorted(findings, key=lambda finding: -finding.probability_malignant))
+        if ranked[0].suspicion is Suspicion.UNCERTAIN:
+            reason = "The probability lies between the two thresholds."
+            return replace(self, findings=ranked, status=Status.UNCERTAIN, reason=reason)
+        return replace(self, findings=ranked, status=Status.OK, reason=None)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""

@@ -27,5 +27,5 @@ def stretch(grey: NDArray[np.float32], counted: NDArray[np.bool_] | None = None)
 
 def equalise(grey: NDArray[np.float32]) -> Step:
     levels = np.rint(grey * 255).astype(np.uint8)
-    picture = cv2.createCLAHE(_CLIP_LIMIT, (4, 6)).apply(levels).astype(np.float32) / 255
+    picture = np.divide(cv2.createCLAHE(_CLIP_LIMIT, (4, 6)).apply(levels), 255, dtype=np.float32)
     return Step("Raise local contrast", picture, {"method": "CLAHE", "clip limit": _CLIP_LIMIT})

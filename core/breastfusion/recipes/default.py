@@ -12,7 +12,6 @@ from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.cropping import crop, cut, square_around
 from breastfusion.preprocessing.intensity import stretch
 from breastfusion.preprocessing.resizing import resize, resized
-from breastfusion.preprocessing.stains import normalise_stains
 from breastfusion.recipes.recipe import HEAD, TREES, Recipe
 
 _BACKBONES = ("dinov2-small",)
@@ -35,9 +34,9 @@ def lesion_specimen(image: Cleaned, region: Region, *, context: float) -> Specim
 
 
 def tissue_specimen(image: Cleaned, region: Region) -> Specimen:
+    """Stains are left as they are: normalising them cross-validates far worse."""
     cropped = crop(image.picture, region.box)
-    smaller = resize(cropped.picture, SIDE)
-    steps = (cropped, smaller, normalise_stains(smaller.picture))
+    steps = (cropped, resize(cropped.picture, SIDE))
     return Specimen(region.box, steps, resized(region.inside, (SIDE, SIDE)))
 
 

@@ -60,7 +60,7 @@ def _disturbed(
 
 def _target(boxes: NDArray[np.float64]) -> NDArray[np.float32]:
     target = np.zeros((*MAP_SHAPE, 3), np.float32)
-    cells = np.stack(np.mgrid[: MAP_SHAPE[0], : MAP_SHAPE[1]][::-1], axis=-1) + 0.5
+    cells = np.dstack(np.meshgrid(range(MAP_SHAPE[1]), range(MAP_SHAPE[0]))) + 0.5
     for box in boxes * (MAP_SHAPE[::-1] * 2):
         size = np.maximum(box[2:] - box[:2], 1)
         spread = np.clip(size / 4.5, 1, 3)

@@ -50,7 +50,7 @@ def _on_a_screen(grey: Picture, rng: np.random.Generator) -> Picture:
     for _ in range(rng.integers(12)):
         corner = rng.choice([5, screen.shape[1] - 120]), rng.integers(screen.shape[0])
         cv2.putText(screen, f"Gain {rng.integers(99)} dB", tuple(map(int, corner)), 0, 0.6, 255)
-    return screen.astype(np.float32) / 255
+    return np.divide(screen, 255, dtype=np.float32)
 
 
 def _bordered(pixels: NDArray[Any], rng: np.random.Generator) -> Picture:

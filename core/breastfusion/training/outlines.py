@@ -46,7 +46,7 @@ def _edge(region: Region) -> list[int]:
     edges, _ = cv2.findContours(
         region.inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
-    return max(edges, key=len).ravel().tolist()
+    return [int(value) for value in max(edges, key=len).ravel()]
 
 
 def _region(confidence: float, box: list[int], edge: list[int]) -> Region:
