@@ -74,7 +74,8 @@ def test_platt_agrees_with_scikit_learn():
     reference = LogisticRegression(C=1e6).fit(scores[:, None], target)
     assert platt.slope == pytest.approx(reference.coef_[0, 0], abs=0.02)
     assert platt.intercept == pytest.approx(reference.intercept_[0], abs=0.02)
-    assert 0 < Platt.fit(-scores, target, np.ones(5000)).slope < 0.01
+    assert not platt.muted
+    assert Platt.fit(-scores, target, np.ones(5000)).muted
 
 
 def test_thresholds_miss_few_cancers_and_raise_few_alarms():

@@ -9,7 +9,7 @@ from skimage.segmentation import find_boundaries
 
 from breastfusion.explain.heat_map import HeatMap
 from breastfusion.imaging.region import Box
-from breastfusion.preprocessing.stains import REFERENCE_VECTORS, separate_stains
+from breastfusion.preprocessing.stains import REFERENCE_VECTORS, normalise_stains, separate_stains
 from breastfusion.segmentation.masks import reduced
 
 Colour = tuple[int, int, int]
@@ -79,13 +79,13 @@ def probability_map(
 
 
 def stain_pictures(rgb: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
-    """Each stain alone, in its usual colour."""
+    """Each stain alone, in its usual colour, then both at their usual strength."""
     stains = separate_stains(rgb)
     amounts = {"Haematoxylin": stains.haematoxylin, "Eosin": stains.eosin}
     return {
         name: np.exp(-amount[..., None] * vector)
         for (name, amount), vector in zip(amounts.items(), REFERENCE_VECTORS, strict=True)
-    }
+    } | {"Stains normalised": normalise_stains(rgb).picture}
 
 
 def _share(mask: NDArray, picture: Picture) -> NDArray[np.float32]:

@@ -14,7 +14,7 @@ from breastfusion.recipes.recipe import TREES
 class Contribution:
     name: str
     value: float
-    # CatBoost's SHAP value, in the radiomics member's calibrated log-odds of malignancy.
+    # CatBoost's SHAP value, in log-odds of malignancy before calibration.
     log_odds: float
     # The training data's percentiles, as `recipes.model.PERCENTILES` lists them.
     benign: Sequence[float]
@@ -25,7 +25,7 @@ def contributions(model: Model, radiomics: Mapping[str, float]) -> list[Contribu
     """One for each value that the radiomics member uses, the weightiest first."""
     trees = cast(Trees, model.ensemble.members[TREES])
     table = table_of([Measurements(dict(radiomics), {})], model.radiomics_names)
-    shares = trees.shap_values(table)[0] * model.ensemble.calibrations[TREES].slope
+    shares = trees.shap_values(table)[0]
     names = [model.radiomics_names[column] for column in trees.columns]
     found = [
         Contribution(name, radiomics[name], float(share), **model.distributions[name])

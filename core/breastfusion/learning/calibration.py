@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+_MUTED = 1e-3
+
 
 @dataclass(frozen=True)
 class Platt:
@@ -28,8 +30,12 @@ class Platt:
             entropy = weight @ (np.logaddexp(0, logits) - soft * logits)
             return entropy, np.array([error @ scores, error.sum()])
 
-        line = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)]).x
+        line = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_MUTED, None), (None, None)]).x
         return cls(*map(float, line))
+
+    @property
+    def muted(self) -> bool:
+        return self.slope <= _MUTED
 
     def __call__(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return self.slope * scores + self.intercept

@@ -59,7 +59,7 @@ ULTRASOUND = Recipe(
     known_failures=(
         "Its probabilities hold for a mix of cases like its training data's, in which about a "
         "third of lesions were malignant. In screening they are too high.",
-        "Circumscribed cancers can score low. Scars, abscesses and fat necrosis can score high.",
+        "It judges appearance alone: a cancer that looks benign scores low, and the reverse.",
         "It was not trained for Doppler, elastography, split screens, needles or the axilla.",
         "The score depends on the outline. In BUSI the style of the supplied outlines gives the "
         "label away, so figures with those outlines flatter it.",
@@ -98,7 +98,8 @@ HISTOLOGY = Recipe(
         "It knows benign and malignant tumours only, not normal tissue or atypia.",
         "It learned from few patients of one laboratory, mostly at 100×. Other laboratories' "
         "stains and scanners are untested.",
-        "Cellular benign tumours, such as tubular adenoma and phyllodes, can score high.",
+        "Grey-level radiomics did no better than chance on BreakHis, so that member adds nothing.",
+        "It relies in part on colour, which may reflect how a slide was stained.",
         "On a tiled image the highest tile is reported, which runs higher than one field would.",
     ),
     caveat="The model knows benign and malignant tumours only, not normal tissue or atypia.",

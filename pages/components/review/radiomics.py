@@ -11,20 +11,26 @@ from breastfusion.analysis.review import Review
 from breastfusion.explain.contributions import Contribution, contributions
 from breastfusion.features.radiomics.glossary import describe
 from breastfusion.recipes.model import load_model
-from pages.components.markup import small, swatch
+from breastfusion.recipes.recipe import TREES
+from pages.components.markup import notice, small, swatch
 from pages.components.progress import awaited
 
 _SHOWN = 6
 # In log-odds. No smaller push fills its bar, so that one which hardly counts looks it.
 _SLIGHT = 0.25
+_MUTED = (
+    "In testing, this model's radiomics member did no better than chance, so calibration holds it "
+    "near a constant. Read these values as measurements, not as evidence."
+)
 
 
 def show_radiomics(review: Review, finding: Finding, model: ModelIdentity) -> None:
     st.subheader("Radiomics", anchor=False)
-    work = review.detail(
-        ("shap", finding), lambda: contributions(load_model(model.folder), finding.radiomics)
-    )
+    loaded = awaited(review.detail(model, lambda: load_model(model.folder)), "Loading the model")
+    work = review.detail(("shap", finding), lambda: contributions(loaded, finding.radiomics))
     weightiest = awaited(work, "Weighing the values")[:_SHOWN]
+    if loaded.ensemble.calibrations[TREES].muted:
+        st.html(notice(_MUTED))
     largest = max([_SLIGHT, *(abs(each.log_odds) for each in weightiest)])
     keys = (
         swatch("var(--bf-lower)", "Benign")
