@@ -1,5 +1,6 @@
 """The default method: radiomics, a frozen backbone and their fusion, for each modality."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,16 +22,23 @@ _SUMMARY = (
 )
 
 
-def lesion_specimen(image: Cleaned, region: Region, *, context: float) -> Specimen:
-    """A square `context` times the lesion's size, or all of an image that is already a crop."""
+def lesion_specimen(
+    image: Cleaned, region: Region, *, context: float, finest: int | None = None
+) -> Specimen:
+    """A square `context` times the lesion's size, or all of an image that is already a crop.
+
+    A crop with more than `finest` pixels across is first reduced to that, so that it is no sharper
+    than those that the model learned from.
+    """
     is_crop = region.box == Box.whole(image.picture.shape)
     frame = region.box if is_crop else square_around(region.box, context)
-    cropped = crop(image.picture, frame)
-    smaller = resize(cropped.picture, SIDE)
+    steps = [*image.steps, crop(image.picture, frame)]
+    if finest and max(frame.width, frame.height) > finest:
+        steps.append(replace(resize(steps[-1].picture, finest), name="Limit the detail"))
+    steps.append(resize(steps[-1].picture, SIDE))
     valid = np.ones(image.picture.shape, bool) if image.valid is None else image.valid
-    stretched = stretch(smaller.picture, resized(cut(valid, frame), (SIDE, SIDE)) > 0.99)
-    steps = (*image.steps, cropped, smaller, stretched)
-    return Specimen(frame, steps, resized(region.within(frame), (SIDE, SIDE)))
+    steps.append(stretch(steps[-1].picture, resized(cut(valid, frame), (SIDE, SIDE)) > 0.99))
+    return Specimen(frame, tuple(steps), resized(region.within(frame), (SIDE, SIDE)))
 
 
 def tissue_specimen(image: Cleaned, region: Region) -> Specimen:
@@ -69,7 +77,7 @@ ULTRASOUND = Recipe(
 MAMMOGRAM = Recipe(
     name="default",
     modality=Modality.MAMMOGRAM,
-    specimen=partial(lesion_specimen, context=1.4),
+    specimen=partial(lesion_specimen, context=1.4, finest=128),
     backbones=_BACKBONES,
     members=_members(0.002),
     summary=_SUMMARY,
@@ -81,6 +89,7 @@ MAMMOGRAM = Recipe(
         "It learned from scanned film. Its accuracy on digital mammograms is unmeasured.",
         "Nearly half of its training masses were malignant, so in screening its probabilities "
         "are too high.",
+        "Some false marks on normal tissue score high, and more do on another hospital's films.",
         "It was not trained for implants, tomosynthesis or raw images.",
     ),
     caveat="Only masses were assessed. Calcifications and distortions were not.",

@@ -31,7 +31,12 @@ _FURTHER_SHARE = 0.002
 
 
 def build_decoder() -> keras.Model:
-    return decoders.unet((GRID, GRID), len(BLOCKS) * dinov2.WIDTH)
+    """An image's mean token holds much of its scanner's look, so the U-Net does not get it."""
+    unet = decoders.unet((GRID, GRID), len(BLOCKS) * dinov2.WIDTH)
+    tokens, detail = (keras.Input(given.shape[1:], dtype=given.dtype) for given in unet.inputs)
+    exact = keras.ops.cast(tokens, "float32")
+    centred = exact - keras.ops.mean(exact, axis=(1, 2), keepdims=True)
+    return keras.Model([tokens, detail], unet([centred, detail]))
 
 
 def view_of(grey: NDArray[np.float32], area: Box) -> View:

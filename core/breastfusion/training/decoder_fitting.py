@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from breastfusion.errors import InputError
 from breastfusion.features.cache import ArrayCache, digest_of
+from breastfusion.locations import code_digest
 from breastfusion.networks.runtime import keras
 
 _LIMIT_GB = 30
@@ -61,7 +62,7 @@ def fit_decoder(
     """A decoder trained for a fixed number of steps: no held-out score decides when to stop."""
     keras.utils.set_random_seed(seed)
     decoder = build()
-    key = digest_of(data_key, schedule, seed, [weight.shape for weight in decoder.weights])
+    key = digest_of(data_key, schedule, seed, code_digest("networks", "segmentation", "training"))
     if (finished := _weights.get(key)) is None:
         rate = keras.optimizers.schedules.CosineDecay(
             schedule.learning_rate / 20,

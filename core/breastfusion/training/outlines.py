@@ -42,7 +42,7 @@ def _shipped(modality: Modality) -> dict[str, Any]:
 
 
 def _edge(region: Region) -> list[int]:
-    """x, y, x, y… within the box."""
+    """x, y, x, y… within the box. A segmenter's region is one piece, with no holes."""
     edges, _ = cv2.findContours(
         region.inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )

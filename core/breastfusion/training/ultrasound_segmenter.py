@@ -31,9 +31,9 @@ from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
 
-SCHEDULE = Schedule(steps=1400, batch=16)
+SCHEDULE = Schedule(steps=900, batch=16)
 # The threshold leaves this share of the training folds' normal images with no finding.
-_QUIET_ON_NORMAL = 0.85
+_QUIET_ON_NORMAL = 0.82
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +176,7 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
             "mean no cancer.",
             "Ribs, fat lobules, ducts and shadows can be outlined as lesions.",
             "The deep edge of a shadowing mass is a guess.",
+            "It misses more lesions, and outlines them less well, on scanners it has not seen.",
             "Nearly all of its normal images come from one hospital.",
         ],
         sources=sources_of(cases),

@@ -1,0 +1,91 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from breastfusion.cli.main import main
+from breastfusion.cli.options import MODALITIES
+from breastfusion.cohorts import records
+from breastfusion.imaging.scan import Modality
+
+KEYS = {
+    *("image", "status", "reason", "warnings", "forced", "model", "modality", "spacing_mm"),
+    *("probability_malignant", "suspicion", "class_probabilities", "members", "findings"),
+    *("radiomics", "seconds", "files"),
+}
+
+
+@pytest.fixture
+def analyze(capsys):
+    def run(*arguments):
+        status = main(["analyze", *map(str, arguments), "--json", "--force"])
+        return status, [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    return run
+
+
+def test_one_object_for_every_input_in_order(analyze, phantom_files, tmp_path):
+    (tmp_path / "notes.png").write_text("not an image")
+    inputs = [tmp_path / "notes.png", phantom_files["histology"][0], tmp_path / "absent.dcm"]
+    status, lines = analyze(*inputs)
+    assert status == 1
+    assert [line["image"] for line in lines] == list(map(str, inputs))
+    assert [line["status"] == "error" for line in lines] == [True, False, True]
+    assert all(set(line) == KEYS for line in lines)
+
+
+def test_out_holds_pictures_of_the_sources_size(analyze, phantom_files, tmp_path):
+    image, mask = phantom_files["ultrasound"]
+    status, [line] = analyze(image, "--mask", mask, "--out", tmp_path)
+    written = {kind: np.asarray(Image.open(path)) for kind, path in line["files"].items()}
+    assert status == 0
+    np.testing.assert_array_equal(written["image"], Image.open(image))
+    np.testing.assert_array_equal(written["mask"], Image.open(mask))
+    assert written["gradcam"].shape == written["mask"].shape
+
+
+def test_images_of_one_name_do_not_overwrite_each_other(analyze, phantom_files, tmp_path):
+    for modality in ("ultrasound", "histology"):
+        (tmp_path / modality).mkdir()
+        shutil.copy(phantom_files[modality][0], tmp_path / modality / "IM1.png")
+    _, lines = analyze(*tmp_path.glob("*/IM1.png"), "--out", tmp_path / "out")
+    for line in lines:
+        np.testing.assert_array_equal(Image.open(line["files"]["image"]), Image.open(line["image"]))
+
+
+def test_a_manifest_resumes_and_notices_a_changed_row(
+    analyze, phantom_files, tmp_path, monkeypatch
+):
+    shutil.copy(phantom_files["ultrasound"][0], tmp_path / "a.png")
+    manifest = tmp_path / "cases.csv"
+    manifest.write_text('image,box\na.png,"50,60,200,210"\na.png,all\n')
+    _, first = analyze("--manifest", manifest, "--out", tmp_path / "out")
+
+    analysed, work = [], records.analyze_jobs
+    monkeypatch.setattr(records, "analyze_jobs", lambda jobs: analysed.extend(jobs) or work(jobs))
+    manifest.write_text('image,box\na.png,"50,60,200,211"\na.png,all\n')
+    _, second = analyze("--manifest", manifest, "--out", tmp_path / "out")
+    assert [job.case.boxes for job in analysed] == [((50, 60, 200, 211),)]
+    assert second[1] == first[1]
+
+
+@pytest.mark.parametrize("command", ["help", "radiomics", "benchmark"])
+def test_tensorflow_is_not_imported(command, phantom_files):
+    image, mask = phantom_files["ultrasound"]
+    arguments = {
+        "help": ["--help"],
+        "radiomics": ["radiomics", image, "--mask", mask],
+        "benchmark": ["benchmark", "histology"],
+    }[command]
+    run = [sys.executable, "-X", "importtime", "-m", "breastfusion", *arguments]
+    imported = subprocess.run(run, capture_output=True, text=True, check=True).stderr
+    assert "breastfusion.cli.main" in imported
+    assert "tensorflow" not in imported
+
+
+def test_the_options_list_every_modality():
+    assert list(MODALITIES) == list(Modality)

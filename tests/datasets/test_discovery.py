@@ -1,0 +1,68 @@
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breastfusion.cards import models_root
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.folds import FOLDS, assign_folds, draw_folds, is_for_training, patient_of
+from breastfusion.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def public(real_data):
+    return find_cases(real_data)
+
+
+def test_public_sets_have_their_published_counts(public):
+    labels = Counter((case.source, case.label) for case in public if case.curated)
+    for source, counts in {
+        "BUSI": [296, 161, 72],
+        "BrEaST": [154, 98, 4],
+        "BreakHis": [303, 369, 0],
+        "mini-MIAS": [63, 52, 207],
+    }.items():
+        assert [labels[source, label] for label in ("benign", "malignant", "normal")] == counts
+    patients = Counter(key[:2] for key in {(c.source, c.split, c.patient) for c in public})
+    assert patients["CBIS-DDSM", "train"] == 592
+    assert patients["CBIS-DDSM", "test"] == 201
+    assert patients["BreakHis", None] == 56
+    assert patients["mini-MIAS", "outside"] == 161
+
+
+def test_stored_folds_cover_the_training_patients_and_no_others(public):
+    known = [case for case in public if case.modality and is_for_training(case)]
+    stored = pd.read_csv(models_root() / "folds.csv").patient
+    assert set(stored) == set(map(patient_of, known))
+
+
+def test_class_folders_give_labels_and_masks(tmp_path):
+    for name in ("Benign/a.png", "Benign/a_mask.png", "malignant/b.JPG", "notes.txt", ".c.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert [(case.name, case.label, len(case.masks)) for case in find_cases(tmp_path)] == [
+        ("Benign/a.png", "benign", 1),
+        ("malignant/b.JPG", "malignant", 0),
+    ]
+
+
+@given(st.lists(st.integers(1, 6), min_size=FOLDS, max_size=30))
+def test_every_fold_gets_patients_whatever_the_order(sizes):
+    cases = [
+        Case(f"{patient}-{image}", Path(), "own", patient=str(patient), label="benign")
+        for patient, size in enumerate(sizes)
+        for image in range(size)
+    ]
+    assert set(draw_folds(cases).values()) == set(range(FOLDS))
+    assert draw_folds(cases[::-1]) == draw_folds(cases)
+
+
+def test_a_patient_on_both_sides_of_a_split_is_refused():
+    case = Case("a", Path(), "own", patient="7", split="train")
+    with pytest.raises(InputError, match="both the training and the test split"):
+        assign_folds([case, replace(case, name="b", split="test")])

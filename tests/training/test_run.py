@@ -1,0 +1,102 @@
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from breastfusion import analyze
+from breastfusion.cards import PREDICTIONS, read_card
+from breastfusion.cli.main import main
+from breastfusion.datasets.discovery import find_cases
+from breastfusion.features import extraction
+from breastfusion.imaging.region import Box, Region
+from breastfusion.training import mammogram_segmenter, outlines, recogniser, ultrasound_segmenter
+from breastfusion.training.decoder_fitting import Schedule
+
+
+def lump(path, *, rough, seed):
+    rng = np.random.default_rng(seed)
+    distance = np.hypot(*np.mgrid[-48:48, -48:48])
+    texture = cv2.GaussianBlur(rng.normal(size=(96, 96)), (0, 0), 0.7 if rough else 4)
+    path.parent.mkdir(exist_ok=True)
+    cv2.imwrite(str(path), (80 + 90 * (distance < 30) + 60 * texture).clip(0, 255).astype(np.uint8))
+    return path
+
+
+@pytest.fixture
+def own_data(tmp_path):
+    for seed in range(14):
+        label = "malignant" if seed % 2 else "benign"
+        (tmp_path / "data").mkdir(exist_ok=True)
+        lump(tmp_path / "data" / label / f"{seed}.png", rough=seed % 2, seed=seed)
+    return tmp_path / "data"
+
+
+def train(data, out, *options):
+    return main(["train", "default", str(data), "--out", str(out), "--box", "all", *options])
+
+
+def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
+    own_data, tmp_path, monkeypatch
+):
+    assert train(own_data, tmp_path / "model", "--modality", "mammogram") == 0
+    smooth, rough = (
+        analyze(
+            lump(tmp_path / "new.png", rough=r, seed=99),
+            model=tmp_path / "model",
+            box="all",
+            force=True,
+        )
+        for r in (False, True)
+    )
+    assert smooth.probability_malignant < 0.5 < rough.probability_malignant
+    assert read_card(tmp_path / "model").sources[0].images == 14
+
+    monkeypatch.setattr(extraction, "backbone", None)
+    assert train(own_data, tmp_path / "again", "--modality", "mammogram") == 0
+    first, second = (pd.read_csv(tmp_path / name / PREDICTIONS) for name in ("model", "again"))
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_training_says_what_it_lacks(own_data, tmp_path, capsys):
+    assert train(own_data, tmp_path / "model") == 1
+    assert "--modality" in capsys.readouterr().err
+    assert train(own_data / "benign", tmp_path / "model", "--modality", "mammogram") == 1
+    assert "5 patients labelled malignant" in capsys.readouterr().err
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_folder_of_other_files_is_not_written_into(own_data, capsys):
+    assert train(own_data, own_data, "--modality", "mammogram") == 1
+    assert "not a model" in capsys.readouterr().err
+
+
+def test_stored_outlines_come_back_exactly():
+    inside = np.hypot(*np.mgrid[-20:20, -30:30]) + 2 * np.sin(np.arange(60) / 3) < 17
+    region = Region(Box(5, 9, 65, 49), inside, confidence=0.5)
+    restored = outlines._region(0.5, list(region.box), outlines._edge(region))
+    np.testing.assert_array_equal(restored.inside, inside)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trainer", "folder"),
+    [(ultrasound_segmenter, "breast-lesions-usg"), (mammogram_segmenter, "cbis-ddsm")],
+)
+def test_a_segmenter_trains_and_predicts_every_case(trainer, folder, real_data, tmp_path):
+    cases = [case for case in find_cases(real_data / folder) if case.boxes != "all"][:30]
+    trainer.train(cases, tmp_path, seed=0, schedule=Schedule(steps=10, batch=4))
+    rows = pd.read_csv(tmp_path / PREDICTIONS)
+    assert set(rows.case) == {case.name for case in cases}
+    assert read_card(tmp_path).kind == "segmenter"
+
+
+@pytest.mark.slow
+def test_a_recogniser_trains(real_data, examples, tmp_path):
+    from breastfusion.analysis.recogniser import load_recogniser
+    from breastfusion.datasets.loading import load_scan
+
+    recogniser.train(find_cases(real_data)[3::25], tmp_path, seed=0)
+    for modality, case in examples.items():
+        chances, familiar = load_recogniser(tmp_path).recognise(load_scan(case).pixels)
+        assert chances[modality] > 0.5
+        assert familiar
