@@ -89,3 +89,13 @@ def test_tensorflow_is_not_imported(command, phantom_files):
 
 def test_the_options_list_every_modality():
     assert list(MODALITIES) == list(Modality)
+
+
+def test_an_unmeasurable_mask_fails_its_own_row_alone(analyze, phantom_files, tmp_path):
+    image = shutil.copy(phantom_files["histology"][0], tmp_path / "a.png")
+    points = np.zeros(np.asarray(Image.open(image)).shape[:2], np.uint8)
+    points[[10, 150], [10, 200]] = 255
+    Image.fromarray(points).save(tmp_path / "points.png")
+    (tmp_path / "cases.csv").write_text("image,mask,label\na.png,points.png,?\na.png,,unknown\n")
+    status, lines = analyze("--manifest", tmp_path / "cases.csv")
+    assert (status, [line["status"] == "error" for line in lines]) == (1, [True, False])

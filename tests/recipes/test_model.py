@@ -60,3 +60,11 @@ def test_a_later_format_is_not_guessed_at(tmp_path):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ModelError, match="histology, mammogram, ultrasound"):
         load_model("sonogram")
+
+
+def test_a_folder_named_as_a_shipped_model_is_not_silently_passed_over(tmp_path, monkeypatch):
+    own = shutil.copytree(models_root() / "ultrasound", tmp_path / "ultrasound")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ModelError, match="both a shipped model and a folder"):
+        load_model("ultrasound")
+    assert load_model("./ultrasound").folder == own

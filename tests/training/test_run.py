@@ -1,10 +1,12 @@
+import shutil
+
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
 from breastfusion import analyze
-from breastfusion.cards import PREDICTIONS, read_card
+from breastfusion.cards import PREDICTIONS, models_root, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.features import extraction
@@ -100,3 +102,15 @@ def test_a_recogniser_trains(real_data, examples, tmp_path):
         chances, familiar = load_recogniser(tmp_path).recognise(load_scan(case).pixels)
         assert chances[modality] > 0.5
         assert familiar
+
+
+def test_one_image_under_two_patients_stops_the_run(own_data, tmp_path, capsys):
+    (own_data / "benign/copy.png").write_bytes((own_data / "benign/0.png").read_bytes())
+    assert train(own_data, tmp_path / "model", "--modality", "mammogram") == 1
+    assert "same image under different patients" in capsys.readouterr().err
+
+
+def test_another_kind_of_model_is_not_overwritten(own_data, tmp_path, capsys):
+    other = shutil.copytree(models_root() / "histology-segmenter", tmp_path / "other")
+    assert train(own_data, other, "--modality", "mammogram") == 1
+    assert "another kind of model" in capsys.readouterr().err

@@ -17,7 +17,7 @@ from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.preprocessing.cleaning import clean
-from breastfusion.recipes.model import Model, load_model
+from breastfusion.recipes.model import Model, default_model, load_model
 from breastfusion.segmentation.locating import load_segmenter, locate
 
 _NOTHING_FOUND = {
@@ -51,7 +51,7 @@ def warm_up(modality: Modality) -> None:
     """Loads and compiles all that a case of this modality needs."""
     shipped_recogniser()
     load_segmenter(modality, None, ())
-    extraction.warm_up(load_model(modality).recipe.backbones)
+    extraction.warm_up(default_model(modality).recipe.backbones)
 
 
 def stage(scan: Scan, request: Request, *, image: str) -> Staged:
@@ -71,7 +71,7 @@ def stage(scan: Scan, request: Request, *, image: str) -> Staged:
     with watch.running():
         triaged = triage(scan, stated, recogniser)
     modality, objection = triaged.modality, triaged.objection
-    model = chosen or load_model(modality)
+    model = chosen or default_model(modality)
     identity = ModelIdentity(model.card.name, model.digest, model.ensemble.thresholds, model.folder)
     if objection and not request.force:
         if triaged.known:

@@ -75,7 +75,7 @@ def _cases(arguments: argparse.Namespace) -> list["Case"]:
         else replace(
             case, modality=case.modality or usual.modality, masks=usual.masks, boxes=usual.boxes
         )
-        for case in read_manifest(arguments.manifest)
+        for case in read_manifest(arguments.manifest, labels=False)
     ]
 
 

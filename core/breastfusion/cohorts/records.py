@@ -1,6 +1,5 @@
 """Results as plain records, which a cluster can return and a cache can keep."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,14 @@ from breastfusion.analysis.result import Status
 from breastfusion.cards import folder_digest, shipped_models
 from breastfusion.cohorts.jobs import Job, analyze_jobs
 from breastfusion.datasets.loading import load_scan
-from breastfusion.features.cache import Arrays, digest_of, feature_cache, from_json, to_json
+from breastfusion.features.cache import (
+    Arrays,
+    digest_of,
+    feature_cache,
+    file_digest,
+    from_json,
+    to_json,
+)
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.locations import code_digest
 from breastfusion.recipes.model import load_model
@@ -56,18 +62,9 @@ def models_digest(chosen: str | Path | None) -> str:
 
 
 def _key(job: Job, with_pictures: bool, models: str) -> str:
-    contents = [_file_digest(path) for path in (job.case.image, *job.case.masks)]
+    contents = [file_digest(path) for path in (job.case.image, *job.case.masks)]
     settings = replace(job.case, name="", image=Path(), masks=(), patient=None, label=None)
     return digest_of(contents, replace(job, case=settings), with_pictures, models)
-
-
-def _file_digest(path: Path) -> str | None:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        # Reading the image reports the cause.
-        return None
 
 
 def _stored(record: Record) -> Arrays:

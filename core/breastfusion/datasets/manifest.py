@@ -29,12 +29,16 @@ MODALITIES = {
 SPLITS = {"train": ("training",), "test": ("testing",)}
 
 
-def read_manifest(path: Path) -> list[Case]:
-    """One case for each row, in order. Whether its files exist is for their reader to say."""
+def read_manifest(path: Path, *, labels: bool = True) -> list[Case]:
+    """One case for each row, in order. Whether its files exist is for their reader to say.
+
+    Without `labels`, the columns that only training reads may hold anything.
+    """
+    unread = {} if labels else {"label": "", "split": ""}
     cases = []
     for row in read_table(path, key="image", optional=OPTIONAL_COLUMNS):
         try:
-            cases.append(_case(row.cells, path.parent))
+            cases.append(_case({**row.cells, **unread}, path.parent))
         except InputError as error:
             raise InputError(f"Row {row.number} of the manifest: {error}") from error
     if not cases:

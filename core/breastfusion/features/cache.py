@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from breastfusion.errors import BreastFusionError
 from breastfusion.locations import cache_root
 
 Arrays = dict[str, NDArray[Any]]
@@ -50,16 +51,22 @@ class ArrayCache:
         try:
             os.utime(path)
             return load_file(path)
-        except (FileNotFoundError, SafetensorError):
+        except (OSError, SafetensorError):
             return None
 
     def put(self, key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
-        # An interrupted write must not leave half an entry under the real name.
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-            file.write(content)
-        Path(file.name).replace(self.folder / key)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # An interrupted write must not leave half an entry under the real name.
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+                file.write(content)
+            Path(file.name).replace(self.folder / key)
+        except OSError as error:
+            raise BreastFusionError(
+                f"Cannot write to the cache at {self.folder}: {error.strerror}. "
+                "Set BREASTFUSION_CACHE to a folder with room."
+            ) from error
         self._written += len(content)
         if self._written > self._limit // 10:
             self._trim()
@@ -76,6 +83,15 @@ class ArrayCache:
             kept += size
             if kept > self._limit:
                 path.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str | None:
+    """None for a file that cannot be read: reading it as an image reports the cause."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def to_json(value: Any) -> NDArray[np.uint8]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from breastfusion.features.radiomics.sample import Sample
 from breastfusion.imaging.region import Box
 from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.step import Step
@@ -21,6 +22,10 @@ class Specimen:
     steps: tuple[Step, ...]
     # The share of each of the picture's pixels that lies inside the outline.
     cover: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        # Refused now, while the error can still be laid to its own image and not to a batch.
+        Sample.checked(*self.for_radiomics(), (1.0, 1.0))
 
     @property
     def picture(self) -> NDArray[np.float32]:

@@ -70,7 +70,9 @@ class Block(keras.Layer):
         normed = self.attention_norm(tokens)
         scores = ops.matmul(by_head(self.query(normed)), by_head(self.key(normed), (0, 2, 3, 1)))
         attended = ops.matmul(ops.softmax(scores), by_head(self.value(normed)))
-        tokens += self.mix(ops.reshape(ops.transpose(attended, (0, 2, 1, 3)), (-1, count, WIDTH)))
+        attended = ops.reshape(ops.transpose(attended, (0, 2, 1, 3)), (-1, count, WIDTH))
+        # Not `+=`: on torch that would change the previous block's output, which is also a tap.
+        tokens = tokens + self.mix(attended)
         return tokens + self.contract(self.expand(self.mlp_norm(tokens)))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -10,7 +10,15 @@ import numpy as np
 from catboost import CatBoostError
 from safetensors import SafetensorError
 
-from breastfusion.cards import Card, damaged, folder_digest, read_card, shipped_models
+from breastfusion.cards import (
+    CARD,
+    Card,
+    damaged,
+    folder_digest,
+    models_root,
+    read_card,
+    shipped_models,
+)
 from breastfusion.errors import ModelError
 from breastfusion.features.measurements import RADIOMICS, Measurements
 from breastfusion.imaging.scan import Modality
@@ -64,6 +72,10 @@ def save_ensemble(
     (folder / _ENSEMBLE_FILE).write_text(json.dumps(content))
 
 
+def default_model(modality: Modality) -> Model:
+    return load_model(models_root() / modality)
+
+
 def load_model(name_or_folder: str | Path) -> Model:
     folder = model_folder(name_or_folder)
     return _load(folder, folder_digest(folder))
@@ -73,7 +85,13 @@ def model_folder(name_or_folder: str | Path) -> Path:
     """A shipped model by name, or any model by its folder. A default is named for its modality."""
     shipped = shipped_models()
     folder = shipped.get(name_or_folder) if isinstance(name_or_folder, str) else None
-    folder = folder or Path(name_or_folder).resolve()
+    local = Path(name_or_folder).resolve()
+    if folder and folder != local and (local / CARD).is_file():
+        raise ModelError(
+            f"{name_or_folder} names both a shipped model and a folder here. Write "
+            f"./{name_or_folder} for the folder, or leave the model out for the shipped one."
+        )
+    folder = folder or local
     if not folder.is_dir():
         known = [name for name, path in shipped.items() if read_card(path).kind == "classifier"]
         raise ModelError(

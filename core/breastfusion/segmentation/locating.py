@@ -68,12 +68,13 @@ class UltrasoundFinder(_LesionFinder):
         area = find_scan_area(image.picture)
         view = lesion_unet.view_of(image.picture, area if area.holds(box) else whole)
         tokens = lesion_unet.encode(view.picture)
-        if box == whole:
-            # A crop's edge says nothing about where the lesion ends.
-            region = replace(shipped_unet().candidates(view, tokens)[0], confidence=None)
-        else:
-            region = shipped_unet().outline(view, tokens, box)
-        regions = [replace(region, origin=Origin.BOX)]
+        # A crop's edge says nothing about where the lesion ends, so it is no hint at first.
+        found = shipped_unet().candidates(view, tokens)[:1] if box == whole else []
+        regions = [
+            replace(region, origin=Origin.BOX, confidence=None)
+            for region in found
+            if is_measurable(region.box)
+        ] or [shipped_unet().outline(view, tokens, box)]
         return Located(regions, "Outlined in your box by the U-Net", view.steps)
 
 
@@ -106,7 +107,7 @@ class HistologyFinder:
 
     def in_box(self, image: Cleaned, box: Box) -> Located:
         tissue = find_tissue(image.picture[box.slices])
-        tiles = tile(tissue if tissue.any() else np.ones_like(tissue), box, Origin.BOX)
+        tiles = tile(tissue, box, Origin.BOX) or tile(np.ones_like(tissue), box, Origin.BOX)
         return _tiled(tiles, "Tissue in your box")
 
     def in_mask(self, regions: Sequence[Region]) -> Located:
@@ -115,7 +116,12 @@ class HistologyFinder:
         area = Box(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist())
         tissue = painted(regions, (area.y1, area.x1))[area.slices]
         require_measurable(area)
-        return _tiled(tile(tissue, area, Origin.MASK), "Your outline")
+        if not (tiles := tile(tissue, area, Origin.MASK)):
+            raise RegionTooSmallError(
+                f"The mask marks {tissue.sum()} scattered pixels, too few to measure. "
+                "Mark an area of tissue."
+            )
+        return _tiled(tiles, "Your outline")
 
 
 def _tiled(tiles: Sequence[Region], method: str) -> Located:

@@ -9,6 +9,7 @@ from breastfusion.imaging.region import Box, Origin, Region
 
 TILE_SIDE = 560
 _LEAST_TISSUE = 0.1
+_SPECK = 0.005
 
 
 def tile(tissue: NDArray[np.bool_], area: Box, origin: Origin) -> list[Region]:
@@ -20,9 +21,9 @@ def tile(tissue: NDArray[np.bool_], area: Box, origin: Origin) -> list[Region]:
     boxes = [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]
     shares = [tissue[box.slices].mean() for box in boxes]
     # Sparse tissue, such as fat, still gets its fullest tile.
-    least = min(_LEAST_TISSUE, max(shares))
+    least = max(min(_LEAST_TISSUE, max(shares)), _SPECK)
     return [
         Region(box.moved(area.x0, area.y0), tissue[box.slices], origin)
         for box, share in zip(boxes, shares, strict=True)
-        if share >= least and share > 0
+        if share >= least
     ]

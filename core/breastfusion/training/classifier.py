@@ -1,5 +1,6 @@
 """Training a recipe's ensemble, and storing a held-out prediction for every case."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -26,24 +27,36 @@ from breastfusion.recipes.recipe import TREES, Recipe
 from breastfusion.training.examples import Example, Measured, measure_cases
 from breastfusion.training.rows import Row, identify
 
+_CLASSES = ("benign", "malignant")
+_log = logging.getLogger(__name__)
+
 
 def train(
     recipe: Recipe, cases: Sequence[Case], out: Path, *, seed: int, scheduler: str | None = None
 ) -> None:
+    if unlabelled := sum(not case.label for case in cases):
+        _log.warning("%d images have no label, and are left out.", unlabelled)
+    rows_by_image = Counter(case.image for case in cases)
     cases = [case for case in cases if case.curated and case.label]
     folds = assign_folds(cases)
     training = [case for case in cases if patient_of(case) in folds]
-    for label in ("benign", "malignant"):
+    for label in _CLASSES:
         require_patients([case for case in training if case.label == label], f"labelled {label}")
 
     work = partial(measure_cases, recipe=recipe.name, modality=recipe.modality)
     measured = list(in_batches(work, cases, title="Measuring", scheduler=scheduler))
+    # Where further masks or rows mark other lesions, a mark away from this one may lie on those.
+    partly_marked = {c for c in cases if len(c.masks) > 1 or rows_by_image[c.image] > 1}
     learned = [
         (case, example)
         for case, each in zip(cases, measured, strict=True)
         for example in each.examples
-        if patient_of(case) in folds and _teaches(example, recipe.modality)
+        if patient_of(case) in folds
+        and (example.label or (case not in partly_marked and _learns_false_marks(recipe)))
     ]
+    for label in _CLASSES:
+        found = [case for case, example in learned if example.label == label]
+        require_patients(found, f"with a {label} finding to measure")
     names = list(learned[0][1].measured.radiomics)
     table = table_of([example.measured for _, example in learned], names)
     target = np.array([example.label == "malignant" for _, example in learned])
@@ -59,6 +72,7 @@ def train(
         identify(case, folds) | row
         for case, each in zip(cases, measured, strict=True)
         for row in _predictions(each, ensembles[folds.get(patient_of(case))], names)
+        if not (row["outline"] is Outline.FALSE_MARK and case in partly_marked)
     ]
     final = ensembles[None]
     save_ensemble(out, final, names, _distributions(final, table, target, names))
@@ -66,10 +80,10 @@ def train(
     write_card(out, _card(out.name, recipe, training, seed, tested=len(training) < len(cases)))
 
 
-def _teaches(example: Example, modality: Modality) -> bool:
+def _learns_false_marks(recipe: Recipe) -> bool:
     """A false mark in a mammogram teaches normal tissue. In ultrasound it is too often a shadow
     or another part of the lesion to be called benign."""
-    return example.label is not None or modality is Modality.MAMMOGRAM
+    return recipe.modality is Modality.MAMMOGRAM
 
 
 def _weights(patients: Sequence[str]) -> np.ndarray:

@@ -43,13 +43,11 @@ def measure_cases(cases: Sequence[Case], *, recipe: str, modality: Modality) -> 
     for case in cases:
         try:
             image, placed = _placed(case, modality)
+            specimens += [method.specimen(image, r) for each in placed.values() for r, _ in each]
         except InputError as error:
             raise InputError(f"{case.name}: {error}") from error
         measured.append(Measured([], list(placed), image.annotated or bool(case.annotated)))
-        for outline, regions in placed.items():
-            for region, label in regions:
-                drafts.append((measured[-1], outline, label))
-                specimens.append(method.specimen(image, region))
+        drafts += [(measured[-1], kind, label) for kind in placed for _, label in placed[kind]]
     features = measure_resumably(specimens, method.backbones)
     for (owner, outline, label), measurements in zip(drafts, features, strict=True):
         owner.examples.append(Example(outline, label, measurements))
@@ -65,7 +63,7 @@ def _placed(
     lesions: Sequence[Region] = ()
     # The label is that of the first mask. Further masks are other lesions, of unknown kind.
     mask = load_mask(replace(case, masks=case.masks[:1]), scan)
-    if case.label != "normal" and (case.boxes or (mask and mask.regions)):
+    if case.boxes or (mask and mask.regions and case.label != "normal"):
         lesions = locate(image, modality, mask, case.boxes).regions
         kind = Outline.CROP if case.boxes == "all" else Outline.SUPPLIED
         placed[kind] = [(region, case.label) for region in lesions]

@@ -11,6 +11,8 @@ import numpy as np
 
 from breastfusion.cards import models_root
 from breastfusion.datasets.case import Case
+from breastfusion.datasets.credits import CREDITS
+from breastfusion.features.cache import file_digest
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 
@@ -18,7 +20,8 @@ FILE_NAME = "outlines.json"
 
 
 def key_of(case: Case) -> str:
-    return f"{case.source}/{case.name}"
+    """Only the public sets' names are known to mean one image everywhere."""
+    return f"{case.source}/{case.name if case.source in CREDITS else file_digest(case.image)}"
 
 
 def write_outlines(folder: Path, outlines: Mapping[str, Sequence[Region]]) -> None:
