@@ -33,7 +33,7 @@ from breastfusion.training.seeds import rng_for
 
 SCHEDULE = Schedule(steps=900, batch=16)
 # The threshold leaves this share of the training folds' normal images with no finding.
-_QUIET_ON_NORMAL = 0.82
+_QUIET_ON_NORMAL = 0.85
 
 
 @dataclass(frozen=True, eq=False)
