@@ -79,7 +79,8 @@ def test_a_real_image_gets_all_six_parts(page, app_url, real_data, modality, pat
         expect(part).to_be_in_viewport(ratio=0.99)
     if modality == "mammogram":
         expect(verdict).to_contain_text(re.compile("this mass.*Calcifications and distortions"))
-    assert page.locator(".bf-steps img").count() >= 4
+    # Tissue is read, cropped and resized. A lesion's brightness is normalised too.
+    assert page.locator(".bf-steps img").count() >= (3 if modality == "histology" else 4)
     expect(page.locator(".bf-segmentation")).to_contain_text(anatomy)
     expect(page.get_by_role("img", name="Grad-CAM", exact=True)).to_be_visible()
     expect(page.locator(".bf-contributions .bf-spread")).to_have_count(6)
