@@ -13,7 +13,6 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
-from breastfusion.preprocessing.cleaning import clean
 
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
 _TILED = "The highest of several tiles is reported, which runs higher than one field would."
@@ -101,15 +100,14 @@ def changed(result: Result, request: Request, change: Change) -> tuple[Result, F
     # With nothing marked, the pipeline gives what holds for the image whatever its findings are.
     nothing = Mask(np.zeros(scan.shape, bool), ())
     bare = stage(scan, replace(request, mask=nothing, boxes=()), image=result.image)
-    assert bare.model is not None
+    assert bare.model is not None and bare.cleaned is not None
 
     methods = result.segmentation.split("; ") if kept and result.segmentation else []
     steps = result.segmentation_steps if kept else ()
     warnings, fresh = bare.result.warnings, bare.result.findings
     if change.mask or change.boxes:
-        cleaned = clean(scan, modality)
-        located = locate(cleaned, modality, change.mask, change.boxes)
-        specimens = [bare.model.recipe.specimen(cleaned, region) for region in located.regions]
+        located = locate(bare.cleaned, modality, change.mask, change.boxes)
+        specimens = [bare.model.recipe.specimen(bare.cleaned, each) for each in located.regions]
         fresh = score([replace(bare, regions=located.regions, specimens=specimens)])[0].findings
         methods.append(located.method)
         steps = located.steps or steps

@@ -9,6 +9,7 @@ from skimage.segmentation import find_boundaries
 
 from breastfusion.explain.heat_map import HeatMap
 from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.stains import REFERENCE_VECTORS, normalise_stains, separate_stains
 from breastfusion.segmentation.masks import reduced
 
@@ -38,13 +39,13 @@ def in_colour(picture: NDArray[np.float32], longest_side: int) -> Picture:
 def tinted(picture: Picture, layers: Iterable[tuple[NDArray[np.bool_], Colour]]) -> Picture:
     shown = picture.astype(np.float32)
     for mask, colour in layers:
-        shown += 0.4 * _share(mask, picture)[..., None] * (np.array(colour) - shown)
+        shown += 0.4 * resized(mask, picture.shape)[..., None] * (np.array(colour) - shown)
     return np.rint(shown).astype(np.uint8)
 
 
 def outlined(picture: Picture, mask: NDArray, colour: Colour = SKY, *, width: int = 2) -> Picture:
     """`mask` covers the same area as the picture, at any size."""
-    inside = (_share(mask, picture) > 0.5).astype(np.uint8)
+    inside = (resized(mask, picture.shape) > 0.5).astype(np.uint8)
     contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     drawn = cv2.drawContours(picture.copy(), contours, -1, colour, width, cv2.LINE_AA)
     return np.asarray(drawn, np.uint8)
@@ -60,8 +61,8 @@ def heated(picture: Picture, heat_map: HeatMap, opacity: float) -> Picture:
 
 def edged(picture: Picture, labels: NDArray[np.int32]) -> Picture:
     """A line around each labelled object, also where two touch."""
-    resized = cv2.resize(labels, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    edges = find_boundaries(resized, mode="thick")
+    fitted = cv2.resize(labels, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    edges = find_boundaries(fitted, mode="thick")
     return np.where(edges[..., None], np.array(YELLOW, np.uint8), picture)
 
 
@@ -86,9 +87,3 @@ def stain_pictures(rgb: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         name: np.exp(-amount[..., None] * vector)
         for (name, amount), vector in zip(amounts.items(), REFERENCE_VECTORS, strict=True)
     } | {"Stains normalised": normalise_stains(rgb).picture}
-
-
-def _share(mask: NDArray, picture: Picture) -> NDArray[np.float32]:
-    method = cv2.INTER_AREA if mask.shape[0] > picture.shape[0] else cv2.INTER_LINEAR
-    size = picture.shape[1::-1]
-    return np.asarray(cv2.resize(mask.astype(np.float32), size, interpolation=method), np.float32)

@@ -16,7 +16,7 @@ from breastfusion.features.specimen import Specimen
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.learning.ensemble import ENSEMBLE
-from breastfusion.preprocessing.cleaning import clean
+from breastfusion.preprocessing.cleaning import Cleaned, clean
 from breastfusion.recipes.model import Model, default_model, load_model
 from breastfusion.segmentation.locating import load_segmenter, locate
 
@@ -40,6 +40,7 @@ class Staged:
     model: Model | None = None
     regions: Sequence[Region] = ()
     specimens: Sequence[Specimen] = ()
+    cleaned: Cleaned | None = None
 
 
 def analyze_scan(scan: Scan, request: Request, *, image: str = "") -> Result:
@@ -104,7 +105,7 @@ def stage(scan: Scan, request: Request, *, image: str) -> Staged:
         segmentation_steps=located.steps,
         seconds=watch.seconds,
     )
-    return Staged(result, model, located.regions, specimens)
+    return Staged(result, model, located.regions, specimens, cleaned)
 
 
 def score(batch: Sequence[Staged]) -> list[Result]:

@@ -69,14 +69,12 @@ def _cases(arguments: argparse.Namespace) -> list["Case"]:
         return [described(image) for image in arguments.images]
     # The options stand in for the cells that a row leaves empty.
     usual = described("")
-    return [
-        replace(case, modality=case.modality or usual.modality)
-        if case.masks or case.boxes
-        else replace(
-            case, modality=case.modality or usual.modality, masks=usual.masks, boxes=usual.boxes
-        )
-        for case in read_manifest(arguments.manifest, labels=False)
-    ]
+    cases = []
+    for case in read_manifest(arguments.manifest, labels=False):
+        place = case if case.masks or case.boxes else usual
+        modality = case.modality or usual.modality
+        cases.append(replace(case, modality=modality, masks=place.masks, boxes=place.boxes))
+    return cases
 
 
 def _summary(fields: dict[str, Any]) -> str:

@@ -19,7 +19,7 @@ from breastfusion.imaging.region import Region, painted
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.annotations import find_annotations, remove_annotations
+from breastfusion.preprocessing.cleaning import clean
 from breastfusion.preprocessing.scan_area import find_scan_area
 from breastfusion.segmentation import lesion_unet
 from breastfusion.segmentation.hypoechoic import outline_hypoechoic
@@ -104,13 +104,13 @@ def prepare(case: Case, seed: int) -> Prepared:
     scan = load_scan(case)
     mask = load_mask(case, scan)
     lesions = mask.regions if mask else ()
-    marked = find_annotations(scan.pixels)
-    grey = remove_annotations(scan.grey, marked).picture
+    image = clean(scan, Modality.ULTRASOUND)
+    grey = image.picture
     area = find_scan_area(grey)
     return Prepared(
         case,
         scan.shape,
-        bool(marked.any() or case.annotated),
+        image.annotated or bool(case.annotated),
         lesion_unet.view_of(grey, area),
         lesions,
         unet_samples.samples_of(grey, area, lesions, rng_for(case, seed)),
