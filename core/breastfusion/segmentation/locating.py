@@ -32,6 +32,8 @@ class Located:
     method: str
     steps: tuple[Step, ...] = ()
     warnings: tuple[str, ...] = ()
+    # Why a box or an outline that was given is not among the regions.
+    reason: str | None = None
 
 
 class Finder(Protocol):
