@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breastfusion.cards import models_root
+from breastfusion.cards import models_root, read_card, shipped_models
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import FOLDS, assign_folds, draw_folds, is_for_training, patient_of
@@ -36,7 +36,9 @@ def test_public_sets_have_their_published_counts(public):
 
 
 def test_stored_folds_cover_the_training_patients_and_no_others(public):
-    known = [case for case in public if case.modality and is_for_training(case)]
+    cards = map(read_card, shipped_models().values())
+    learned = {source.name for card in cards for source in card.sources}
+    known = [case for case in public if case.source in learned and is_for_training(case)]
     stored = pd.read_csv(models_root() / "folds.csv").patient
     assert set(stored) == set(map(patient_of, known))
 
