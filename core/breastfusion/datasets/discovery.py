@@ -1,6 +1,8 @@
 """From whatever a user points at, to a list of cases."""
 
+import logging
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,12 +37,13 @@ _LAYOUTS = (
     *(cbis_ddsm, cbis_series, mini_ddsm, mini_mias, inbreast, rsna),
     *(breakhis, monuseg),
 )
+_log = logging.getLogger(__name__)
 
 
-def find_cases(place: Path) -> list[Case]:
+def find_cases(place: Path, *, tell: Callable[[str], None] = _log.warning) -> list[Case]:
     """The cases of a manifest, or of every public set and loose image under a folder."""
     if place.is_file():
-        return read_manifest(place)
+        return read_manifest(place, tell=tell)
     if not place.is_dir():
         raise InputError(f"There is no folder or manifest at {place}.")
     found = _sets_and_loose_images(place)

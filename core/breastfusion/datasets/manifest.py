@@ -1,5 +1,6 @@
 """A user's own list of cases."""
 
+import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -41,18 +42,31 @@ _CHOICES = {
 }
 _SPOILED = re.compile(r"#[A-Z/0]+[!?]|#{3,}|\d([.,]\d+)?[Ee]\+\d+")
 _DECIMAL_COMMAS = re.compile(r"\d+(,\d+)?([;\s]+\d+(,\d+)?){3}")
+_log = logging.getLogger(__name__)
 
 
-def read_manifest(path: Path, *, labels: bool = True, content: bytes | None = None) -> list[Case]:
+def read_manifest(
+    path: Path,
+    *,
+    labels: bool = True,
+    content: bytes | None = None,
+    tell: Callable[[str], None] = _log.warning,
+) -> list[Case]:
     """One case for each row, in order. Whether its files exist is for their reader to say.
 
     Without `labels`, the columns that only training reads may hold anything, and a faulty row
     gives a case with a `problem` in place of stopping the others. `content` stands in for the
-    file, where that is an upload.
+    file, where that is an upload. `tell` gets a sentence on what the table holds and is not read.
     """
     columns = OPTIONAL_COLUMNS + GROUP_COLUMNS + SUBGROUP_COLUMNS
     rows = read_table(
-        path, key="image", optional=columns, aliases=ALIASES, keep_faulty=True, content=content
+        path,
+        key="image",
+        optional=columns,
+        aliases=ALIASES,
+        keep_faulty=True,
+        content=content,
+        tell=tell,
     )
     if not rows:
         raise InputError("The manifest has a header and no cases. Add one row for each image.")

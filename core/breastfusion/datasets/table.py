@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ def read_table(
     aliases: Mapping[str, Sequence[str]] | None = None,
     keep_faulty: bool = False,
     content: bytes | None = None,
+    tell: Callable[[str], None] | None = None,
 ) -> list[Row]:
     """The named columns, in the rows below the first one that has a column `key`.
 
@@ -48,6 +49,11 @@ def read_table(
     if absent := [column for column in required if places[column] is None]:
         raise InputError(f'{path.name} has no column "{absent[0]}". Use the publisher\'s table.')
     rows = _rows(grid, start, places)
+    ignored = [
+        f'"{name}"' for at, name in enumerate(grid[start]) if name and at not in places.values()
+    ]
+    if tell and ignored:
+        tell(f"These columns of the table were ignored: {', '.join(ignored)}.")
     if not keep_faulty and (faulty := next((row for row in rows if row.problem), None)):
         raise InputError(f"Row {faulty.number} of the table: {faulty.problem}")
     return rows
