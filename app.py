@@ -1,28 +1,46 @@
-"""The dashboard's navigation."""
+"""The dashboard's navigation, and the server around it."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from breastfusion.analysis.warming import WARM_UP
 from pages.components.access import is_demo, visitor
 from pages.components.frame import header
+from pages.components.server import AccessControl, BrowserCookie, DemoUploadLimit, open_browser
 
-PAGES = [
-    st.Page("pages/case_review.py", title="Case review", default=True),
-    st.Page("pages/exam.py", title="Exam"),
-    st.Page("pages/compare.py", title="Compare models"),
-    st.Page("pages/worklist.py", title="Worklist"),
-    st.Page("pages/benchmarks.py", title="Benchmarks"),
-    st.Page("pages/models.py", title="Models"),
-]
 
-offered = [page for page in PAGES if not (is_demo() and page.title == "Worklist")]
-refused = visitor().refusal is not None
-page = st.navigation(offered, position="hidden" if refused else "top")
-if refused:
-    # It says why, and stops.
-    header("Sign in")
-try:
-    page.run()
-finally:
-    # After the page, so that loading TensorFlow does not hold up the first screen.
-    WARM_UP.start()
+def navigate() -> None:
+    pages = [
+        st.Page("pages/case_review.py", title="Case review", default=True),
+        st.Page("pages/exam.py", title="Exam"),
+        st.Page("pages/compare.py", title="Compare models"),
+        st.Page("pages/worklist.py", title="Worklist"),
+        st.Page("pages/benchmarks.py", title="Benchmarks"),
+        st.Page("pages/models.py", title="Models"),
+    ]
+    offered = [page for page in pages if not (is_demo() and page.title == "Worklist")]
+    refused = visitor().refusal is not None
+    page = st.navigation(offered, position="hidden" if refused else "top")
+    if refused:
+        # It says why, and stops.
+        header("Sign in")
+    try:
+        page.run()
+    finally:
+        # After the page, so that loading TensorFlow does not hold up the first screen.
+        WARM_UP.start()
+
+
+# `streamlit run` imports this file and serves `app`. AppTest runs it as a script.
+if __name__ == "__main__":
+    navigate()
+else:
+    app = st.App(
+        navigate,
+        middleware=[
+            Middleware(AccessControl),
+            Middleware(DemoUploadLimit),
+            Middleware(BrowserCookie),
+        ],
+        lifespan=open_browser,
+    )

@@ -1,8 +1,11 @@
 """Who may see the pages, and what they may use."""
 
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -10,6 +13,8 @@ from breastfusion.errors import InputError
 from breastfusion.locations import DATA_VARIABLE, DEMO_VARIABLE
 from pages.components.exposure import exposure
 from pages.components.sign_in import SignInError, allowed_users, has_verified_email
+
+BROWSER_COOKIE = "breastfusion_browser"
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Visitor:
     signed_in: bool = False
     # Her entry in the list of allowed users.
     identity: str | None = None
+    # A random value that her browser keeps until it is closed, the same in all its tabs.
+    browser: str | None = field(default=None, repr=False)
 
 
 def is_demo() -> bool:
@@ -28,7 +35,20 @@ def is_demo() -> bool:
 
 
 def visitor() -> Visitor:
-    """Once sign-in is set up, everyone needs it: a proxy's visitors can look like local ones."""
+    """Of the page that is being drawn."""
+    return replace(admit(exposure(), st.user.to_dict), browser=browser_id(st.context.cookies))
+
+
+def browser_id(cookies: Mapping[str, str]) -> str | None:
+    value = str(cookies.get(BROWSER_COOKIE))
+    return value if re.fullmatch("[0-9a-f]{64}", value) else None
+
+
+def admit(exposed: str | None, read_claims: Callable[[], Mapping[str, Any]]) -> Visitor:
+    """The one rule for pages, images, downloads and uploads.
+
+    Once sign-in is set up, everyone needs it: a proxy's visitors can look like local ones.
+    """
     if is_demo():
         return Visitor()
     try:
@@ -36,10 +56,10 @@ def visitor() -> Visitor:
     except SignInError as error:
         return Visitor(f"{error} No case is shown until its operator has mended that.")
     if allowed is None:
-        if how := exposure():
-            return Visitor(f"{how} No sign-in is set up, so no case is shown.")
+        if exposed:
+            return Visitor(f"{exposed} No sign-in is set up, so no case is shown.")
         return Visitor()
-    claims = st.user.to_dict()
+    claims = read_claims()
     if claims.get("is_logged_in") is not True:
         return Visitor("This server shows cases only to readers who sign in.", can_sign_in=True)
     if identity := allowed.reader_of(claims):

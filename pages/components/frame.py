@@ -4,7 +4,6 @@ from html import escape
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.pages_manager import PagesManager
 from streamlit.runtime.scriptrunner import script_runner
 
 from breastfusion.analysis.warming import WARM_UP, download_under_way
@@ -25,10 +24,6 @@ leave_no_traces()
 
 def header(title: str, lead: str = "", *, heading: bool = True) -> None:
     """Every page's first call. It also shows the notice, so that a page may stop early."""
-    if PagesManager.uses_pages_directory:
-        # Until app.py has run once, Streamlit runs a file in pages/ by itself, with no navigation.
-        PagesManager.uses_pages_directory = False
-        st.rerun()
     st.set_page_config(
         f"{title} · BreastFusion",
         str(_ASSETS / "icon.svg"),
@@ -37,7 +32,7 @@ def header(title: str, lead: str = "", *, heading: bool = True) -> None:
     )
     st.logo(str(_ASSETS / "logo.svg"))
     st.html(f"<style>{_STYLE}</style>")
-    # Here as well as in app.py, which a direct link to a cold server can get past.
+    # Here as well as in app.py, since Streamlit can be given a page's file to run by itself.
     who = visitor()
     with st.container(key="footer"):
         if who.refusal:

@@ -1,0 +1,150 @@
+"""What the server does outside the pages, for which Streamlit checks no sign-in."""
+
+import secrets
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit import cli_util, config, runtime
+from streamlit.auth_util import get_origin_from_redirect_uri
+from streamlit.url_util import make_url_path
+from streamlit.web.server import server_util
+from streamlit.web.server.starlette import starlette_websocket
+
+from pages.components.access import BROWSER_COOKIE, Visitor, admit, browser_id, is_demo
+from pages.components.exposure import exposure_of
+
+# In megabytes: one file, and all that the demo's open sessions have been sent.
+DEMO_FILE_LIMIT = 200
+DEMO_TOTAL_LIMIT = 1000
+
+_UPLOADS = "_stcore/upload_file/"
+_PRIVATE = ("media/", "_stcore/")
+# The page that turns a visitor away needs these. It comes by WebSocket, and checks for itself.
+_PUBLIC = ("_stcore/health", "_stcore/host-config")
+_NO_CACHE = {"Cache-Control": "private, no-store"}
+
+
+@dataclass
+class AccessControl:
+    """Holds images, downloads and uploads to the pages' rule, before any body is read."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = _route(scope)
+        if not route.startswith(_PRIVATE) or route in _PUBLIC:
+            await self.app(scope, receive, send)
+        elif refusal := _visitor(Request(scope)).refusal:
+            await _refusal(403, refusal)(scope, receive, send)
+        else:
+            await self.app(scope, receive, _with_headers(send, _NO_CACHE))
+
+
+@dataclass
+class DemoUploadLimit:
+    """A session may keep all that it is sent, so an upload counts until its session has ended."""
+
+    app: ASGIApp
+    # Bytes, by session.
+    arriving: Counter[str] = field(default_factory=Counter)
+    arrived: Counter[str] = field(default_factory=Counter)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = _route(scope)
+        if not (is_demo() and route.startswith(_UPLOADS) and scope["method"] == "PUT"):
+            return await self.app(scope, receive, send)
+        headers = Request(scope).headers
+        if "transfer-encoding" in headers:
+            return await _refusal(411, "An upload has to state its length.")(scope, receive, send)
+        size = int(headers.get("content-length", 0))
+        if size > min(DEMO_FILE_LIMIT * 2**20, self._room()):
+            why = (
+                f"A demo takes files of up to {DEMO_FILE_LIMIT} MB, and {DEMO_TOTAL_LIMIT} MB "
+                "from all its visitors together. Choose a smaller file, or try again later."
+            )
+            return await _refusal(413, why)(scope, receive, send)
+        upload = Counter({route.removeprefix(_UPLOADS).partition("/")[0]: size})
+        self.arriving += upload
+        try:
+            return await self.app(scope, receive, send)
+        finally:
+            self.arriving -= upload
+            self.arrived += upload
+
+    def _room(self) -> int:
+        server = runtime.get_instance()
+        for session in list(self.arrived):
+            # Not is_active_session: one that has lost its connection still holds its files.
+            if server._session_mgr.get_session_info(session) is None:
+                server.uploaded_file_mgr.remove_session_files(session)
+                del self.arrived[session]
+        return DEMO_TOTAL_LIMIT * 2**20 - self.arriving.total() - self.arrived.total()
+
+
+@dataclass
+class BrowserCookie:
+    """Gives a browser the random value by which the pages know it again after a reload."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            request = Request(scope)
+            if "text/html" in request.headers.get("accept", "") and not browser_id(request.cookies):
+                # Not Strict, which would give her a new value on the way back from signing in.
+                cookie = f"{BROWSER_COOKIE}={secrets.token_hex(32)}; Path=/; HttpOnly; SameSite=Lax"
+                secure = "; Secure" if scope["scheme"] == "https" else ""
+                send = _with_headers(send, _NO_CACHE | {"Set-Cookie": cookie + secure})
+        await self.app(scope, receive, send)
+
+
+@asynccontextmanager
+async def open_browser(_: st.App) -> AsyncIterator[None]:
+    """Streamlit does this for a plain script only."""
+    if not config.get_option("server.headless"):
+        host = server_util.get_display_address(config.get_option("server.address") or "localhost")
+        cli_util.open_browser(server_util.get_url(host))
+    yield
+
+
+def _route(scope: Scope) -> str:
+    """An HTTP request's path below `server.baseUrlPath`."""
+    base = make_url_path(config.get_option("server.baseUrlPath"), "")
+    return scope["path"].removeprefix(base).lstrip("/") if scope["type"] == "http" else ""
+
+
+def _visitor(request: Request) -> Visitor:
+    peer = request.client.host if request.client else None
+    exposed = exposure_of(config.get_option("server.address"), peer, request.headers)
+    return admit(exposed, lambda: _claims(request.cookies))
+
+
+def _claims(cookies: dict[str, str]) -> dict[str, Any]:
+    """What `st.user` would hold."""
+    signed = starlette_websocket._get_signed_cookie_with_chunks(cookies, "_streamlit_user")
+    origin = get_origin_from_redirect_uri() or ""
+    return starlette_websocket._parse_decoded_user_cookie(signed, origin) if signed else {}
+
+
+def _refusal(status: int, why: str) -> PlainTextResponse:
+    return PlainTextResponse(why, status, _NO_CACHE)
+
+
+def _with_headers(send: Send, headers: Mapping[str, str]) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            sent = MutableHeaders(scope=message)
+            del sent["Cache-Control"]
+            for name, value in headers.items():
+                sent.append(name, value)
+        await send(message)
+
+    return sending
