@@ -1,7 +1,10 @@
-"""Where the product's own files and its caches are."""
+"""Where the product's files and caches are, and how a file is recognised and written."""
 
 import hashlib
 import os
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -37,3 +40,20 @@ def code_digest(*packages: str) -> str:
     library = Path(__file__).parent
     files = sorted(path for name in packages or [""] for path in (library / name).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def write_whole(files: Mapping[Path, bytes]) -> None:
+    """No file gets its name until all are on the disk, so a full disk leaves none cut short."""
+    drafts = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in files}
+    try:
+        for path, draft in drafts.items():
+            with draft.open("xb") as file:
+                file.write(files[path])
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()

@@ -141,3 +141,11 @@ def test_a_report_and_dicom_results_whose_outline_serves_as_a_mask(
 def test_a_report_needs_a_folder(capsys):
     assert main(["analyze", "scan.dcm", "--report"]) == 1
     assert "--out" in capsys.readouterr().err
+
+
+def test_the_text_line_ends_with_its_model(phantom_files, capsys):
+    image = phantom_files["histology"][0]
+    main(["analyze", str(image), "--force"])
+    line = capsys.readouterr().out.splitlines()[0]
+    assert line.startswith(f"{image}: histology, probability of malignancy")
+    assert line.endswith(" [model histology]")

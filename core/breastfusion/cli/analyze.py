@@ -118,5 +118,7 @@ def _summary(fields: dict[str, Any]) -> str:
         )
     if fields["forced"]:
         verdict += " (forced)"
+    if fields["model"]:
+        verdict += f" [model {fields['model']['name']}]"
     notes = [*fields["warnings"], *fields["files"].values()]
     return "\n  ".join([f"{fields['image']}: {verdict}", *notes])

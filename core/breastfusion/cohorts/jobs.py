@@ -12,6 +12,7 @@ from breastfusion.analysis.stopwatch import Stopwatch
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.errors import InputError
+from breastfusion.locations import write_whole
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ def write_files(
             paths = {kind: folder / f"{name}.{kind}{suffixes[kind]}" for kind in files}
             if all(not p.exists() or p.read_bytes() == files[k] for k, p in paths.items()):
                 break
-        for kind, path in paths.items():
-            path.write_bytes(files[kind])
+        write_whole({path: files[kind] for kind, path in paths.items()})
     except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose a folder of yours with room."
+        ) from error
     return {kind: str(path) for kind, path in paths.items()}

@@ -15,6 +15,7 @@ from breastfusion.evaluation.leaderboards import boards_of
 from breastfusion.evaluation.paper_figures import paper_sentences, paper_table
 from breastfusion.evaluation.report import INTERVALS, brief_tables, tables_of
 from breastfusion.evaluation.tables import Table
+from breastfusion.locations import write_whole
 
 DOCUMENT = "benchmarks.md"
 
@@ -72,11 +73,12 @@ def write_folder(sections: Sequence[Section], out: Path) -> None:
     """The document, and a CSV file for each table in a folder for each section."""
     try:
         out.mkdir(parents=True, exist_ok=True)
-        (out / DOCUMENT).write_text(markdown(sections), encoding="utf-8")
+        files = {out / DOCUMENT: markdown(sections).encode()}
         for section, folder in zip(sections, _file_names(sections), strict=True):
             (out / folder).mkdir(exist_ok=True)
             for table, name in zip(section.tables, _file_names(section.tables), strict=True):
-                (out / folder / f"{name}.csv").write_bytes(table.spreadsheet())
+                files[out / folder / f"{name}.csv"] = table.spreadsheet()
+        write_whole(files)
     except OSError as error:
         raise InputError(
             f"The tables cannot be written to {out} ({error.strerror}). Choose another folder."
