@@ -24,3 +24,11 @@ def test_a_change_within_one_tick_of_the_file_clock_is_noticed(tmp_path, monkeyp
     before = cards.folder_digest(tmp_path)
     weights.write_bytes(b"new")
     assert cards.folder_digest(tmp_path) != before
+
+
+def test_a_home_that_cannot_be_written_does_not_fail_a_finished_run(tmp_path, monkeypatch, caplog):
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / "home"))
+    cards.remember_model(tmp_path)
+    assert "not be listed by name" in caplog.text
+    assert cards.known_models() == cards.shipped_models()

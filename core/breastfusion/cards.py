@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import time
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from breastfusion.errors import ModelError
-from breastfusion.locations import data_root, resource_root
+from breastfusion.locations import data_root, resource_root, write_whole
 
 FORMAT_VERSION = 1
 CARD = "card.json"
@@ -23,6 +24,8 @@ FINGERPRINTS = "fingerprints.json"
 
 # File times can be as coarse as two seconds, so a newer file could change again under the same one.
 _SETTLED_NS = 3 * 10**9
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -167,12 +170,18 @@ def known_models() -> dict[str, Path]:
 
 def remember_model(folder: Path) -> None:
     """A note for each model, so that two runs that end together do not overwrite each other."""
-    data_root().mkdir(mode=0o700, parents=True, exist_ok=True)
-    _notes().mkdir(exist_ok=True)
-    place = json.dumps(str(folder.resolve()))
-    draft = _notes() / hashlib.sha256(place.encode()).hexdigest()[:16]
-    draft.write_text(place)
-    draft.replace(draft.with_suffix(".json"))
+    place = json.dumps(str(folder.resolve())).encode()
+    try:
+        data_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _notes().mkdir(exist_ok=True)
+        write_whole({_notes() / f"{hashlib.sha256(place).hexdigest()[:16]}.json": place})
+    except OSError as error:
+        _log.warning(
+            "The model will not be listed by name, since %s cannot be written (%s). Give its "
+            "folder instead.",
+            data_root(),
+            error.strerror,
+        )
 
 
 def _notes() -> Path:

@@ -1,11 +1,13 @@
 """The `breastfusion` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
 from breastfusion.cli import analyze, benchmark, dashboard, download, radiomics, train
 from breastfusion.errors import BreastFusionError
+from breastfusion.locations import cache_root
 
 _COMMANDS = {
     "analyze": (analyze, "analyse images"),
@@ -17,6 +19,10 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A file's name may hold letters that the stream's encoding lacks.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="breastfusion",
         description="Review breast images. With no command, opens the dashboard on localhost. "
@@ -31,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     try:
+        from breastfusion.features.cache import remove_retired_entries
+
+        remove_retired_entries(cache_root())
         return arguments.run(arguments)
     except BreastFusionError as error:
         print(error, file=sys.stderr)

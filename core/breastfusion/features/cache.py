@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import json
+import logging
 import os
-import tempfile
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,12 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, load_file, save
 
-from breastfusion.errors import BreastFusionError
-from breastfusion.locations import cache_root
+from breastfusion.locations import cache_root, write_whole
 
 Arrays = dict[str, NDArray[Any]]
+
+# The first release's caches. They may hold pictures, and values from damaged weights.
+_RETIRED = ("features", "tokens", "decoders", "checkpoints", "fingerprints")
+_RETIRED_ENTRY = re.compile(r"[0-9a-f]{64}|tmp\w{8}")
+
+_log = logging.getLogger(__name__)
+_unwritable: set[Path] = set()
 
 
 def digest_of(*parts: object) -> str:
@@ -34,42 +41,57 @@ def digest_of(*parts: object) -> str:
 
 
 class ArrayCache:
-    """Keeps the most recently used entries. Several processes may share it."""
+    """Keeps the most recently used entries. Several processes may share it.
+
+    What the disk refuses stays in memory, up to a tenth of the limit.
+    """
 
     def __init__(self, name: str, *, limit_bytes: int) -> None:
         self._name = name
         self._limit = limit_bytes
         # Starting full makes the first write check what earlier runs left.
         self._written = limit_bytes
+        self._refused: dict[Path, bytes] = {}
+        self._refused_bytes = 0
 
     @property
     def folder(self) -> Path:
-        return cache_root() / self._name
+        return cache_root() / "v2" / self._name
 
     def get(self, key: str) -> Arrays | None:
+        remove_retired_entries(cache_root())
         path = self.folder / key
-        try:
+        if path in self._refused:
+            return load(self._refused[path])
+        with contextlib.suppress(OSError):
             os.utime(path)
+        try:
             return load_file(path)
         except (OSError, SafetensorError):
             return None
 
     def put(self, key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
         content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+        path = self.folder / key
+        self._refused_bytes -= len(self._refused.pop(path, b""))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # An interrupted write must not leave half an entry under the real name.
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(content)
-            Path(file.name).replace(self.folder / key)
+            write_whole({path: content})
+            self._written += len(content)
+            if self._written > self._limit // 10:
+                self._trim()
         except OSError as error:
-            raise BreastFusionError(
-                f"Cannot write to the cache at {self.folder}: {error.strerror}. "
-                "Set BREASTFUSION_CACHE to a folder with room."
-            ) from error
-        self._written += len(content)
-        if self._written > self._limit // 10:
-            self._trim()
+            if cache_root() not in _unwritable:
+                _unwritable.add(cache_root())
+                _log.warning(
+                    "The cache at %s cannot be written (%s), so the work goes on without it and "
+                    "cannot be resumed. Set BREASTFUSION_CACHE to a folder of yours with room.",
+                    cache_root(),
+                    error.strerror,
+                )
+            if self._refused_bytes + len(content) <= self._limit // 10:
+                self._refused[path] = content
+                self._refused_bytes += len(content)
 
     def _trim(self) -> None:
         self._written = 0
@@ -83,6 +105,17 @@ class ArrayCache:
             kept += size
             if kept > self._limit:
                 path.unlink(missing_ok=True)
+
+
+@cache
+def remove_retired_entries(root: Path) -> None:
+    """Entries alone, since the user may have chosen a folder that holds files of her own."""
+    for name in _RETIRED:
+        with contextlib.suppress(OSError):
+            for path in (root / name).iterdir():
+                if _RETIRED_ENTRY.fullmatch(path.name):
+                    path.unlink(missing_ok=True)
+            (root / name).rmdir()
 
 
 def to_json(value: Any) -> NDArray[np.uint8]:

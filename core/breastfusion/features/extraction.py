@@ -32,14 +32,23 @@ def measure_resumably(
     specimens: Sequence[Specimen], extractors: Sequence[Extractor], *, radiomics: bool
 ) -> list[Measurements]:
     """As `measure`, without the feature maps, and without repeating what an earlier run did."""
+    kept = [each for each in extractors if getattr(each, "cacheable", True)]
+    others = [each for each in extractors if each not in kept]
+    cached = _through_cache(specimens, kept, radiomics=radiomics)
+    return [
+        Measurements(one.radiomics, dict(sorted((one.blocks | other.blocks).items())))
+        for one, other in zip(cached, measure(specimens, others, radiomics=False), strict=True)
+    ]
+
+
+def _through_cache(
+    specimens: Sequence[Specimen], extractors: Sequence[Extractor], *, radiomics: bool
+) -> list[Measurements]:
     cache = feature_cache()
     weights = [each.weights_digest() for each in extractors if isinstance(each, DeepExtractor)]
     settings = (extractors, weights, radiomics and DEFAULT_SETTINGS)
-    code = code_digest("features", "networks")
-    keys = [
-        digest_of(each.picture, each.cover, *each.extras.values(), settings, code)
-        for each in specimens
-    ]
+    code = code_digest("features", "networks", "preprocessing")
+    keys = [digest_of(*_content(each), settings, code) for each in specimens]
     entries = {key: entry for key in keys if (entry := cache.get(key))}
     missing = {key: each for key, each in zip(keys, specimens, strict=True) if key not in entries}
     fresh = measure(list(missing.values()), extractors, radiomics=radiomics)
@@ -49,10 +58,15 @@ def measure_resumably(
     return [
         Measurements(
             from_json(entries[key][RADIOMICS]),
-            {name: block for name, block in sorted(entries[key].items()) if name != RADIOMICS},
+            {name: block for name, block in entries[key].items() if name != RADIOMICS},
         )
         for key in keys
     ]
+
+
+def _content(specimen: Specimen) -> list[object]:
+    close_up = _content(specimen.close_up) if specimen.close_up else []
+    return [specimen.picture, specimen.cover, *specimen.extras.values(), *close_up]
 
 
 def warm_up(extractors: Sequence[Extractor]) -> None:

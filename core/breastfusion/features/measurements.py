@@ -23,6 +23,9 @@ class Measurements:
 
 
 class Extractor(Protocol):
-    """Settings that measure specimens and learn nothing. Its `repr` is part of a cache key."""
+    """Settings that measure specimens and learn nothing. Its `repr` is part of a cache key.
+
+    One whose block can rebuild the picture sets `cacheable` to False: it stays off the disk.
+    """
 
     def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]: ...

@@ -1,0 +1,63 @@
+"""What the commands write, where the disk is full or the stream cannot hold every letter."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from breastfusion.cli.main import main
+from breastfusion.cohorts.jobs import write_files
+from breastfusion.errors import InputError
+from tests.full_disk import room_for
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_full_disk_leaves_none_of_an_images_files_and_spares_earlier_ones(tmp_path):
+    earlier = {"image": bytes(200_000)}
+    write_files(earlier, tmp_path, "earlier")
+    before = files_in(tmp_path)
+    for stem, files in {"earlier": earlier, "new": {"mask": b"small"} | earlier}.items():
+        with room_for(100_000), pytest.raises(InputError, match="Cannot write"):
+            write_files(files, tmp_path, stem)
+    assert files_in(tmp_path) == before
+
+
+def test_a_full_disk_leaves_no_cut_off_table(tmp_path, capsys):
+    with room_for(1000):
+        status = main(["benchmark", "histology", "--out", str(tmp_path)])
+    assert (status, files_in(tmp_path)) == (1, {})
+    assert "cannot be written" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "shown"),
+    [
+        ("cp1252", "Łucja é.png", "\\u0141ucja é.png"),
+        ("utf-8", "Łucja.png", "Łucja.png"),
+        ("utf-8", os.fsdecode(b"caf\xe9.png"), "caf\\udce9.png"),
+    ],
+)
+def test_any_name_can_be_printed(encoding, name, shown, tmp_path):
+    Image.fromarray(np.zeros((64, 64), np.uint8)).save(tmp_path / name)
+    run = subprocess.run(
+        [sys.executable, "-m", "breastfusion", "analyze", name, "--out", "out"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": encoding},
+        capture_output=True,
+        check=True,
+    )
+    assert run.stdout.decode(encoding).startswith(f"{shown}: refused.")
+
+
+def test_any_command_removes_the_first_releases_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BREASTFUSION_CACHE", str(tmp_path))
+    (tmp_path / "features").mkdir()
+    (tmp_path / "features" / ("0" * 64)).touch()
+    main(["analyze", "absent.png"])
+    assert not list(tmp_path.iterdir())
