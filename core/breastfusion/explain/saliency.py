@@ -12,6 +12,7 @@ from breastfusion.features.specimen import Specimen
 from breastfusion.learning.members import Linear
 from breastfusion.networks.backbones import FEATURE_MAP
 from breastfusion.networks.runtime import keras
+from breastfusion.once import BUILDING
 from breastfusion.recipes.model import Model
 
 Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
@@ -26,7 +27,9 @@ def deep_member(model: Model, specimen: Specimen) -> keras.Model:
     if not isinstance(member, Linear):
         return member.flat(model.table(measure([specimen], model.recipe.extractors)))
     network = extractor.network().model
-    features = network.outputs[0]
+    # Keras numbers its layers by thread. Nested, the backbone's cannot clash with those below.
+    picture = keras.Input(network.input.shape[1:])
+    features = keras.Model(network.input, network.outputs[0], name="backbone")(picture)
     zones = extractor.zones(specimen.cover, features.shape[1:3])
     means = member.mean.reshape(len(zones), -1).astype(np.float32)
     zoned = [
@@ -37,7 +40,7 @@ def deep_member(model: Model, specimen: Specimen) -> keras.Model:
     head = keras.layers.Dense(1, kernel_initializer="zeros")
     logit = head(keras.layers.GlobalAveragePooling2D()(pooled_map))
     head.set_weights([member.weights[:, None], np.array([member.bias])])
-    return keras.Model([network.input], logit)
+    return keras.Model([picture], logit)
 
 
 def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
@@ -51,7 +54,8 @@ def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
         "Grad-CAM++": (GradcamPlusPlus, {}),
         "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
     }[method]
-    network = deep_member(model, specimen)
+    with BUILDING:
+        network = deep_member(model, specimen)
     # Score-CAM calls this, and its progress bar would go to standard output.
     network.predict = partial(network.predict, verbose=0)
     evidence = explainer(network, clone=False)(
