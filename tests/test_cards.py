@@ -1,14 +1,23 @@
+import json
 import os
 from pathlib import Path
 
-from breastfusion import cards
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from breastfusion import cards, locations
+from breastfusion.errors import ModelError
+from tests.model_folders import write_model
 
 
 def test_a_settled_folder_is_read_once_and_again_after_a_change(tmp_path, monkeypatch):
-    weights, reads, read = tmp_path / "weights", [], Path.read_bytes
+    weights, reads, read = tmp_path / "weights", [], Path.open
     weights.write_bytes(b"old")
-    monkeypatch.setattr(cards, "_SETTLED_NS", -(10**12))
-    monkeypatch.setattr(Path, "read_bytes", lambda path: reads.append(path) or read(path))
+    monkeypatch.setattr(locations, "_SETTLED_NS", 0)
+    monkeypatch.setattr(
+        Path, "open", lambda path, *a, **k: reads.append(path) or read(path, *a, **k)
+    )
     before = cards.folder_digest(tmp_path)
     assert (cards.folder_digest(tmp_path), reads) == (before, [weights])
     weights.write_bytes(b"new")
@@ -32,3 +41,38 @@ def test_a_home_that_cannot_be_written_does_not_fail_a_finished_run(tmp_path, mo
     cards.remember_model(tmp_path)
     assert "not be listed by name" in caplog.text
     assert cards.known_models() == cards.shipped_models()
+
+
+@pytest.mark.parametrize("name", cards.shipped_models())
+def test_a_shipped_card_lists_every_weight_file(name):
+    folder = cards.shipped_models()[name]
+    listed = json.loads((folder / cards.CARD).read_bytes())["sha256"]
+    assert set(listed) == {p.name for p in folder.iterdir() if p.suffix not in (".json", ".csv")}
+    cards.check_weights(folder)
+
+
+@pytest.fixture
+def trained(tmp_path):
+    save_file({"w": np.random.default_rng(0).random(40_000)}, tmp_path / "deep.safetensors")
+    return write_model(tmp_path, [])
+
+
+def test_a_new_folder_refuses_a_weight_file_with_one_other_byte_or_none(trained):
+    cards.check_weights(trained)
+    content = bytearray((trained / "deep.safetensors").read_bytes())
+    content[-1] ^= 1
+    for change in (lambda path: path.write_bytes(content), Path.unlink):
+        change(trained / "deep.safetensors")
+        with pytest.raises(ModelError, match=r"deep.safetensors is missing or damaged"):
+            cards.check_weights(trained)
+
+
+@pytest.mark.parametrize("gap", [slice(-5000, None), slice(1000, 150_000)])
+def test_a_folder_with_no_checksums_opens_unless_part_of_a_file_is_zeros(trained, gap):
+    fields = json.loads((trained / cards.CARD).read_bytes())
+    del fields["sha256"]
+    (trained / cards.CARD).write_text(json.dumps(fields))
+    cards.check_weights(trained)
+    np.memmap(trained / "deep.safetensors")[gap] = 0
+    with pytest.raises(ModelError, match=r"deep.safetensors is missing or damaged"):
+        cards.check_weights(trained)

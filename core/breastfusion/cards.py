@@ -3,15 +3,15 @@
 import hashlib
 import json
 import logging
-import time
+import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, Literal
 
 from breastfusion.errors import ModelError
-from breastfusion.locations import data_root, resource_root, write_whole
+from breastfusion.locations import data_root, file_checksum, resource_root, write_whole
 
 FORMAT_VERSION = 1
 CARD = "card.json"
@@ -22,8 +22,10 @@ EXPLANATIONS = "explanations.csv"
 COST = "cost.json"
 FINGERPRINTS = "fingerprints.json"
 
-# File times can be as coarse as two seconds, so a newer file could change again under the same one.
-_SETTLED_NS = 3 * 10**9
+_WEIGHT_SUFFIXES = (".safetensors", ".cbm", ".ubj", ".skops")
+# Trained weights have no run of zeros that is nearly as long as either.
+_ZERO_BLOCK = bytes(2**16)
+_ZERO_END = bytes(2**12)
 
 _log = logging.getLogger(__name__)
 
@@ -92,10 +94,15 @@ class Card:
     prevalence: float | None = None
     paper: Paper | None = None
     variants: list[Variant] = field(default_factory=list)
+    # By hub id, for a segmenter or the recogniser. A classifier's ensemble.json has its own.
+    backbone_sha256: dict[str, str] = field(default_factory=dict)
 
 
 def write_card(folder: Path, card: Card) -> None:
-    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(card)}, indent=2)
+    """Comes after the weights are saved, since it lists their checksums."""
+    checksums = {path.name: file_checksum(path) for path in _weight_files(folder)}
+    fields = {"format_version": FORMAT_VERSION, "sha256": checksums, **asdict(card)}
+    text = json.dumps(fields, indent=2)
     (folder / CARD).write_text(text + "\n", encoding="utf-8")
 
 
@@ -108,14 +115,68 @@ def read_card(folder: Path) -> Card:
                 f"The model in {folder} has format {version}, and this release reads format "
                 f"{FORMAT_VERSION}. Update BreastFusion, or train the model again."
             )
+        fields.pop("sha256", None)
         fields["sources"] = [Source(**source) for source in fields["sources"]]
         fields["variants"] = [Variant(**variant) for variant in fields.get("variants", [])]
         if paper := fields.get("paper"):
             reported = [Reported(**figure) for figure in paper["reported"]]
             fields["paper"] = Paper(**paper | {"reported": reported})
         return Card(**fields)
+    except PermissionError as error:
+        raise unreadable(folder, error) from error
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(folder, CARD) from error
+
+
+def check_weights(folder: Path, backbones: Mapping[str, str | None] | None = None) -> None:
+    """Refuses weight files that are not those that the card was written beside, and `backbones`
+    whose SHA-256 is not the one that it was trained on."""
+    card = read_card(folder)
+    listed = json.loads((folder / CARD).read_bytes()).get("sha256")
+    for name in listed or [path.name for path in _weight_files(folder)]:
+        path = folder / name
+        try:
+            # The first release's cards list no checksums.
+            intact = file_checksum(path) == listed[name] if listed else not half_written(path)
+        except FileNotFoundError:
+            intact = False
+        except OSError as error:
+            raise unreadable(folder, error) from error
+        if not intact:
+            raise damaged(folder, name)
+    for origin, checksum in (backbones or {}).items():
+        if card.backbone_sha256.get(origin, checksum) != checksum:
+            raise other_backbone(card, origin)
+
+
+def half_written(path: Path) -> bool:
+    """For weights with no known checksum. A stopped copy or download leaves zeros where the rest
+    should be. One that leaves a shorter file is refused by whatever reads it."""
+    if path.suffix not in (".safetensors", ".h5"):
+        return False
+    with path.open("rb") as file:
+        if _ZERO_BLOCK in iter(lambda: file.read(len(_ZERO_BLOCK)), b""):
+            return True
+        file.seek(-min(len(_ZERO_END), file.tell()), os.SEEK_END)
+        # HDF5 pads its end.
+        return path.suffix == ".safetensors" and file.read() == _ZERO_END
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix in _WEIGHT_SUFFIXES)
+
+
+def other_backbone(card: Card, origin: str) -> ModelError:
+    return ModelError(
+        f"{card.name} was trained on other weights for {origin} than those on this "
+        "computer, so its scores would be wrong. Fetch those weights, or train it again."
+    )
+
+
+def unreadable(folder: Path, error: OSError) -> ModelError:
+    return ModelError(
+        f"The model in {folder} cannot be read ({error.strerror}). Check who may read its files."
+    )
 
 
 def damaged(folder: Path, part: str) -> ModelError:
@@ -130,26 +191,8 @@ def folder_digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
         if path.is_file() and not path.name.startswith("."):
-            digest.update(path.name.encode() + _file_digest(path))
+            digest.update(path.name.encode() + bytes.fromhex(file_checksum(path)))
     return digest.hexdigest()
-
-
-def _file_digest(path: Path) -> bytes:
-    """A file is read again only if it may have changed."""
-    status = path.stat()
-    times = status.st_mtime_ns, status.st_ctime_ns
-    if time.time_ns() - max(times) < _SETTLED_NS:
-        return _hashed(path)
-    return _hashed_in_state(path, (status.st_ino, status.st_size, *times))
-
-
-@lru_cache(maxsize=1024)
-def _hashed_in_state(path: Path, state: tuple[int, ...]) -> bytes:
-    return _hashed(path)
-
-
-def _hashed(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
 
 
 def shipped_models() -> dict[str, Path]:

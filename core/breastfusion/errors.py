@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each message is a whole sentence, fit to show as it is."""
 
+import traceback
+
 # Stands for an error that nobody foresaw, whose own message may name a patient.
 ANALYSIS_FAILED = "The analysis failed. The server's log has the cause."
 
@@ -30,3 +32,19 @@ class ClusterError(BreastFusionError):
 
 class ArchiveError(BreastFusionError):
     """The DICOMweb archive is set up wrongly, cannot be reached, or refused a request."""
+
+
+def failed_import(error: Exception) -> BreastFusionError | None:
+    """What to say if `error` arose in loading a library, which may raise any type as it loads."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [
+        each.f_globals.get("__name__") for each in frames if each.f_code.co_name == "<module>"
+    ]
+    if not modules and not isinstance(error, ImportError):
+        return None
+    library = modules[-1] if modules else "a library"
+    cause = " ".join(str(error).split()).rstrip(".")
+    return BreastFusionError(
+        f"Importing {library} failed ({type(error).__name__}: {cause}). "
+        "Mend that, or install BreastFusion again."
+    )

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import secrets
+import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -14,6 +15,9 @@ import platformdirs
 DATA_VARIABLE = "BREASTFUSION_DATA"
 # Set to 1 by `breastfusion --demo`.
 DEMO_VARIABLE = "BREASTFUSION_DEMO"
+
+# File times can be as coarse as two seconds, so a newer file could change again under the same one.
+_SETTLED_NS = 3 * 10**9
 
 
 def resource_root() -> Path:
@@ -40,6 +44,25 @@ def code_digest(*packages: str) -> str:
     library = Path(__file__).parent
     files = sorted(path for name in packages or [""] for path in (library / name).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def file_checksum(path: Path, algorithm: str = "sha256") -> str:
+    """A file is read again only if it may have changed."""
+    status = path.stat()
+    times = status.st_mtime_ns, status.st_ctime_ns
+    if any(abs(time.time_ns() - each) < _SETTLED_NS for each in times):
+        return _hashed(path, algorithm)
+    return _hashed_in_state(path, algorithm, (status.st_dev, status.st_ino, status.st_size, *times))
+
+
+@lru_cache(maxsize=1024)
+def _hashed_in_state(path: Path, algorithm: str, state: tuple[int, ...]) -> str:
+    return _hashed(path, algorithm)
+
+
+def _hashed(path: Path, algorithm: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def write_whole(files: Mapping[Path, bytes]) -> None:

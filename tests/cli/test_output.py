@@ -61,3 +61,9 @@ def test_any_command_removes_the_first_releases_cache(tmp_path, monkeypatch):
     (tmp_path / "features" / ("0" * 64)).touch()
     main(["analyze", "absent.png"])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_library_that_cannot_be_imported_is_named(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "tqdm", None)
+    assert main(["analyze", "scan.png"]) == 1
+    assert "tqdm" in capsys.readouterr().err

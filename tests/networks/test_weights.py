@@ -1,7 +1,10 @@
+import hashlib
 import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import huggingface_hub
@@ -15,6 +18,8 @@ from tests.orthanc import serving
 
 ABSENT = weights.HubWeights("example/absent", "0" * 40)
 CONTENT = save({"w": np.arange(3.0)})
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+HALF = CONTENT[:-16] + bytes(16)
 LOAD = f"""
 from breastfusion.networks.weights import HubWeights, ModelError
 try:
@@ -33,20 +38,21 @@ def load_from(answer, home):
         answer(handler)
 
     with serving(hub) as url:
-        environment = {name: os.environ[name] for name in os.environ.keys() & {"SYSTEMROOT"}}
+        inherited = os.environ.keys() & {"SYSTEMROOT", "PYTHONPATH"}
+        environment = {name: os.environ[name] for name in inherited}
         environment |= {"HF_ENDPOINT": url.rpartition("/")[0], "HF_HOME": str(home)}
         command = [sys.executable, "-c", LOAD]
         said = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     return said.stdout.strip(), asked
 
 
-def with_the_file(handler):
+def with_the_file(handler, content=CONTENT):
     handler.send_response(200)
-    headers = {"X-Repo-Commit": ABSENT.revision, "ETag": "a" * 64, "Content-Length": len(CONTENT)}
+    headers = {"X-Repo-Commit": ABSENT.revision, "ETag": SHA256, "Content-Length": len(CONTENT)}
     for name, value in headers.items():
         handler.send_header(name, str(value))
     handler.end_headers()
-    handler.wfile.write(CONTENT if handler.command == "GET" else b"")
+    handler.wfile.write(content if handler.command == "GET" else b"")
 
 
 def test_a_chosen_folder_is_read(tmp_path, monkeypatch):
@@ -89,7 +95,7 @@ def test_deleting_the_damaged_file_that_the_error_names_mends_it(tmp_path):
     assert load_from(with_the_file, tmp_path)[0] == "[0. 1. 2.]"
 
 
-def test_a_downloads_progress_never_falls_back(monkeypatch):
+def test_a_downloads_progress_never_falls_back(tmp_path, monkeypatch):
     seen = []
 
     def download(hub_id, name, *, revision, tqdm_class):
@@ -98,9 +104,57 @@ def test_a_downloads_progress_never_falls_back(monkeypatch):
             for bar, count in ((received, 2), (written, 1), (written, 3)):
                 bar.update(count)
                 seen.append(weights.downloads[hub_id])
-        return name
+        (tmp_path / name).write_bytes(CONTENT)
+        return tmp_path / name
 
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda _: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     ABSENT.locate()
     assert seen == [0.5, 0.5, 1.0]
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
+    (tmp_path / ABSENT.hub_id).mkdir(parents=True)
+    return tmp_path / ABSENT.hub_id / weights.FILE_NAME
+
+
+def test_pinned_weights_are_refused_until_the_copy_is_whole(copy):
+    pinned = replace(ABSENT, sha256=SHA256)
+    copy.write_bytes(HALF)
+    with pytest.raises(ModelError, match=f"damaged.*must be {SHA256}"):
+        pinned.load()
+    copy.write_bytes(CONTENT)
+    assert pinned.load()["w"].tolist() == [0, 1, 2]
+
+
+def test_a_download_and_the_hubs_cache_are_held_to_the_hubs_checksum(tmp_path):
+    assert f"must be {SHA256}" in load_from(partial(with_the_file, content=HALF), tmp_path)[0]
+    said, asked = load_from(with_the_file, tmp_path)
+    assert (f"must be {SHA256}" in said, asked) == (True, [])
+
+
+def test_weights_with_no_checksum_are_refused_if_half_written_or_changed_in_use(copy):
+    values = np.arange(1.0, 10_000)
+    save_file({"w": np.where(values < 5000, values, 0)}, copy)
+    with pytest.raises(ModelError, match="zeros"):
+        ABSENT.load()
+    save_file({"w": values}, copy)
+    assert ABSENT.load()["w"].all()
+    save_file({"w": -values}, copy)
+    with pytest.raises(ModelError, match="have changed"):
+        ABSENT.load()
+
+
+def test_keras_cache_is_held_to_keras_checksum(tmp_path, monkeypatch):
+    from breastfusion.networks.runtime import keras
+
+    cached = tmp_path / "example.h5"
+    monkeypatch.setattr(keras.utils, "get_file", lambda *_, **__: cached)
+    published = weights.KerasWeights("Example", cached.name, hashlib.md5(CONTENT).hexdigest())
+    cached.write_bytes(HALF)
+    with pytest.raises(ModelError, match="md5"):
+        published.locate()
+    cached.write_bytes(CONTENT)
+    assert published.locate() == cached

@@ -1,7 +1,10 @@
 """One conformance suite for every shipped classifier."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +15,23 @@ import skops.io
 
 import breastfusion
 from breastfusion.analysis.pipeline import analyze_scan
+from breastfusion.analysis.recogniser import load_recogniser
 from breastfusion.analysis.request import Request
-from breastfusion.cards import PAPER_PROTOCOL, PREDICTIONS, models_root, read_card, shipped_models
+from breastfusion.cards import (
+    PAPER_PROTOCOL,
+    PREDICTIONS,
+    models_root,
+    read_card,
+    shipped_models,
+    write_card,
+)
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.loading import load_scan
-from breastfusion.errors import ModelError
+from breastfusion.errors import BreastFusionError, ModelError
 from breastfusion.explain.saliency import saliency
+from breastfusion.learning.kernel import Kernel
+from breastfusion.networks import dinov2
+from breastfusion.networks.decoders import load_decoders
 from breastfusion.recipes.catalogue import METHODS
 from breastfusion.recipes.model import load_model
 from breastfusion.review.packing import packed, unpacked
@@ -123,6 +137,7 @@ def test_a_damaged_folder_is_named(part, tmp_path):
 def test_a_file_that_names_code_is_refused(tmp_path):
     folder = shutil.copytree(models_root() / "lr-pca", tmp_path / "copy")
     skops.io.dump([{}, partial(Path.touch, tmp_path / "ran")], folder / "knn.skops")
+    write_card(folder, read_card(folder))
     with pytest.raises(ModelError, match="damaged"):
         load_model(folder)
     assert not (tmp_path / "ran").exists()
@@ -158,3 +173,81 @@ def test_a_folder_named_as_a_shipped_model_is_not_silently_passed_over(tmp_path,
     with pytest.raises(ModelError, match="both a shipped model and a folder"):
         load_model("ultrasound")
     assert load_model("./ultrasound").folder == own
+
+
+def load_segmenter(folder):
+    return load_decoders(folder / "decoders.safetensors", lambda: pytest.fail("built"))
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "load"),
+    [
+        ("ultrasound", "fusion.safetensors", load_model),
+        ("ultrasound-segmenter", "decoders.safetensors", load_segmenter),
+        ("recogniser", "recogniser.safetensors", load_recogniser),
+    ],
+)
+def test_a_half_copied_weight_file_is_refused(name, part, load, tmp_path):
+    folder = shutil.copytree(models_root() / name, tmp_path / "copy")
+    np.memmap(folder / part)[-100:] = 0
+    with pytest.raises(ModelError, match=f"{part} is missing or damaged"):
+        load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "size", "load"),
+    [
+        ("ultrasound", "ensemble.json", dinov2.BASE, load_model),
+        ("mammogram-segmenter", "card.json", dinov2.SMALL, load_segmenter),
+        ("recogniser", "card.json", dinov2.SMALL, load_recogniser),
+    ],
+)
+def test_a_folder_records_its_dinov2_and_refuses_another(name, part, size, load, tmp_path):
+    folder = shutil.copytree(models_root() / name, tmp_path / "copy")
+    (folder / part).write_text((folder / part).read_text().replace(size.weights.sha256, "0" * 64))
+    with pytest.raises(ModelError, match="other weights for facebook/dinov2"):
+        load(folder)
+
+
+def test_the_first_releases_record_of_dinov2_is_read(tmp_path):
+    folder = shutil.copytree(models_root() / "ultrasound", tmp_path / "copy")
+    content = json.loads((folder / "ensemble.json").read_text())
+
+    def recorded(blocks):
+        content["pretrained_weights"] = {"facebook/dinov2-base": blocks}
+        (folder / "ensemble.json").write_text(json.dumps(content))
+        return folder
+
+    thresholds = load_model("ultrasound").ensemble.thresholds
+    assert load_model(recorded("blocks (7, 9)")).ensemble.thresholds == thresholds
+    with pytest.raises(ModelError, match="other weights"):
+        load_model(recorded("blocks (6, 9)"))
+
+
+def test_half_written_dinov2_weights_give_no_score(phantom_files, tmp_path):
+    copy = tmp_path / dinov2.SMALL.weights.hub_id / "model.safetensors"
+    copy.parent.mkdir(parents=True)
+    np.memmap(shutil.copy(dinov2.SMALL.weights.locate(), copy))[-100:] = 0
+    run = subprocess.run(
+        [sys.executable, "-m", "breastfusion", "analyze", phantom_files["histology"][0]],
+        env=os.environ | {"BREASTFUSION_WEIGHTS": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (run.returncode, run.stdout) == (1, "")
+    assert f"{copy} are damaged" in run.stderr
+    copy.unlink()
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("import absent_part", "absent_part"), ("raise OSError('no libgomp.so.1')", "libgomp")],
+)
+def test_a_failed_import_is_not_blamed_on_the_weights(source, cause, tmp_path, monkeypatch):
+    folder = shutil.copytree(models_root() / "ultrasound", tmp_path / "copy")
+    (tmp_path / "broken_library.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(Kernel, "__init__", lambda *_: __import__("broken_library"))
+    with pytest.raises(BreastFusionError, match=f"Importing broken_library failed.*{cause}"):
+        load_model(folder)

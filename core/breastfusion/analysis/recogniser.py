@@ -9,9 +9,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from scipy.special import softmax
 
-from breastfusion.cards import damaged, models_root
+from breastfusion.cards import check_weights, damaged, models_root
 from breastfusion.imaging.scan import Modality
-from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.backbones import as_rgb, encoder, encoder_sha256
 from breastfusion.once import loaded_once
 from breastfusion.preprocessing.resizing import resized
 
@@ -76,6 +76,7 @@ class Recogniser:
 
 
 def load_recogniser(folder: Path) -> Recogniser:
+    check_weights(folder, encoder_sha256())
     try:
         return Recogniser(**load_file(folder / FILE_NAME))
     except (OSError, SafetensorError, TypeError) as error:

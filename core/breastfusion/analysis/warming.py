@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 
-from breastfusion.errors import BreastFusionError
+from breastfusion.errors import BreastFusionError, failed_import
 
 _log = logging.getLogger(__name__)
 
@@ -41,9 +41,10 @@ class WarmUp:
                 pipeline.warm_up(modality)
         except BreastFusionError as error:
             self.problem = str(error)
-        except Exception:
+        except Exception as error:
             _log.exception("The models could not be loaded.")
-            self.problem = "The models could not be loaded. The server's log has the cause."
+            unknown = "The models could not be loaded. The server's log has the cause."
+            self.problem = str(failed_import(error) or unknown)
         finally:
             self.finished = True
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from breastfusion.cli import analyze, benchmark, dashboard, download, radiomics, train
-from breastfusion.errors import BreastFusionError
+from breastfusion.errors import BreastFusionError, failed_import
 from breastfusion.locations import cache_root
 
 _COMMANDS = {
@@ -46,3 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not (failure := failed_import(error)):
+            raise
+        print(failure, file=sys.stderr)
+        return 1

@@ -80,8 +80,8 @@ class ZonedFeatures(DeepExtractor):
         return backbones.hub_id(self.backbone)
 
     def weights_digest(self) -> str:
-        """The revision is pinned, so only the choice of blocks can differ."""
-        return f"blocks {self.blocks}"
+        """No file but the pinned one is ever loaded."""
+        return f"{backbones.sha256(self.backbone)} blocks {self.blocks}"
 
     def zones(self, cover: NDArray[np.float32], grid: tuple[int, ...]) -> NDArray[np.float32]:
         return zone_weights(cover, grid) if self.outlined else super().zones(cover, grid)

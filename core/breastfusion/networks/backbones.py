@@ -43,6 +43,14 @@ def hub_id(name: str) -> str:
     return _SIZES[name].weights.hub_id
 
 
+def sha256(name: str) -> str | None:
+    return _SIZES[name].weights.sha256
+
+
+def encoder_sha256() -> dict[str, str | None]:
+    return {dinov2.SMALL.weights.hub_id: dinov2.SMALL.weights.sha256}
+
+
 def as_rgb(picture: NDArray[np.float32]) -> NDArray[np.float32]:
     return picture if picture.ndim == 3 else np.repeat(picture[..., None], 3, axis=-1)
 

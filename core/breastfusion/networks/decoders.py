@@ -8,7 +8,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from breastfusion.cards import damaged
+from breastfusion.cards import check_weights, damaged
+from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
 
 layers = keras.layers
@@ -83,6 +84,7 @@ def save_decoders(path: Path, decoders: Sequence[keras.Model]) -> None:
 
 
 def load_decoders(path: Path, build: Callable[[], keras.Model]) -> list[keras.Model]:
+    check_weights(path.parent, encoder_sha256())
     try:
         tensors = load_file(path)
         decoders = [build() for _ in {name.split(".")[0] for name in tensors}]

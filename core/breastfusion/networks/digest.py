@@ -1,13 +1,13 @@
-"""The digest of a file's content, by which weights and cached results are recognised."""
+"""The digest of an input file's content, by which cached results are recognised."""
 
-import hashlib
 from pathlib import Path
+
+from breastfusion.locations import file_checksum
 
 
 def file_digest(path: Path) -> str | None:
     """None for a file that cannot be read: whoever reads it next reports the cause."""
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_checksum(path)
     except OSError:
         return None

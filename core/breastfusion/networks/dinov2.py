@@ -29,9 +29,23 @@ class Size:
 
 
 SMALL = Size(
-    HubWeights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"), 384, 12
+    HubWeights(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
+    384,
+    12,
 )
-BASE = Size(HubWeights("facebook/dinov2-base", "f9e44c814b77203eaa57a6bdbbd535f21ede1415"), 768, 9)
+BASE = Size(
+    HubWeights(
+        "facebook/dinov2-base",
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+    ),
+    768,
+    9,
+)
 
 
 def _loaded(layer: keras.Layer, shape: tuple[Any, ...], *weights: NDArray[Any]) -> keras.Layer:

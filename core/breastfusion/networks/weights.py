@@ -1,6 +1,11 @@
-"""Pretrained weights: from a folder that the user chooses, or downloaded once."""
+"""Pretrained weights: from a folder that the user chooses, or downloaded once.
 
+`locate` gives only a file that it has verified.
+"""
+
+import errno
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
@@ -17,14 +22,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
 from tqdm import tqdm
 
+from breastfusion.cards import half_written
 from breastfusion.errors import ModelError
+from breastfusion.locations import file_checksum
 
 FILE_NAME = "model.safetensors"
 FOLDER_VARIABLE = "BREASTFUSION_WEIGHTS"
 _KERAS_ADDRESS = "https://storage.googleapis.com/tensorflow/keras-applications"
+_DISK_ERRORS = (errno.ENOSPC, errno.EROFS, errno.EACCES)
 
 # The fraction done of each download under way, by hub id, for a page to show.
 downloads: dict[str, float] = {}
+# The SHA-256 that each file with no pinned one had when this process first used it.
+_in_use: dict[Path, str] = {}
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class HubWeights:
     hub_id: str
     # Heads were trained on this revision's features, and are wrong on any other's.
     revision: str
+    sha256: str | None = None
 
     @property
     def origin(self) -> str:
@@ -46,11 +57,14 @@ class HubWeights:
 
     def locate(self) -> Path:
         if copy := _in_folder(self.hub_id, FILE_NAME):
-            return copy
+            return _verified(copy, self.sha256)
         cached = huggingface_hub.try_to_load_from_cache(
             self.hub_id, FILE_NAME, revision=self.revision
         )
-        return Path(cached) if isinstance(cached, str) else self._download()
+        path = Path(cached) if isinstance(cached, str) else self._download()
+        # The client names the file behind its link after the SHA-256 that the hub gave.
+        stated = re.fullmatch("[0-9a-f]{64}", path.resolve().name)
+        return _verified(path, self.sha256 or (stated[0] if stated else None))
 
     def _download(self) -> Path:
         hub_id = self.hub_id
@@ -81,13 +95,12 @@ class HubWeights:
                     hub_id, FILE_NAME, revision=self.revision, tqdm_class=Progress
                 )
             )
+        except ImportError:
+            raise
         # The client raises errors of its own, of its HTTP library and of the file system.
         except Exception as error:
             if isinstance(error, OSError) and error.errno:
-                raise ModelError(
-                    f"The pretrained network {hub_id} cannot be saved: {error.strerror}. "
-                    "Set the environment variable HF_HOME to a folder of yours with room."
-                ) from error
+                raise _not_saved(hub_id, error, "HF_HOME") from error
             address = f"https://huggingface.co/{hub_id}/resolve/{self.revision}/{FILE_NAME}"
             raise _not_downloaded(hub_id, address, FILE_NAME) from error
         finally:
@@ -107,6 +120,9 @@ class KerasWeights:
         return f"keras/{self.application}"
 
     def locate(self) -> Path:
+        return _verified(self._found(), self.md5, "md5")
+
+    def _found(self) -> Path:
         name, address = Path(self.published_as).name, f"{_KERAS_ADDRESS}/{self.published_as}"
         if copy := _in_folder(self.origin, name):
             return copy
@@ -116,11 +132,11 @@ class KerasWeights:
         try:
             # Its progress bar would land in standard output, among the results.
             with redirect_stdout(sys.stderr):
-                return Path(
-                    keras.utils.get_file(name, address, cache_subdir="models", file_hash=self.md5)
-                )
+                return Path(keras.utils.get_file(name, address, cache_subdir="models"))
         # Keras reports a failed download as a bare Exception.
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+                raise _not_saved(self.origin, error, "KERAS_HOME") from error
             raise _not_downloaded(self.origin, address, name) from error
 
 
@@ -136,7 +152,7 @@ class TorchvisionWeights:
 
     def locate(self) -> Path:
         if copy := _in_folder(self.origin, FILE_NAME):
-            return copy
+            return _verified(copy, None)
         raise ModelError(
             f"The pretrained network {self.origin} is not on this computer. To make it, run "
             "`pip install torchvision safetensors` in any Python environment, and then "
@@ -166,10 +182,37 @@ def tensor_reader(path: Path) -> Callable[[str, tuple[int, ...]], NDArray[np.flo
     return read
 
 
-def unusable(path: Path) -> ModelError:
+def checksum(path: Path, algorithm: str = "sha256") -> str:
+    try:
+        return file_checksum(path, algorithm)
+    except OSError as error:
+        raise ModelError(
+            f"The weights at {path.resolve()} cannot be read ({error.strerror}). "
+            "Check who may read that file."
+        ) from error
+
+
+def _verified(path: Path, expected: str | None, algorithm: str = "sha256") -> Path:
+    if expected:
+        if (found := checksum(path, algorithm)) != expected:
+            raise unusable(path, f": their {algorithm} checksum is {found}, and must be {expected}")
+        return path
+    found = checksum(path)
+    if path not in _in_use and half_written(path):
+        raise unusable(path, ": part of the file is zeros, as after a copy that was stopped")
+    # Networks that were built from the earlier file are still in memory.
+    if _in_use.setdefault(path, found) != found:
+        raise ModelError(
+            f"The weights at {path.resolve()} have changed since they were first read. "
+            "Start BreastFusion again."
+        )
+    return path
+
+
+def unusable(path: Path, sign: str = "") -> ModelError:
     # In the hub's cache the path is a link, which the client would restore to the same content.
     return ModelError(
-        f"The weights at {path.resolve()} are damaged, or are another network's. "
+        f"The weights at {path.resolve()} are damaged, or are another network's{sign}. "
         "Delete that file and fetch it again."
     )
 
@@ -177,6 +220,13 @@ def unusable(path: Path) -> ModelError:
 def _in_folder(origin: str, name: str) -> Path | None:
     folder = os.environ.get(FOLDER_VARIABLE)
     return copy if folder and (copy := Path(folder, origin, name)).is_file() else None
+
+
+def _not_saved(origin: str, error: OSError, variable: str) -> ModelError:
+    return ModelError(
+        f"The pretrained network {origin} cannot be saved: {error.strerror}. "
+        f"Set the environment variable {variable} to a folder of yours with room."
+    )
 
 
 def _not_downloaded(origin: str, address: str, name: str) -> ModelError:

@@ -12,14 +12,17 @@ from safetensors.numpy import load_file, save_file
 from breastfusion.cards import (
     CARD,
     Card,
+    check_weights,
     damaged,
     folder_digest,
     known_models,
     models_root,
+    other_backbone,
     read_card,
     shipped_models,
+    unreadable,
 )
-from breastfusion.errors import BreastFusionError, ModelError
+from breastfusion.errors import BreastFusionError, ModelError, failed_import
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import RADIOMICS, Measurements
 from breastfusion.imaging.scan import Modality
@@ -91,7 +94,10 @@ def default_model(modality: Modality) -> Model:
 
 def load_model(name_or_folder: str | Path) -> Model:
     folder = model_folder(name_or_folder)
-    return _load(folder, folder_digest(folder))
+    try:
+        return _load(folder, folder_digest(folder))
+    except OSError as error:
+        raise unreadable(folder, error) from error
 
 
 def model_folder(name_or_folder: str | Path) -> Path:
@@ -124,6 +130,7 @@ def _load(folder: Path, digest: str) -> Model:
     card = read_card(folder)
     if card.kind != "classifier":
         raise ModelError(f"{card.name} is a {card.kind} and gives no verdict. Choose a classifier.")
+    check_weights(folder)
     try:
         recipe = find_recipe(card.recipe, Modality(str(card.modality)), card.settings)
         classes = Classes(tuple(card.classes), tuple(card.positive), recipe.classes.malignancy)
@@ -150,8 +157,16 @@ def _load(folder: Path, digest: str) -> Model:
         raise
     # Each library that reads a file here has errors of its own.
     except Exception as error:
-        raise damaged(folder, "one of its weight files") from error
+        raise _not_loaded(folder, error) from error
     return Model(folder, digest, card, recipe, ensemble, names, distributions)
+
+
+def _not_loaded(folder: Path, error: Exception) -> BreastFusionError:
+    if isinstance(error, MemoryError):
+        return ModelError(
+            f"There is not enough memory to load the model in {folder}. Close other programs."
+        )
+    return failed_import(error) or damaged(folder, "one of its files")
 
 
 def _platts(lines: Mapping[str, Mapping[str, float]]) -> dict[str, Platt]:
@@ -169,8 +184,7 @@ def _require_same_weights(card: Card, recipe: Recipe, trained_on: Mapping[str, s
                 f"{card.name} was trained by an earlier release, on another backbone than "
                 f"{origin}. Train it again."
             )
-        if digest != trained_on.get(origin, ""):
-            raise ModelError(
-                f"{card.name} was trained on other weights for {origin} than those on this "
-                "computer, so its scores would be wrong. Fetch those weights, or train it again."
-            )
+        recorded = trained_on.get(origin, "")
+        # For DINOv2, the first release recorded the blocks and no checksum.
+        if recorded != (digest.partition(" ")[2] if recorded.startswith("blocks") else digest):
+            raise other_backbone(card, origin)

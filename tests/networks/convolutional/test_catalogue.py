@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -59,6 +60,14 @@ def file_for(tmp_path, monkeypatch):
         file.unlink()
 
 
+def unpin(name, monkeypatch):
+    """So that random weights pass for the publisher's."""
+    backbone = catalogue._named(name)
+    pins = {pin: None for pin in ("sha256", "md5") if hasattr(backbone.weights, pin)}
+    unpinned = replace(backbone, weights=replace(backbone.weights, **pins))
+    monkeypatch.setitem(catalogue._BACKBONES, name, unpinned)
+
+
 def assert_equals_torch(name, expected):
     model = catalogue.descriptor(name, SHAPE)
     features, vector = model(pattern())
@@ -108,12 +117,14 @@ def test_a_synthetic_checkpoint_gives_what_it_gives_in_torch(name, file_for, mon
     """The reference drew its tensors by the publisher's names and shapes, and this by ours."""
     path, tensors = file_for(name), {}
     path.touch()
+    unpin(name, monkeypatch)
 
     def draw(key, shape):
         return tensors.setdefault(key, tensor(key, shape))
 
     with monkeypatch.context() as patch:
         patch.setattr(catalogue, "tensor_reader", lambda _: draw)
+        patch.setattr(weights, "_in_use", {})
         catalogue.descriptor(name, SHAPE)
     save_file(tensors, path)
     assert_equals_torch(name, TORCH["synthetic"][name])
@@ -121,9 +132,10 @@ def test_a_synthetic_checkpoint_gives_what_it_gives_in_torch(name, file_for, mon
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", APPLICATIONS)
-def test_a_keras_file_gives_what_it_gives_in_keras(name, file_for):
+def test_a_keras_file_gives_what_it_gives_in_keras(name, file_for, monkeypatch):
     from keras.src.legacy.saving.legacy_h5_format import save_weights_to_hdf5_group
 
+    unpin(name, monkeypatch)
     family, file = APPLICATIONS[name]
     application = getattr(keras.applications, catalogue.origin(name).removeprefix("keras/"))
     original = application(include_top=False, weights=None, input_shape=(*SHAPE, 3))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,12 @@ from breastfusion.networks.convolutional.mobilenet import mobilenet_v2
 from breastfusion.networks.convolutional.parts import Parts, Reader
 from breastfusion.networks.convolutional.plain import alexnet, alexnet_fc7, vgg, vgg_fc7
 from breastfusion.networks.convolutional.resnet import resnet
-from breastfusion.networks.digest import file_digest
 from breastfusion.networks.runtime import keras
 from breastfusion.networks.weights import (
     HubWeights,
     KerasWeights,
     TorchvisionWeights,
+    checksum,
     tensor_reader,
     unusable,
 )
@@ -84,8 +83,8 @@ class _Application:
         return _global_average(features)
 
 
-def _timm(model: str, revision: str = "main") -> HubWeights:
-    return HubWeights(f"timm/{model}", revision)
+def _timm(model: str, revision: str = "main", sha256: str | None = None) -> HubWeights:
+    return HubWeights(f"timm/{model}", revision, sha256)
 
 
 def _resnet_v2(depth: int, md5: str) -> _Application:
@@ -96,13 +95,21 @@ def _resnet_v2(depth: int, md5: str) -> _Application:
 _BACKBONES: dict[str, _Ported | _Application] = {
     "vgg16": _Ported(
         partial(vgg, depths=(2, 2, 3, 3, 3)),
-        _timm("vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"),
+        _timm(
+            "vgg16.tv_in1k",
+            "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+            "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        ),
         fc7=vgg_fc7,
     ),
     "vgg19": _Ported(partial(vgg, depths=(2, 2, 4, 4, 4)), _timm("vgg19.tv_in1k"), fc7=vgg_fc7),
     "resnet50": _Ported(
         partial(resnet, depths=(3, 4, 6, 3)),
-        _timm("resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
+        _timm(
+            "resnet50.a1_in1k",
+            "767268603ca0cb0bfe326fa87277f19c419566ef",
+            "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+        ),
     ),
     "resnet101": _Ported(partial(resnet, depths=(3, 4, 23, 3)), _timm("resnet101.a1_in1k")),
     "resnet152": _Ported(partial(resnet, depths=(3, 8, 36, 3)), _timm("resnet152.a1_in1k")),
@@ -111,26 +118,50 @@ _BACKBONES: dict[str, _Ported | _Application] = {
     "resnet152v2": _resnet_v2(152, "ed17cf2e0169df9d443503ef94b23b33"),
     "densenet121": _Ported(
         partial(densenet, depths=(6, 12, 24, 16)),
-        _timm("densenet121.ra_in1k", "92007b6200e0b4a4fe68cb4e3947022a928aaaae"),
+        _timm(
+            "densenet121.ra_in1k",
+            "92007b6200e0b4a4fe68cb4e3947022a928aaaae",
+            "eae900d8ae5b3716efa7f443fcc692aeb5a7f01f72581835c03c8c495f9eda10",
+        ),
     ),
     "densenet169": _Ported(partial(densenet, depths=(6, 12, 32, 32)), _timm("densenet169.tv_in1k")),
-    "densenet201": _Ported(partial(densenet, depths=(6, 12, 48, 32)), _timm("densenet201.tv_in1k")),
+    "densenet201": _Ported(
+        partial(densenet, depths=(6, 12, 48, 32)),
+        _timm(
+            "densenet201.tv_in1k",
+            "8d2e0f14ef7363343a1a15d6535db01e161ab3a9",
+            "0f5db56213cd09ba5b4c53ddcdab0ae1c9a11bbd8fc07f0da71b0c099b2fd971",
+        ),
+    ),
     "mobilenet": _Application(
         KerasWeights("MobileNet", "mobilenet/mobilenet_1_0_224_tf_no_top.h5")
     ),
     "inception-v3": _Ported(
         inception_v3,
-        _timm("inception_v3.tv_in1k", "393d84cc85c467d8fbc0dc81a65c04e87a32572c"),
+        _timm(
+            "inception_v3.tv_in1k",
+            "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
+            "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
+        ),
         _SIGNED,
         side=299,
         smallest_side=75,
     ),
     "mobilenet-v2": _Ported(
-        mobilenet_v2, _timm("mobilenetv2_100.ra_in1k", "5afa12513b048c79b9147a5d210e9bdc50035481")
+        mobilenet_v2,
+        _timm(
+            "mobilenetv2_100.ra_in1k",
+            "5afa12513b048c79b9147a5d210e9bdc50035481",
+            "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
+        ),
     ),
     "convnext-tiny": _Ported(
         partial(convnext, depths=(3, 3, 9, 3)),
-        _timm("convnext_tiny.fb_in1k", "b43a6303c9fcf176d2d707478a128c2c91e93528"),
+        _timm(
+            "convnext_tiny.fb_in1k",
+            "b43a6303c9fcf176d2d707478a128c2c91e93528",
+            "08b9dc9c3a3a29421de7996761e176501896d1ae7fc3085cf56a643772329276",
+        ),
     ),
     "convnext-small": _Ported(
         partial(convnext, depths=(3, 3, 27, 3)), _timm("convnext_small.fb_in1k")
@@ -155,14 +186,7 @@ def origin(name: str) -> str:
 
 def weights_digest(name: str) -> str:
     """Of the weights file in use, so that a model can refuse others than it was trained on."""
-    return _digest_once(_named(name).weights.locate())
-
-
-@cache
-def _digest_once(path: Path) -> str:
-    if (digest := file_digest(path)) is None:
-        raise unusable(path)
-    return digest
+    return checksum(_named(name).weights.locate())
 
 
 def build(name: str, shape: tuple[int, int], *, pretrained: bool = True) -> keras.Model:
