@@ -1,3 +1,5 @@
+import re
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -59,6 +61,15 @@ def test_a_clean_manifest(read, tmp_path):
         CLEAN.replace("m/", "m\\").replace(",,", ",NA,"),
         CLEAN.replace("\n", ",notes\n"),
         "Image\n" + CLEAN,
+        "File name:,cohort.xlsx\n" + CLEAN,
+        "File name,cohort.xlsx\n" + CLEAN,
+        "File name:,cohort.xlsx,Site:,North\n" + CLEAN,
+        "image,path of file\nlabel,diagnosis\n\n" + CLEAN,
+        CLEAN.replace("image,", "image name,").replace("mask,box", "mask name,boxes"),
+        CLEAN.replace("label", "Labels"),
+        CLEAN.replace("\n", ',"two\nlines, or three"\n'),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",7,m", ",7.0,m"),
         CLEAN.replace("image,", "File name,").replace("patient,label", "Patient_ID,Class"),
         CLEAN.replace(",", ";").replace("1;2;30;40", "1,0;2,2;29,9;40").replace("benign", "0,00"),
@@ -109,7 +120,14 @@ def test_excel(tmp_path):
         ("image,box\na.png,1,2,3,4\n", "Row 2 .*quotes"),
         ("image,box\na.png,1 2 3\n", "Row 2 .*not a box"),
         ("image,box\na.png,all|1 2 3 4\n", "both"),
-        ("image\nä.png\n".encode("cp1252"), "CSV UTF-8"),
+        ("image,patient\na.png,??????? 1\n", "Row 2 .*CSV UTF-8"),
+        ('image,patient,label\na.png,P1,B\nb.png,",M\nc.png,",B\nd.png,P2,M\n', "Row 3 .*quote"),
+        ('image,label,note\na,B,x\nb,M,"\nc,B,"\n', "Row 3 .*quote"),
+        ('image,note\na.png,"big\nb.png,5"\n', "Row 2 .*quote"),
+        ('image,patient\na.png,P1\nb.png,"', "Row 3 .*quote"),
+        pytest.param('image,note\na.png,"' + "b.png,x\n" * 20_000, "Row 2 .*quote", id="long"),
+        ('image,patient\na.png,P1\nb.png,""""\n', "Row 3 .*ditto"),
+        ("image,mask\na.png,b.png\nmask,image\nc.png,d.png\n", "Row 3 .*second header"),
         (b"\xd0\xcf\x11\xe0", "old or protected Excel"),
         (b"PK\x03\x04", "damaged"),
     ],
@@ -182,3 +200,75 @@ def test_any_text_gives_cases_or_a_message(tmp_path_factory, pieces):
         assert read_manifest(path, labels=False)
     except InputError as error:
         assert "no cases" in str(error) or "never closed" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_accents_survive(encoding, read):
+    cases = read("image;patient\r\nGröße.png;Müller\r\né.png;Möller\r\n".encode(encoding))
+    assert [(c.name, c.patient) for c in cases] == [("Größe.png", "Müller"), ("é.png", "Möller")]
+
+
+@given(st.text(st.characters(categories=["Ll", "Lo", "So"], min_codepoint=128), min_size=1))
+def test_any_utf8_is_read_as_written(name):
+    content = f"image\n{name}.png\n".encode()
+    assert read_manifest(Path("cases.csv"), content=content)[0].name == f"{name}.png"
+
+
+def test_another_code_page_is_named_as_the_cause(read, caplog):
+    read("image\nŁucja.png\n".encode("cp1250"))
+    assert "CSV UTF-8" in caplog.text
+
+
+def test_ignored_columns_are_named(read, caplog):
+    read(CLEAN)
+    assert not caplog.text
+    read("image,Outline,label,class,,\na.png,m.png,B,M,x,\n")
+    assert '"Outline", "class", column E (no name).' in caplog.text
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row.split(";"))
+    book.save(folder / "cases.xlsx")
+    return folder / "cases.xlsx"
+
+
+def test_cases_on_two_sheets_are_not_halved(tmp_path):
+    path = workbook(tmp_path, Benign=["image;label", "a.png;B"], Cancer=["image;label", "b.png;M"])
+    with pytest.raises(InputError, match='"Benign", "Cancer"'):
+        read_manifest(path)
+
+
+@pytest.mark.parametrize("cases", [["image;label", "b.png;M"], ["image", "b.png"]])
+def test_a_dictionary_is_not_the_cases(cases, tmp_path):
+    readme = ["Column;Meaning", "image;path of file", "label;diagnosis", "patient;id"]
+    told = []
+    found = read_manifest(workbook(tmp_path, Readme=readme, Cases=cases), tell=told.append)
+    assert [case.name for case in found] == ["b.png"]
+    assert told == ['Only the sheet "Cases" was read. Ignored: "Readme".']
+
+
+def restored(path, stored):
+    """With the formula's value as another program stores it."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, re.sub(rb'<c r="B2".*?</c>', stored, part))
+    return path
+
+
+def test_a_formula_needs_its_value(tmp_path):
+    assert read_manifest(workbook(tmp_path, Cases=["image;age", "a.png;=1+1"]))
+    path = workbook(tmp_path, Cases=["image;label", "a.png;=1*1"])
+    with pytest.raises(InputError, match="B2 is a formula"):
+        read_manifest(path)
+    with pytest.raises(InputError, match="B2 is a formula"):
+        read_manifest(restored(path, b'<c r="B2"><f>1*1</f><v>0</v></c>'))
+    for stored, label in (b"M", "malignant"), (b"", None):
+        cell = b'<c r="B2" t="str"><f>C2</f><v>%s</v></c>' % stored
+        assert read_manifest(restored(path, cell))[0].label == label

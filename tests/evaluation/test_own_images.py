@@ -71,3 +71,11 @@ def test_labels_find_their_images_by_file_name():
 def test_a_table_that_cannot_be_matched_says_why(table, images, message):
     with pytest.raises(InputError, match=message):
         read_labels(table.encode(), images)
+
+
+def test_what_a_table_of_labels_holds_besides_is_named():
+    told = []
+    table = b"image,label,box\na.png,B,1 2 3 4\nb.png,M,\n"
+    assert read_labels(table, ["a.png"], tell=told.append) == {"a.png": Label("benign")}
+    assert '"box"' in told[0]
+    assert '"b.png"' in told[1]

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -22,16 +23,28 @@ OPTIONAL_COLUMNS = ("modality", "mask", "box", "patient", "label", "split")
 # The first of these that is filled in anywhere is the group.
 GROUP_COLUMNS = ("group", "year", "site")
 SUBGROUP_COLUMNS = ("subtype", "side", "scanner", "density", "magnification", "birads", "implant")
+_COLUMNS = OPTIONAL_COLUMNS + GROUP_COLUMNS + SUBGROUP_COLUMNS
+_OF_A_FILE = ("path", "file", "name", "file name", "file path", "paths", "files", "names")
+_OF_A_PATIENT = ("id", "number", "no", "nr", "code", "ids")
 ALIASES = {
-    "image": ("image path", "image file", "image name", "file path", "file name"),
-    "mask": ("mask path", "mask file", "masks"),
-    "patient": ("patient id", "patient number", "patient no", "subject", "subject id", "mrn"),
-    "label": ("class", "pathology"),
+    "image": (
+        *(f"{thing} {word}" for thing in ("image", "file", "img") for word in _OF_A_FILE),
+        *("images", "img"),
+    ),
+    "mask": (*(f"mask {word}" for word in _OF_A_FILE), "masks"),
+    "box": ("boxes",),
+    "patient": (
+        *(f"{who} {word}" for who in ("patient", "subject") for word in _OF_A_PATIENT),
+        *("subject", "mrn", "patients", "participant", "participant id"),
+    ),
+    "label": ("class", "pathology", "labels", "class name", "class label"),
+    "split": ("splits",),
+    "modality": ("modalities",),
     "site": ("site id",),
     "side": ("laterality",),
 }
 # What spreadsheets, R and pandas write for an empty cell.
-NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "-")
+NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "unknown")
 
 _CHOICES = {
     "modality": "a modality. Write mammogram, ultrasound or histology",
@@ -50,19 +63,20 @@ def read_manifest(
     *,
     labels: bool = True,
     content: bytes | None = None,
+    only: Collection[str] = _COLUMNS,
     tell: Callable[[str], None] = _log.warning,
 ) -> list[Case]:
     """One case for each row, in order. Whether its files exist is for their reader to say.
 
     Without `labels`, the columns that only training reads may hold anything, and a faulty row
     gives a case with a `problem` in place of stopping the others. `content` stands in for the
-    file, where that is an upload. `tell` gets a sentence on what the table holds and is not read.
+    file, where that is an upload. `only` names the optional columns to read. `tell` gets a sentence
+    on what the table holds and is not read.
     """
-    columns = OPTIONAL_COLUMNS + GROUP_COLUMNS + SUBGROUP_COLUMNS
     rows = read_table(
         path,
         key="image",
-        optional=columns,
+        optional=only,
         aliases=ALIASES,
         keep_faulty=True,
         content=content,
@@ -86,7 +100,8 @@ def read_manifest(
 
 
 def _cells(row: Row) -> dict[str, str]:
-    return {name: "" if cell.lower() in NO_VALUE else cell for name, cell in row.cells.items()}
+    filled = {name: cell for name, cell in row.cells.items() if cell.lower() not in NO_VALUE}
+    return dict.fromkeys(_COLUMNS, "") | filled
 
 
 def _case(row: Row, paths: WrittenPaths) -> Case:
@@ -146,7 +161,12 @@ def _patient(cell: str) -> str | None:
             "a spreadsheet has turned its patient into an error or a rounded number. "
             "Format that column as text, and enter it again."
         )
-    return _whole(" ".join(cell.split())) or None
+    if "??" in cell or "\ufffd" in cell:
+        raise InputError(
+            "its patient has lost letters, which could make two patients one. Save the table as "
+            '"CSV UTF-8" or as .xlsx.'
+        )
+    return _whole(" ".join(unicodedata.normalize("NFC", cell).split())) or None
 
 
 def _whole(cell: str) -> str:

@@ -3,21 +3,35 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from breastfusion.datasets.workbook import sheets_of
+from bs4.dammit import UnicodeDammit
+from openpyxl.utils import get_column_letter
+
+from breastfusion.datasets.pictures import SUFFIXES
+from breastfusion.datasets.workbook import UNCOMPUTED, Grid, Sheet, sheets_of
 from breastfusion.errors import InputError
 
 DELIMITERS = ",;\t"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 MAX_BYTES = 50_000_000
 
+# Unless a byte order mark says otherwise. None of them makes two names into one.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+_DITTOS = {'"', '""', "''", "“", "”", "„", "〃", '-"-', "ditto", "idem", "same", "same as above"}
 _TOO_MANY_CELLS = (
     "it has more cells than the header has names. "
     'Put quotes around a value that holds commas, such as "10,20,110,140".'
 )
+_OPEN_QUOTE = (
+    'Row {} of the table has a quote (") that is never closed in that row, and would swallow the '
+    "rows below. Remove it. If it is a ditto mark, write the value out."
+)
+
+# Each column's names, as `_plain` writes them, the preferred one first.
+Names = Mapping[str, Sequence[str]]
 
 
 class Row(NamedTuple):
@@ -26,6 +40,15 @@ class Row(NamedTuple):
     cells: dict[str, str]
     # Why its cells may not be under the right names.
     problem: str | None = None
+
+
+class _Header(NamedTuple):
+    sheet: Sheet
+    row: int
+    # How many of the wanted columns it names.
+    known: int
+    # Of the places where a header could be, the highest is taken.
+    rank: tuple[int, ...]
 
 
 def read_table(
@@ -37,25 +60,42 @@ def read_table(
     aliases: Mapping[str, Sequence[str]] | None = None,
     keep_faulty: bool = False,
     content: bytes | None = None,
-    tell: Callable[[str], None] | None = None,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> list[Row]:
-    """The named columns, in the rows below the first one that has a column `key`.
+    """The named columns, in the rows below the header, which has a column `key`.
 
-    A column that is absent is looked for under its aliases, in their order.
+    A column that is absent is looked for under its aliases, in their order. `tell` gets a sentence
+    on the sheets and the columns that are not read.
     """
-    names = {c: [c, *(aliases or {}).get(c, ())] for c in (key, *required, *optional)}
-    grid, start = _headed(_content(path) if content is None else content, names[key])
+    columns = (key, *required, *optional)
+    names = {c: list(map(_plain, [c, *(aliases or {}).get(c, ())])) for c in columns}
+    data = _content(path) if content is None else content
+    is_workbook = data.startswith(b"PK\x03\x04")
+    sheets, encoding = (sheets_of(data), "utf-8") if is_workbook else _splittings(data)
+    headers = [header for sheet in sheets if (header := _header(sheet, names, key))]
+    if not headers:
+        raise InputError(
+            f'The table has no column "{key}". Name its columns in a row above the data.'
+        )
+    header = max(headers, key=lambda each: (each.known, each.rank))
+    grid, start = header.sheet.grid, header.row
     places = {column: _place(grid[start], each) for column, each in names.items()}
     if absent := [column for column in required if places[column] is None]:
         raise InputError(f'{path.name} has no column "{absent[0]}". Use the publisher\'s table.')
-    rows = _rows(grid, start, places)
-    ignored = [
-        f'"{name}"' for at, name in enumerate(grid[start]) if name and at not in places.values()
-    ]
-    if tell and ignored:
-        tell(f"These columns of the table were ignored: {', '.join(ignored)}.")
+    if not is_workbook:
+        _require_closed_quotes(grid, header.sheet.name, places.values())
+    elif not required:
+        _require_one_sheet(headers, header)
+    rows = _rows(grid, start, places, names)
     if not keep_faulty and (faulty := next((row for row in rows if row.problem), None)):
         raise InputError(f"Row {faulty.number} of the table: {faulty.problem}")
+    if is_workbook and (others := [each.name for each in sheets if each is not header.sheet]):
+        tell(f'Only the sheet "{header.sheet.name}" was read. Ignored: {_quoted(others)}.')
+    if ignored := _unread(grid[start:], places.values()):
+        tell(f"These columns of the table were ignored: {ignored}.")
+    accented = any(not cell.isascii() for row in rows for cell in row.cells.values())
+    if accented and not encoding.startswith("utf"):
+        tell('The table was read as Western European text. For other letters, save "CSV UTF-8".')
     return rows
 
 
@@ -75,62 +115,125 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _headed(data: bytes, keys: Sequence[str]) -> tuple[list[list[str]], int]:
-    """The sheet or the delimiter that reveals a header, and the header's row."""
-    grids = sheets_of(data) if data.startswith(b"PK\x03\x04") else _splittings(data)
-    wanted = set(map(_plain, keys))
-    found = [
-        (grid, index)
-        for grid in grids
-        for index, cells in enumerate(grid)
-        if any(_plain(cell) in wanted and not set(cell) & set(DELIMITERS) for cell in cells)
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(f'"{" ".join(name.split())[:40]}"' for name in names)
+
+
+def _named(cells: Iterable[str], names: Names) -> set[str]:
+    """The wanted columns that these cells name."""
+    plain = {_plain(cell) for cell in cells if set(cell).isdisjoint(DELIMITERS)}
+    return {column for column, own in names.items() if not plain.isdisjoint(own)}
+
+
+def _header(sheet: Sheet, names: Names, key: str) -> _Header | None:
+    """A title or a list of the columns' meanings may also hold the key's name."""
+    grid, keys, found = sheet.grid, {key: names[key]}, []
+    for row, cells in enumerate(grid):
+        if not _named(cells, keys):
+            continue
+        at = next(at for at, cell in enumerate(cells) if _named([cell], keys))
+        known, is_caption = len(_named(cells, names)), cells[at].strip().endswith(":")
+        if known > 1 and not is_caption:
+            return _Header(sheet, row, known, (True,) * 4)
+        # Down a dictionary's first column stand the names of the other columns.
+        is_entry = bool(_named((c[at] for c in grid[:100] if len(c) > at), names) - {key})
+        rank = not is_entry, not is_caption, _plain(cells[at]) == key, sum(map(bool, cells)) > 1
+        found.append(_Header(sheet, row, known, rank))
+    return max(found, key=lambda each: (each.rank[:2], each.known, each.rank), default=None)
+
+
+def _require_one_sheet(headers: Sequence[_Header], best: _Header) -> None:
+    """Sheets are not joined: their names may mean a split, a class, or cases to leave out."""
+    listing = [
+        each.sheet.name
+        for each in headers
+        if (each.known > 1 or (best.known == 1 and each.rank[0]))
+        and any(map(any, each.sheet.grid[each.row + 1 :]))
     ]
-    if not found:
+    if len(listing) > 1:
         raise InputError(
-            f'The table has no column "{keys[0]}". Name its columns in a row above the data.'
+            f"The sheets {_quoted(listing)} each list cases, and a table is one sheet. Copy the "
+            "rows into one, and hide or remove the others."
         )
-    # A title can be that one word too.
-    return next(((g, i) for g, i in found if sum(map(bool, g[i])) > 1), found[0])
 
 
 def _place(header: list[str], names: Sequence[str]) -> int | None:
     plain = list(map(_plain, header))
     for name in names:
-        if plain.count(_plain(name)) > 1:
-            raise InputError(f'The table has two columns "{name}". Rename or remove one.')
-        if _plain(name) in plain:
-            return plain.index(_plain(name))
+        if plain.count(name) > 1:
+            written = header[plain.index(name)].strip()
+            raise InputError(f'The table has two columns "{written}". Rename or remove one.')
+        if name in plain:
+            return plain.index(name)
     return None
 
 
-def _rows(grid: list[list[str]], start: int, places: Mapping[str, int | None]) -> list[Row]:
+def _unread(grid: Grid, places: Collection[int | None]) -> str:
+    return ", ".join(
+        _quoted([name]) if name.strip() else f"column {get_column_letter(at + 1)} (no name)"
+        for at, name in enumerate(grid[0])
+        if at not in places and any(cells[at].strip() for cells in grid if len(cells) > at)
+    )
+
+
+def _rows(grid: Grid, start: int, places: Mapping[str, int | None], names: Names) -> list[Row]:
     header = [cell.strip().lower() for cell in grid[start]]
     rows = []
     for number, cells in enumerate(grid[start + 1 :], start=start + 2):
         cells = [cell.strip() for cell in cells] + [""] * (len(header) - len(cells))
         # Tables joined end to end repeat their header.
-        if any(cells) and [cell.lower().lstrip("\ufeff") for cell in cells] != header:
-            named = {column: "" if at is None else cells[at] for column, at in places.items()}
-            rows.append(Row(number, named, _TOO_MANY_CELLS if any(cells[len(header) :]) else None))
+        if not any(cells) or [cell.lower().lstrip("\ufeff") for cell in cells] == header:
+            continue
+        if len(again := _named(cells, names)) > 1 and next(iter(names)) in again:
+            raise InputError(
+                f"Row {number} of the table is a second header, with other columns. Put all the "
+                "rows under one header."
+            )
+        named = {column: "" if at is None else cells[at] for column, at in places.items()}
+        problem = _TOO_MANY_CELLS if any(cells[len(header) :]) else _stand_in(number, cells, places)
+        rows.append(Row(number, {c: v.replace(UNCOMPUTED, "") for c, v in named.items()}, problem))
     return rows
 
 
-def _splittings(data: bytes) -> list[list[list[str]]]:
-    """The text split by each delimiter."""
+def _stand_in(number: int, cells: Sequence[str], places: Mapping[str, int | None]) -> str | None:
+    """Of a cell that only points to its value."""
+    for column, at in places.items():
+        if at is not None and cells[at] == UNCOMPUTED:
+            return (
+                f"cell {get_column_letter(at + 1)}{number} is a formula with no stored value. "
+                "Open the workbook in Excel and save it, or type the value."
+            )
+        if at is not None and cells[at].lower() in _DITTOS:
+            return f"its {column} is a ditto mark ({cells[at]}). Write the value out."
+    return None
+
+
+def _splittings(data: bytes) -> tuple[list[Sheet], str]:
+    """The text split by each delimiter, which is the sheet's name, and its encoding."""
     if data.startswith(OLD_EXCEL):
         raise InputError("The table is an old or protected Excel file. Save it as .xlsx or CSV.")
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    return [Sheet(mark, _split(text, mark)) for mark in DELIMITERS], str(decoded.original_encoding)
+
+
+def _split(text: str, mark: str) -> Grid:
+    """It ends with a blank row, unless a quote is left open."""
+    lines, grid = io.StringIO(f"{text}\n{mark}", newline=""), Grid()
     try:
-        text = data.decode("utf-8-sig")
-        grids = [
-            list(csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True))
-            for mark in DELIMITERS
-        ]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(
-            'The table is not CSV text in UTF-8. Save it as "CSV UTF-8" or as .xlsx.'
-        ) from error
-    # A quote that is never closed swallows every row below it.
-    rows, lines = min(map(len, grids)), len(text.splitlines())
-    if text.count('"') % 2 and rows < lines:
-        raise InputError('The table has a quote (") that is never closed. Close or remove it.')
-    return grids
+        grid.extend(csv.reader(lines, delimiter=mark, skipinitialspace=True))
+    except csv.Error:  # a cell grew beyond any value's length
+        grid.append(['"'])
+    return grid
+
+
+def _require_closed_quotes(grid: Grid, mark: str, places: Collection[int | None]) -> None:
+    """A note may have several lines. One that starts empty or lists images is swallowed rows."""
+    for number, cells in enumerate(grid, start=1):
+        for at, cell in enumerate(cells):
+            if mark in cell and re.search(r"[\r\n]", cell):
+                parts = [part.strip().lower() for part in re.split(f"[{mark}\r\n]", cell)]
+                if at in places or not parts[0] or any(p.endswith(tuple(SUFFIXES)) for p in parts):
+                    raise InputError(_OPEN_QUOTE.format(number))
+    if any(grid[-1]):
+        raise InputError(_OPEN_QUOTE.format(len(grid)))

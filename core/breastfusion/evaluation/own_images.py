@@ -1,9 +1,10 @@
 """A reader's own images: their labels and masks, and the contest of several models on them."""
 
+import logging
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from breastfusion.evaluation.task import POSITIVE, Task
 from breastfusion.imaging.fingerprint import matches
 
 TASK = Task(negatives=("benign", "normal"))
+_log = logging.getLogger(__name__)
 
 
 class Label(NamedTuple):
@@ -55,20 +57,24 @@ def images_and_masks(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
     }
 
 
-def read_labels(table: bytes, images: Iterable[str]) -> dict[str, Label]:
-    """From a manifest, whose rows find their images by file name, with or without its ending."""
+def read_labels(
+    table: bytes, images: Iterable[str], *, tell: Callable[[str], None] = _log.warning
+) -> dict[str, Label]:
+    """From a manifest, whose rows find their images by file name, with or without its ending.
+
+    `tell` gets a sentence on whatever else the table holds."""
     if len(table) > MAX_BYTES:
         raise InputError(f"The table is over {MAX_BYTES // 10**6} MB. Keep only the rows needed.")
     # An upload lies in no folder.
-    cases = [
-        case for case in read_manifest(Path(os.devnull, "labels"), content=table) if case.label
-    ]
+    rows = read_manifest(Path(os.devnull, "labels"), content=table, only=Label._fields, tell=tell)
+    cases = [case for case in rows if case.label]
     if not cases:
         raise InputError('The table has no labels. Fill in a column named "label".')
-    images, labels = list(images), dict[str, Label]()
+    images, labels, absent = list(images), dict[str, Label](), []
     for case in cases:
         written, label = PureWindowsPath(case.name.strip('"')).name, Label(case.label, case.patient)
         named = [name for name in images if _goes_by(name, written)]
+        absent += [written] * (not named)
         if len(named) > 1 or any(labels.setdefault(name, label) != label for name in named):
             raise InputError(
                 f'"{written}" fits several images, or stands in rows that disagree. An '
@@ -76,6 +82,8 @@ def read_labels(table: bytes, images: Iterable[str]) -> dict[str, Label]:
             )
     if not labels:
         raise InputError("None of the table's file names is among the uploaded images.")
+    if absent:
+        tell(f'Rows that name no uploaded image: {len(absent):,}, such as "{absent[0]}".')
     return labels
 
 

@@ -23,6 +23,8 @@ class Bench:
     changes: int = 0
     # Why the last upload came to nothing.
     problem: str | None = None
+    # What the last table of labels held that was not read.
+    unread: list[str] = field(default_factory=list)
 
     @property
     def images(self) -> dict[str, tuple[str, ...]]:
@@ -37,9 +39,9 @@ class Bench:
             self.problem = str(error)
 
     def add_labels(self, files: list[UploadedFile]) -> None:
-        self.problem, self.turn = None, self.turn + 1
+        self.problem, self.unread, self.turn = None, [], self.turn + 1
         try:
-            self.labels |= read_labels(files[0].getvalue(), self.images)
+            self.labels |= read_labels(files[0].getvalue(), self.images, tell=self.unread.append)
         except InputError as error:
             self.problem = str(error)
 

@@ -45,6 +45,8 @@ def ask_for_labels(bench: Bench) -> None:
     }
     with right:
         uploader("Or a table of labels", bench.add_labels, key="label-table")
+        if bench.unread:
+            st.html("".join(map(notice, bench.unread)))
         st.caption(
             "CSV or Excel, with the columns `image` and `label`, and `patient` where a patient has "
             "several images."
