@@ -23,9 +23,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "browser" if item.path.parent.name == "browser" else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
-        if group == "browser":
-            # Streamlit can drop an upload that starts in the same instant as a run.
-            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.hookimpl(wrapper=True)

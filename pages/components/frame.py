@@ -10,6 +10,7 @@ from breastfusion.analysis.warming import WARM_UP, download_under_way
 from pages.components.access import is_demo, visitor
 from pages.components.gate import turn_away
 from pages.components.traces import leave_no_traces
+from pages.components.uploads import resume_uploads
 
 NOTICE = "Research software, not a medical device."
 
@@ -38,6 +39,7 @@ def header(title: str, lead: str = "", *, heading: bool = True) -> None:
         if who.refusal:
             _show_footer(NOTICE)
         else:
+            resume_uploads()
             loading = not WARM_UP.finished
             st.fragment(_footer, run_every=2 if loading else None)(who.identity, polling=loading)
         if who.identity:

@@ -5,6 +5,7 @@ import traceback
 from typing import Any
 
 from starlette.formparsers import MultiPartParser
+from streamlit import net_util
 
 # These never have an image before them, and the operator needs their errors' words.
 _HARMLESS = ("breastfusion.analysis.warming", "streamlit.web.server.starlette.starlette_auth")
@@ -14,6 +15,8 @@ def leave_no_traces() -> None:
     # No limit. An upload over 1 MB would otherwise pass through a temporary file.
     MultiPartParser.spool_max_size = 0
     logging.setLogRecordFactory(_discreet_record)
+    # Streamlit would ask a website for it whenever another site's page tries to connect.
+    net_util.get_external_ip = lambda: None  # type: ignore[assignment]
 
 
 def _discreet_record(*arguments: Any, **options: Any) -> logging.LogRecord:

@@ -1,33 +1,106 @@
-"""An uploader that hands its files over and is empty again, ready for the next."""
+"""An uploader that hands each file over once, and looks empty again, ready for the next."""
 
+import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime import forward_msg_queue
+from streamlit.runtime.scriptrunner import StopException, get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from pages.components.access import is_demo
+from pages.components.server import DEMO_FILE_LIMIT
+
+Receiver = Callable[[list[UploadedFile]], None]
+
+_SCRIPT = (Path(__file__).parent / "assets/uploads.js").read_text("utf-8")
+
+# A run starts by dropping the messages not yet sent. One may tell the browser where to put a file,
+# and the browser would wait for it for ever.
+forward_msg_queue._LIFECYCLE_MSG_TYPES |= {"file_urls_response"}
+
+
+@dataclass
+class _Inbox:
+    """A session's. A run that was told to stop may still be at work beside the next."""
+
+    # Widgets to be read, then the files read from them.
+    changed: dict[str, Receiver] = field(default_factory=dict)
+    due: list[tuple[Receiver, list[UploadedFile]]] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def new_files(self, chosen: Any) -> list[UploadedFile]:
+        files = chosen if isinstance(chosen, list) else [chosen]
+        return [f for f in files if isinstance(f, UploadedFile) and f.file_id not in self.seen]
+
+    def hand_over(self) -> None:
+        """A click may stop it at any use of Streamlit. The next call goes on from there."""
+        with self.lock:
+            for widget, receive in list(self.changed.items()):
+                if files := self.new_files(st.session_state.get(widget)):
+                    self.due.append((receive, files))
+                    self.seen.update(file.file_id for file in files)
+                    _let_go(files)
+                del self.changed[widget]
+            while self.due:
+                receive, files = self.due.pop(0)
+                try:
+                    receive(files)
+                except StopException:
+                    for file in files:
+                        file.seek(0)
+                    self.due.insert(0, (receive, files))
+                    raise
 
 
 def uploader(
-    label: str, receive: Callable[[list[UploadedFile]], None], *, key: str, several: bool = False
+    label: str, receive: Receiver, *, key: str, several: bool = False, owner: str = ""
 ) -> None:
-    """Takes any name and extension, since files are read by their content."""
-    turn = st.session_state.get(f"{key}-turn", 0)
+    """Takes any name and extension, since files are read by their content.
 
-    def hand_over() -> None:
-        chosen = st.session_state[f"{key}-{turn}"]
-        # A browser that has not caught up yet reports the same upload again.
-        if not chosen or st.session_state.get(f"{key}-turn", 0) != turn:
-            return
-        files = chosen if several else [chosen]
-        receive(files)
-        st.session_state[f"{key}-turn"] = turn + 1
-        # Streamlit would otherwise hold every upload until the session ends.
-        context = get_script_run_ctx()
-        if context and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
-            for file in files:
-                remove(context.session_id, file.file_id)
+    `owner` names what the files belong to, so that one still on its way reaches no other case.
+    If a click ends the run in the middle of `receive`, it is called again with the same files.
+    """
+    # Never a new key to empty it, which would drop a file that is on its way. The style does that.
+    inbox, widget = _inbox(), f"upload-{key}-{owner}"
+
+    def on_change() -> None:
+        inbox.changed[widget] = receive
+        inbox.hand_over()
 
     with st.container(key=key):
-        st.file_uploader(
-            label, accept_multiple_files=several, key=f"{key}-{turn}", on_change=hand_over
+        chosen = st.file_uploader(
+            label,
+            accept_multiple_files=several,
+            key=widget,
+            on_change=on_change,
+            max_upload_size=DEMO_FILE_LIMIT if is_demo() else None,
         )
+    if inbox.new_files(chosen):
+        # Streamlit calls no callback in a session's first run, as after a long disconnection.
+        inbox.changed[widget] = receive
+        st.rerun()
+
+
+def resume_uploads() -> None:
+    """Before a page is drawn: finishes any handover that an earlier run left undone."""
+    _inbox().hand_over()
+    # Registered here, since the server that keeps components starts after this module is imported.
+    watch = st.components.v2.component("breastfusion_uploads", js=_SCRIPT)
+    watch(key="uploads-watch", on_reconnected_change=lambda: None)
+
+
+def _inbox() -> _Inbox:
+    return st.session_state.setdefault("uploads", _Inbox())
+
+
+def _let_go(files: list[UploadedFile]) -> None:
+    """Streamlit would otherwise hold every upload until the session ends."""
+    context = get_script_run_ctx()
+    if context and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
+        for file in files:
+            remove(context.session_id, file.file_id)

@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -33,15 +34,23 @@ runpy.run_module("breastfusion", run_name="__main__")
 
 
 @contextmanager
-def serving(folder, **environment):
-    """The dashboard as `breastfusion` starts it, from a folder that has no settings file."""
+def serving(folder, script=None, **environment):
+    """The dashboard as `breastfusion` starts it, from a folder that has no settings file.
+
+    Or a `script`, as `streamlit run` starts it.
+    """
     with socket.socket() as probe:
         probe.bind(("localhost", 0))
         port = probe.getsockname()[1]
     address, log = f"http://localhost:{port}", folder / "server.log"
+    if base := environment.get("STREAMLIT_SERVER_BASE_URL_PATH"):
+        address += f"/{base}"
+    command = ["-c", WATCHED, "--port", str(port)]
+    if script:
+        command = ["-m", "streamlit", "run", script, f"--server.port={port}"]
     with log.open("wb") as output:
         server = subprocess.Popen(
-            [sys.executable, "-c", WATCHED, "--port", str(port)],
+            [sys.executable, *command],
             cwd=folder,
             env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
             stdout=output,
@@ -97,7 +106,7 @@ def app_url(browser, server_folder):
 @pytest.fixture
 def cold_server(browser, tmp_path):
     """`with cold_server(VARIABLE="value") as address`: a server that nobody has visited."""
-    return lambda **environment: serving(tmp_path, **environment)
+    return partial(serving, tmp_path)
 
 
 @pytest.fixture

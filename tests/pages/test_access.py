@@ -2,11 +2,12 @@ import asyncio
 import logging
 import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import streamlit as st
 from starlette.requests import Request
-from streamlit import net_util
+from streamlit import cli_util, net_util
 from streamlit.runtime.secrets import Secrets
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
@@ -18,8 +19,10 @@ from breastfusion.cli.main import main
 from breastfusion.review.background import Analyst
 from breastfusion.review.listing import Listing, View
 from breastfusion.review.store import Store, store_folder
+from pages.components.access import BROWSER_COOKIE, visitor
 from pages.components.exposure import exposure_of
 from pages.components.markup import notice
+from pages.components.server import open_browser
 from pages.components.traces import leave_no_traces
 from tests.stored_cases import model_in, picture, scored
 
@@ -261,6 +264,28 @@ def test_the_command_stays_on_localhost_unless_told(monkeypatch, tmp_path, capsy
     assert "Demo" in words(visit())
 
 
+@pytest.mark.parametrize("demo", ["", "1"])
+@pytest.mark.parametrize(("cookie", "known"), [("0f" * 32, True), ("", False), ("guess", False)])
+def test_a_visitor_carries_her_browsers_value(demo, cookie, known, monkeypatch):
+    monkeypatch.setenv("BREASTFUSION_DEMO", demo)
+    monkeypatch.setattr(type(st.context), "cookies", {BROWSER_COOKIE: cookie})
+    assert visitor().browser == (cookie if known else None)
+
+
+@pytest.mark.parametrize("headless", [False, True])
+def test_starting_opens_the_browser_unless_headless(headless, monkeypatch):
+    opened = []
+    monkeypatch.setattr(cli_util, "open_browser", opened.append)
+
+    async def start():
+        async with open_browser(None):
+            pass
+
+    with patch_config_options({"server.headless": headless, "server.address": "0.0.0.0"}):
+        asyncio.run(start())
+    assert [urlsplit(url).hostname for url in opened] == ([] if headless else ["localhost"])
+
+
 def test_an_unforeseen_error_is_logged_without_its_words(caplog):
     leave_no_traces()
     name = "Doe^Jane"
@@ -273,6 +298,12 @@ def test_an_unforeseen_error_is_logged_without_its_words(caplog):
         logging.getLogger("breastfusion.analysis.review").exception("It failed: %s", error)
     assert re.search(r"float\(name\).*ValueError.*KeyError", caplog.text, re.DOTALL)
     assert name not in caplog.text
+
+
+def test_the_server_asks_no_website_for_its_own_address(monkeypatch):
+    monkeypatch.setattr(net_util, "get_external_ip", lambda: "asked a website")
+    leave_no_traces()
+    assert net_util.get_external_ip() is None
 
 
 def test_a_large_upload_stays_in_memory():

@@ -7,6 +7,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.testing.v1 import AppTest
 
 
@@ -23,6 +25,16 @@ def test_a_run_leaves_the_state_of_keras_alone(monkeypatch):
     monkeypatch.setitem(sys.modules, "keras", keras := Mock())
     assert not AppTest.from_string("", default_timeout=60).run().exception
     keras.backend.clear_session.assert_not_called()
+
+
+@pytest.mark.parametrize("fragments", [None, ["a fragment"]])
+def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
+    import pages.components.uploads  # noqa: F401
+
+    queue, message = ForwardMsgQueue(), ForwardMsg(file_urls_response={"response_id": "1"})
+    queue.enqueue(message)
+    queue.clear(retain_lifecycle_msgs=True, fragment_ids_this_run=fragments)
+    assert queue.flush() == [message]
 
 
 def test_an_upload_is_let_go_once_it_is_handed_over():

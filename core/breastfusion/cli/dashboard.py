@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         os.environ[DATA_VARIABLE] = str(arguments.data.resolve())
     chosen = {"port": arguments.port, "address": arguments.address}
     server = [f"--server.{name}={value}" for name, value in chosen.items() if value]
-    # Streamlit would ask a website for it, to greet with and to judge other sites' requests by.
+    # Streamlit would ask a website for it, to greet with, before it has imported app.py.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
     app = str(resource_root() / "app.py")
     cli.main(["run", app, *_settings(), *server], prog_name="streamlit", standalone_mode=False)
