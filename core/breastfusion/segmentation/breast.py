@@ -45,6 +45,29 @@ def find_breast(grey: NDArray[np.float32]) -> Breast:
     return Breast(whole & ~pectoral, pectoral, chest_on_left)
 
 
+def find_bodies(grey: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Breast and muscle, also where two views stand side by side or the margins are white."""
+    small = reduced(grey, _WORKING_SIDE)
+    small = small * ~_white_margins(small)
+    level = _skin_level(small)
+    if level is None:
+        return np.ones(grey.shape, bool)
+    first = _body(small, level)
+    second = _body(small * ~first, level)
+    # A label is far smaller than a breast.
+    return enlarged(first | second if second.sum() > first.sum() / 2 else first, grey.shape)
+
+
+def _white_margins(small: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Even white along a whole side: a page around the image, or the air of a raw one."""
+    even = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, disc(1)) < 0.004
+    _, pieces = cv2.connectedComponents((even & (small > 0.85)).astype(np.uint8))
+    sides = pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]
+    along = [np.median(side) for side in sides if (side == np.median(side)).mean() > 0.9]
+    margins = np.isin(pieces, along) & (pieces > 0)
+    return cv2.dilate(margins.astype(np.uint8), disc(2)) > 0
+
+
 def _skin_level(small: NDArray[np.float32]) -> float | None:
     """The grey just above the air around the breast, or None if no air shows.
 

@@ -18,6 +18,7 @@ from breastfusion.preprocessing.step import Step
 from breastfusion.segmentation import lesion_unet, mass_detector
 from breastfusion.segmentation.breast import find_breast
 from breastfusion.segmentation.mass import outline_mass
+from breastfusion.segmentation.presence import INSTEAD, Check, tissue_check
 from breastfusion.segmentation.tiles import tile
 from breastfusion.segmentation.tissue import find_tissue
 
@@ -37,15 +38,15 @@ class Located:
 
 
 class Finder(Protocol):
-    def find(self, image: Cleaned) -> Located: ...
+    def find(self, image: Cleaned, has_tissue: Check) -> Located: ...
 
     def in_box(self, image: Cleaned, box: Box) -> Located: ...
 
-    def in_mask(self, regions: Sequence[Region]) -> Located: ...
+    def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located: ...
 
 
 class _LesionFinder:
-    def in_mask(self, regions: Sequence[Region]) -> Located:
+    def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located:
         kept = [region for region in regions if is_measurable(region.box)]
         if not kept:
             require_measurable(regions[0].box)
@@ -55,14 +56,15 @@ class _LesionFinder:
                 "are analysed in one image. Check that it is a lesion mask."
             )
         left_out = f"Pieces of the mask under {SMALLEST_SIDE} pixels across were not assessed."
-        return Located(kept, "Your outline", warnings=(left_out,) * (len(kept) < len(regions)))
+        warnings = (left_out,) * (len(kept) < len(regions))
+        return Located(list(filter(has_tissue, kept)), "Your outline", warnings=warnings)
 
 
 class UltrasoundFinder(_LesionFinder):
-    def find(self, image: Cleaned) -> Located:
+    def find(self, image: Cleaned, has_tissue: Check) -> Located:
         view = lesion_unet.view_of(image.picture, find_scan_area(image.picture))
         regions = shipped_unet().find(view, lesion_unet.encode(view.picture))
-        regions = [region for region in regions if is_measurable(region.box)]
+        regions = [each for each in regions if is_measurable(each.box) and has_tissue(each)]
         return Located(regions, "Found and outlined by the U-Net", view.steps)
 
     def in_box(self, image: Cleaned, box: Box) -> Located:
@@ -81,7 +83,7 @@ class UltrasoundFinder(_LesionFinder):
 
 
 class MammogramFinder(_LesionFinder):
-    def find(self, image: Cleaned) -> Located:
+    def find(self, image: Cleaned, has_tissue: Check) -> Located:
         view = mass_detector.view_of(image.picture, find_breast(image.picture))
         marks = shipped_detector().find(view, mass_detector.encode(view.picture))
         regions = [
@@ -89,6 +91,7 @@ class MammogramFinder(_LesionFinder):
             for box, confidence in marks
             if is_measurable(box)
         ]
+        regions = list(filter(has_tissue, regions))
         return Located(regions, "Marked by the mass detector, then outlined", view.steps)
 
     def in_box(self, image: Cleaned, box: Box) -> Located:
@@ -103,16 +106,17 @@ class MammogramFinder(_LesionFinder):
 
 
 class HistologyFinder:
-    def find(self, image: Cleaned) -> Located:
+    def find(self, image: Cleaned, has_tissue: Check) -> Located:
         tiles = tile(find_tissue(image.picture), Box.whole(image.picture.shape), Origin.AUTOMATIC)
-        return _tiled(tiles, "Tissue found by its stain")
+        return _tiled(list(filter(has_tissue, tiles)), "Tissue found by its stain")
 
     def in_box(self, image: Cleaned, box: Box) -> Located:
         tissue = find_tissue(image.picture[box.slices])
+        # An even stain, or a box of a few cells, can show too little structure to be found.
         tiles = tile(tissue, box, Origin.BOX) or tile(np.ones_like(tissue), box, Origin.BOX)
         return _tiled(tiles, "Tissue in your box")
 
-    def in_mask(self, regions: Sequence[Region]) -> Located:
+    def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located:
         """Pieces of tissue, or nuclei, are parts of one field and not findings of their own."""
         corners = np.array([region.box for region in regions])
         area = Box(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist())
@@ -123,7 +127,7 @@ class HistologyFinder:
                 f"The mask marks {tissue.sum()} scattered pixels, too few to measure. "
                 "Mark an area of tissue."
             )
-        return _tiled(tiles, "Your outline")
+        return _tiled(list(filter(has_tissue, tiles)), "Your outline")
 
 
 def _tiled(tiles: Sequence[Region], method: str) -> Located:
@@ -148,19 +152,46 @@ def locate(
     boxes: Sequence[Box] | Literal["all"] = (),
 ) -> Located:
     finder, shape = FINDERS[modality], image.picture.shape
+    given = [
+        _checked(box, shape) for box in ([Box.whole(shape)] if isinstance(boxes, str) else boxes)
+    ]
+    holds_tissue = tissue_check(image.picture, modality)
+    if mask is None and not given:
+        return finder.find(image, holds_tissue)
+
+    empty: list[Box] = []
+
+    def has_tissue(region: Region) -> bool:
+        if not (held := holds_tissue(region)):
+            empty.append(region.box)
+        return held
+
     parts = [
-        finder.in_box(image, _checked(box, shape))
-        for box in ([Box.whole(shape)] if isinstance(boxes, str) else boxes)
+        finder.in_box(image, box)
+        for box in given
+        if has_tissue(Region(box, np.ones((box.height, box.width), bool)))
     ]
     if mask is not None and mask.regions:
-        parts.append(finder.in_mask(mask.regions))
-    if mask is None and not parts:
-        return finder.find(image)
+        parts.append(finder.in_mask(mask.regions, has_tissue))
+    regions = [region for part in parts for region in part.regions]
+    warnings = tuple(warning for part in parts for warning in part.warnings)
+    reason = _no_tissue(empty, modality) if empty else None
+    method = "; ".join(dict.fromkeys(part.method for part in parts))
     return Located(
-        [region for part in parts for region in part.regions],
-        "; ".join(dict.fromkeys(part.method for part in parts)) or "Your outline",
+        regions,
+        method or ("Your box" if given else "Your outline"),
         parts[0].steps if parts else (),
-        tuple(warning for part in parts for warning in part.warnings),
+        (*warnings, reason) if reason and regions else warnings,
+        reason,
+    )
+
+
+def _no_tissue(boxes: Sequence[Box], modality: Modality) -> str:
+    places = " and ".join(",".join(map(str, box)) for box in boxes[:3])
+    more = f" and {len(boxes) - 3} more places" * (len(boxes) > 3)
+    return (
+        f"What is marked at {places}{more} holds no tissue, and was not scored. "
+        + INSTEAD[modality]
     )
 
 
