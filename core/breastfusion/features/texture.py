@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -21,6 +22,9 @@ ANGLES = (0, 45, 90, 135)
 
 @dataclass(frozen=True)
 class GaborAndHaar:
+    # The Haar bands give the picture back exactly.
+    cacheable: ClassVar[bool] = False
+
     def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]:
         return [
             Measurements({}, {GABOR: gabor_means(each.picture), HAAR: haar_bands(each.picture)})

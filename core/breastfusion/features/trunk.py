@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Trunk(DeepExtractor):
     pretrained: bool = True
     # False where the pictures change each epoch. The block is then the picture itself.
     reused: bool = True
+    # The picture, or a map fine enough to rebuild it from.
+    cacheable: ClassVar[bool] = False
 
     def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]:
         (outputs,) = self.network()(self.pictures(specimens))

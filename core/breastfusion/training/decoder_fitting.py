@@ -1,8 +1,13 @@
 """Training a decoder on tokens that were computed once, in a way that resumes."""
 
+import atexit
+import os
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +15,11 @@ from tqdm import tqdm
 
 from breastfusion.errors import InputError
 from breastfusion.features.cache import ArrayCache, digest_of
-from breastfusion.locations import code_digest
+from breastfusion.locations import cache_root, code_digest
 from breastfusion.networks.runtime import keras
 
-_LIMIT_GB = 30
-_tokens = ArrayCache("tokens", limit_bytes=_LIMIT_GB * 2**30)
+# Where in the scratch file each picture's tokens start.
+_offsets: dict[str, int] = {}
 _weights = ArrayCache("decoders", limit_bytes=2**28)
 
 Batch = tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...]]
@@ -33,20 +38,36 @@ def store_tokens(
     encode: Callable[[NDArray[np.float32]], NDArray[np.float16]],
     blocks: tuple[int, ...],
 ) -> str:
-    """Encodes a picture unless an earlier run did, and returns the key to `stored_tokens`."""
+    """Encodes a picture unless this run has, and returns the key to `stored_tokens`."""
     key = digest_of(picture, blocks)
-    if _tokens.get(key) is None:
-        _tokens.put(key, {"tokens": encode(picture)})
+    if key not in _offsets:
+        tokens = encode(picture)
+        try:
+            end = _scratch().seek(0, os.SEEK_END)
+            np.save(_scratch(), tokens)
+        except OSError as error:
+            raise InputError(
+                "The encoded images do not fit on the disk. Set BREASTFUSION_CACHE to a folder "
+                "with room, or train on fewer images."
+            ) from error
+        _offsets[key] = end
     return key
 
 
 def stored_tokens(key: str) -> NDArray[np.float16]:
-    if (stored := _tokens.get(key)) is None:
-        raise InputError(
-            f"The encoded images do not fit in the {_LIMIT_GB} GB cache at {_tokens.folder}. "
-            "Train on fewer images."
-        )
-    return stored["tokens"]
+    _scratch().seek(_offsets[key])
+    return np.load(_scratch())
+
+
+@cache
+def _scratch() -> IO[bytes]:
+    """A picture can be rebuilt from its tokens, so they go in a file that ends with the process."""
+    with suppress(OSError):
+        cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = cache_root() if os.access(cache_root(), os.W_OK) else None
+    file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+    atexit.register(file.close)
+    return file
 
 
 def fit_decoder(
