@@ -7,7 +7,7 @@ import streamlit as st
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.cost_figures import cost_table
 from breastfusion.evaluation.paper_figures import variant_table
-from breastfusion.evaluation.report import headlines_of, outside_sources
+from breastfusion.evaluation.report import headlines_of, outside_sources, sources_without_ids
 from pages.components.benchmarks.choices import chosen
 from pages.components.charts.figures import show_headlines, show_list, show_rows, show_table
 from pages.components.charts.stored import Installed, installed_models, reporting_damage
@@ -44,15 +44,17 @@ def show_card(model: Installed) -> None:
 
 def show_data(model: Installed) -> None:
     sources = {source.name: source for source in model.card.sources}
+    without_ids: set[str] = set()
     # The headlines have reported a damaged table already.
     with suppress(ModelError):
         sources |= {f"{each.name} (test only)": each for each in model.stored(outside_sources)}
+        without_ids = model.stored(sources_without_ids)
     show_rows(
         [
             {
                 "Data": name,
                 "Images": source.images,
-                "Patients": source.patients,
+                "Patients": "no ids" if source.name in without_ids else source.patients,
                 "Credit": source.credit,
                 "Licence terms": source.terms,
             }

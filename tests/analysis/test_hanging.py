@@ -28,11 +28,11 @@ def breast(grey=150):
     return png_bytes((grey * (np.hypot(x, y - 60) < 50)).astype(np.uint8))
 
 
-def dicom(side, view, patient="A", date="20200131"):
+def dicom(side, view, patient="A", date="20200131", name=""):
     dataset = pydicom.dcmread(Path(__file__).parents[1] / "imaging/forms/monochrome1.dcm")
     dataset.pop("ViewCodeSequence", None)
     dataset.ImageLaterality, dataset.ViewPosition = side, view
-    dataset.PatientID, dataset.StudyDate = patient, date
+    dataset.PatientID, dataset.StudyDate, dataset.PatientName = patient, date, name
     dataset.save_as(file := io.BytesIO())
     return file.getvalue()
 
@@ -102,6 +102,14 @@ def test_each_further_patient_raises_the_question(files):
     assert not exam.hanging().in_question
     assert "different patients" in exam.hanging().notes()[0]
     assert exam_of(files[2], exam=exam).hanging().in_question
+
+
+def test_one_id_raises_the_question_only_under_another_name():
+    names = ("", "Doe^Jane", "DOE^J", "Roe^Mary")
+    files = [(f"file {name}", dicom("L", "CC", name=name)) for name in names]
+    exam = exam_of(*files[:3])
+    assert not exam.hanging().in_question
+    assert exam_of(files[3], exam=exam).hanging().in_question
 
 
 def test_weaker_signs_get_a_note_and_no_question():

@@ -17,7 +17,9 @@ def own_model(tmp_path):
 def test_uploads_go_through_models_and_labels_give_figures(page, app_url, phantom_files, tmp_path):
     image, mask = phantom_files["ultrasound"]
     (tmp_path / "notes.txt").write_text("Not an image")
-    (tmp_path / "labels.csv").write_text(f"image,label\n{image.name},benign\nnotes.txt,malignant\n")
+    (tmp_path / "labels.csv").write_text(
+        f"image,label,age\n{image.name},benign\nnotes.txt,malignant\n"
+    )
     page.goto(f"{app_url}/compare")
     page.get_by_text("Ultrasound", exact=True).click()
     # Two models that share a backbone, since loading the others would take a minute.
@@ -36,5 +38,6 @@ def test_uploads_go_through_models_and_labels_give_figures(page, app_url, phanto
 
     page.get_by_text("Labels, for metrics").click()
     page.locator(".st-key-label-table input").set_input_files(tmp_path / "labels.csv")
+    expect(page.get_by_text('were ignored: "age"')).to_be_visible()
     expect(page.get_by_text("1 left out: refused, or not analysed")).to_be_visible()
     expect(page.get_by_text("All on the same 1 image ")).to_be_visible()

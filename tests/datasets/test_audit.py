@@ -115,6 +115,18 @@ def test_dicom_headers_tell_patients_where_nothing_else_does(tmp_path):
         assert list(map(patient_of, audit(cases).mended)) == ["own/0.dcm", "own/0.dcm", "own/2.dcm"]
 
 
+def test_one_id_with_two_names_is_two_patients(tmp_path):
+    cases = []
+    for seed, name in enumerate(["Doe^Jane", "DOE^J", "Roe^Mary"]):
+        file = pydicom.dcmread(get_testdata_file("CT_small.dcm"))
+        file.PatientName, file.PixelData = name, texture(seed).astype("<i2").tobytes()
+        file.save_as(tmp_path / f"{seed}.dcm")
+        cases.append(Case(f"{seed}.dcm", tmp_path / f"{seed}.dcm", "own", label="benign"))
+    mended = audit(cases).mended
+    assert list(map(patient_of, mended)) == ["own/0.dcm", "own/0.dcm", "own/2.dcm"]
+    assert all(case.has_patient_id for case in mended)
+
+
 def test_files_are_decoded_again_only_once_they_change(case, monkeypatch):
     cases = [case("a.png", 10, boxes=(Box(1, 2, 30, 40),)), case("b.png", 11)]
     before = audit(cases)

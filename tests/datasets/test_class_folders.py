@@ -68,3 +68,54 @@ def test_only_folders_outside_the_classes_count_towards_the_limit(found, monkeyp
     assert len(found(*(f"benign/P{n}/a.png" for n in range(9)))) == 9
     with pytest.raises(InputError, match="over 4 folders"):
         found("a/b/c/d.png")
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        ("CC", "MLO"),
+        ("L-CC", "RMLO"),
+        ("left", "Right breast"),
+        ("US", "mammogram"),
+        ("H&E", "Ki-67"),
+        ("fibroadenoma", "Ductal carcinoma"),
+        ("BI-RADS 3", "site 2"),
+        ("2019", "2020"),
+        ("north", "south"),
+    ],
+)
+@pytest.mark.parametrize(
+    "layout", ["{label}/{kind}/P{n}.png", "{label}/{kind}/P{n}/a.png", "P{n}/{kind}/{label}/a.png"]
+)
+def test_a_kind_of_image_is_not_a_patient(layout, kinds, found):
+    patients = {
+        layout.format(label=("benign", "malignant")[n % 2], kind=kind, n=n): f"P{n}"
+        for n in range(10)
+        for kind in kinds
+    }
+    assert {name: case.patient for name, case in found(*patients).items()} == patients
+
+
+@pytest.mark.parametrize(
+    ("names", "patients"),
+    [
+        (["benign/CC/P1.png"], [None]),
+        (["benign/CC/7.png", "benign/MLO/7.png"], ["7", "7"]),
+        (["benign/Doe_L_CC.png", "malignant/Doe_R_MLO.png"], ["Doe", "Doe"]),
+        (["benign/P7 left/a.png", "benign/P7_RCC/a.png"], ["P7", "P7"]),
+        (["benign/cyst/1.png", "benign/lipoma/1.png"], [None, None]),
+        (["train/benign/CC/1.png", "test/benign/CC/1.png"], [None, None]),
+        (["benign/Doe/p1.png", "benign/Doe/p2.png"], ["Doe", "Doe"]),
+    ],
+)
+def test_what_the_names_tell_of_patients(names, patients, found):
+    assert [case.patient for case in found(*names).values()] == patients
+
+
+def test_a_surname_may_look_like_a_stain(found):
+    cases = found(*(f"benign/{name}/a.png" for name in ("He", "Li", "Wu", "Xu", "Yu")))
+    assert cases["benign/He/a.png"].patient == "He"
+
+
+def test_a_folder_is_not_a_public_set_by_its_name(found):
+    assert found("BUSI/benign/a.png", under="BUSI")["benign/a.png"].source != "BUSI"

@@ -18,6 +18,7 @@ from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.errors import InputError
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
+from breastfusion.training import run
 
 FILM = np.random.default_rng(0).integers(0, 255, (96, 64), np.uint8)
 
@@ -105,6 +106,30 @@ def test_the_official_tables_name_every_lesion(real_data, tmp_path):
     assert sum(case.boxes == "all" for case in cases.values()) == 3568
     assert sum(case.boxes == () for case in cases.values()) == 3103
     assert len({case.patient for case in cases.values()}) == 1566
+
+
+@pytest.mark.parametrize("recipe", ["default", "radiomics-fusion", "segmenter"])
+def test_calcifications_are_not_trained_as_masses(recipe, tmp_path, monkeypatch):
+    header = "patient_id,breast_density,left or right breast,image view,assessment,pathology,"
+    header += "image file path,cropped image file path,ROI mask file path"
+    for kind in ("Mass", "Calc"):
+        film = f"{kind}-Test_P_00016_LEFT_CC"
+        row = f"P_00016,4,LEFT,CC,5,MALIGNANT,{film}/1/2/a,{film}_1/1/3/a,{film}_1/1/3/b"
+        save(tmp_path / f"data/{kind.lower()}_case_description_test_set.csv", f"{header}\n{row}")
+
+    def stop(cases):
+        raise InputError(" ".join(case.name for case in cases))
+
+    monkeypatch.setattr(run, "audit", stop)
+    with pytest.raises(InputError, match="Mass-Test") as audited:
+        run.train(recipe, tmp_path / "data", tmp_path / "model", run.Options())
+    assert "Calc" not in str(audited.value)
+
+
+def test_mini_mias_tells_masses_from_other_lesions(tmp_path):
+    save(tmp_path / "Info.txt", "mdb001 G CIRC B 5 4 1\nmdb002 D NORM\nmdb003 D CALC M 5 4 1\n")
+    save(tmp_path / "mdb001.pgm")
+    assert [case.no_mass for case in find_cases(tmp_path)] == [False, False, True]
 
 
 def test_mini_ddsm_labels_only_the_marked_films(tmp_path):

@@ -7,6 +7,8 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from streamlit.testing.v1 import AppTest
 
 from breastfusion import cards
+from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.pseudonyms import coded, write_key
 from pages.components.review import settings
 from pages.components.review.case import current_case
 from tests.model_folders import scored, write_all_models, write_model, write_published_models
@@ -141,6 +143,21 @@ def test_worst_errors_come_first_and_open_only_if_present(empty, tmp_path, monke
     assert [button.disabled for button in app.button] == [True, False]
     monkeypatch.setenv("BREASTFUSION_DEMO", "1")
     assert all(button.disabled for button in app.run().button)
+
+
+def test_a_coded_error_opens_only_her_own_image(empty, tmp_path, monkeypatch):
+    for cohort in ("scans", "others"):
+        (tmp_path / cohort).mkdir()
+        (tmp_path / cohort / "Doe.png").write_text(cohort)
+    write_key(cases := find_cases(tmp_path / "scans"), "mine")
+    shown = coded(cases[0])
+    folder = write_model(
+        empty / "mine", [scored(shown.name, "malignant", 0.1, source=shown.source)]
+    )
+    for cohort, hers in (("scans", True), ("others", False)):
+        monkeypatch.setenv("BREASTFUSION_DATA", str(tmp_path / cohort))
+        app = model_opened(folder, "Worst errors")
+        assert ("Doe.png" in words(app), not app.button[0].disabled) == (hers, hers)
 
 
 def test_a_worst_error_opens_with_its_model_chosen(empty, tmp_path, monkeypatch):

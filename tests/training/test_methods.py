@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 from breastfusion import analyze
 from breastfusion.cards import HISTORY, PAPER_PROTOCOL, PREDICTIONS, read_card
 from breastfusion.cli.main import main
+from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.pseudonyms import decoded
 from breastfusion.learning import epochs
 
 
@@ -54,18 +56,21 @@ def test_a_stopped_network_resumes_and_is_tested_on_other_patients(tmp_path, mon
         return one_epoch(*arguments)
 
     monkeypatch.setattr(epochs, "_one_epoch", interrupted)
+    monkeypatch.setenv("BREASTFUSION_CACHE", str(tmp_path / "cache"))
     out = tmp_path / "model"
     assert train("m-vgg16", data, out, **SMALL_NETWORK) == 130
     assert not out.exists()
     assert train("m-vgg16", data, out, **SMALL_NETWORK) == 0
     assert begun == [0, 1, 1, 0, 1]
+    # No entry is large enough to hold a picture.
+    assert all(path.stat().st_size < 32 * 32 for path in tmp_path.glob("cache/features/*"))
 
     rows, card = pd.read_csv(out / PREDICTIONS), read_card(out)
     assert set(rows.split) == {"hold-out"}
     assert rows.patient.nunique() + card.sources[0].patients == 10
     assert "Backbone: mobilenet-v2 here, vgg16 in the full recipe." in card.differences
     assert list(pd.read_csv(out / HISTORY).epoch) == [1, 2, 1, 2]
-    result = analyze(tmp_path / rows.case[0], model=out, force=True)
+    result = analyze(decoded(rows.case[0], find_cases(data)).image, model=out, force=True)
     assert result.probability_malignant == pytest.approx(rows.ensemble[0], abs=1e-4)
 
 
@@ -115,6 +120,7 @@ def test_a_method_learns(recipe, labels, settings, tmp_path):
     assert train(recipe, data, out, "--modality", "mammogram", **settings) == 0
     rows, card = pd.read_csv(out / PREDICTIONS), read_card(out)
     assert roc_auc_score(rows.truth.isin(card.positive), rows.ensemble) > 0.8
+    assert not any(".png" in path.read_text() for path in out.glob("*.csv"))
     # Four test patients are too few for the screening paper's calibration.
     assert (out / PAPER_PROTOCOL).exists() == (recipe != "screening-ensemble")
     result = analyze(tmp_path / "2.png", model=out, box="16,86,64,134", force=True)

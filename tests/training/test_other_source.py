@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import assign_folds
+from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.features.measurements import Measurements
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.members import LogisticHead
@@ -39,7 +40,8 @@ def study(out, **sources):
 
 def test_a_source_is_scored_by_a_model_that_never_saw_it(tmp_path):
     rows = study(tmp_path, north=(60, 1), south=(20, -1))
-    for source, other in (("north", "south"), ("south", "north")):
+    north, south = map(coded_source, ("north", "south"))
+    for source, other in ((north, south), (south, north)):
         own = rows[rows.source == source]
         assert own[f"trained on {source}"].isna().all()
         assert roc_auc_score(own.truth == "malignant", own[f"trained on {other}"]) == 0
@@ -47,7 +49,7 @@ def test_a_source_is_scored_by_a_model_that_never_saw_it(tmp_path):
 
 def test_a_source_too_small_to_learn_from_is_only_tested(tmp_path):
     rows = study(tmp_path, north=(20, 1), south=(2, 1))
-    assert rows.source.tolist() == ["south", "south"]
+    assert rows.source.tolist() == [coded_source("south")] * 2
 
 
 def test_one_source_gives_no_study(tmp_path):

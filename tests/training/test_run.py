@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,13 +12,18 @@ from breastfusion.cards import PREDICTIONS, known_models, models_root, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded, decoded
+from breastfusion.evaluation.groups import read_classifier
 from breastfusion.features import extraction
 from breastfusion.imaging.region import Box, Region
+from breastfusion.imaging.scan import Modality
+from breastfusion.locations import cache_root, data_root
 from breastfusion.training import (
     classifier,
     mammogram_segmenter,
     outlines,
     recogniser,
+    run,
     ultrasound_segmenter,
 )
 from breastfusion.training.decoder_fitting import Schedule
@@ -68,9 +74,16 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
     assert (tmp_path / "model").resolve() in known_models().values()
     again = analyze(own_data / "benign/0.png", model=tmp_path / "model", box="all", force=True)
     rows = pd.read_csv(tmp_path / "model" / PREDICTIONS).set_index("case")
-    held_out = f"it scored {rows.ensemble['benign/0.png']:.0%}."
+    codes = {case.name: coded(case).name for case in find_cases(own_data)}
+    held_out = f"it scored {rows.ensemble[codes['benign/0.png']]:.0%}."
     assert any(w.startswith(SEEN) and w.endswith(held_out) for w in again.warnings)
     assert not any(SEEN in warning for warning in smooth.warnings)
+
+    card = read_card(tmp_path / "model")
+    assert "by image" in card.split
+    assert "by patient" not in card.split
+    assert "film" not in " ".join(card.known_failures)
+    assert "no patient ids" in read_classifier(tmp_path / "model").groups[0].ensemble.size
 
     measured, measure = [], extraction.measure
     monkeypatch.setattr(
@@ -80,6 +93,44 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
     first, second = (pd.read_csv(tmp_path / name / PREDICTIONS) for name in ("model", "again"))
     pd.testing.assert_frame_equal(first, second)
     assert measured == []
+
+
+@pytest.mark.parametrize("recipe", ["default", "segmenter"])
+def test_a_model_folder_names_no_patient_or_file(recipe, tmp_path, monkeypatch):
+    data, out = tmp_path / "Secret clinic", tmp_path / "model"
+    for seed in range(10):
+        folder = data / ("benign", "malignant")[seed % 2] / f"Secret{seed}"
+        folder.mkdir(parents=True)
+        lump(folder / "secret.png", rough=seed % 2, seed=seed)
+        cv2.imwrite(str(folder / "secret_mask.png"), np.pad(np.full((40, 40), 255, np.uint8), 28))
+    brief = partial(mammogram_segmenter.train, schedule=Schedule(steps=2, batch=2))
+    monkeypatch.setitem(run._SEGMENTERS, Modality.MAMMOGRAM, brief)
+    monkeypatch.setattr(mammogram_segmenter, "fit", cache_first(mammogram_segmenter.fit))
+    crops = ["--box", "all"] * (recipe == "default")
+    assert (
+        main(["train", recipe, str(data), "--out", str(out), "--modality=mammogram", *crops]) == 0
+    )
+    assert [path.name for path in out.iterdir() if b"secret" in path.read_bytes().lower()] == []
+    assert not (cache_root() / "tokens").exists()
+
+    rows, cases = pd.read_csv(out / PREDICTIONS), find_cases(data)
+    assert rows.patient.nunique() == 10
+    assert decoded(rows.case[0], cases).label == rows.label[0]
+    keys = "".join(path.read_text("utf-8") for path in data_root().glob("case-keys/*.csv"))
+    assert f"{rows.case[0]},{rows.patient[0]},{decoded(rows.case[0], cases).name}" in keys
+    monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / "someone else"))
+    assert {coded(case).patient for case in cases}.isdisjoint(rows.patient)
+
+
+def cache_first(fit):
+    """One decoder serves every fold, since compiling each takes seconds."""
+    fitted = []
+
+    def once(*arguments):
+        fitted[:] = fitted or [fit(*arguments)]
+        return fitted[0]
+
+    return once
 
 
 def test_training_says_what_it_lacks(own_data, tmp_path, capsys):

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from breastfusion.analysis.exam_view import ExamView, Patient
 from breastfusion.analysis.placing import PLACES, SIDES, Place, rest_of
+from breastfusion.imaging.dicom.tags import one_patient
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,19 @@ class Hanging:
 
     @property
     def patients(self) -> dict[Patient, list[ExamView]]:
-        keys = dict.fromkeys(view.patient for view in self.views)
-        return {key: [view for view in self.views if view.patient == key] for key in keys}
+        """Headers that differ only in how they write her name go under the first of them."""
+        alike: list[list[str]] = []
+        patients: dict[Patient, list[ExamView]] = {}
+        for view in self.views:
+            key = view.patient.in_header
+            if key:
+                own = next((ks for ks in alike if all(one_patient(key, k) for k in ks)), None)
+                if own is None:
+                    alike.append(own := [])
+                own.append(key)
+                key = own[0]
+            patients.setdefault(view.patient._replace(in_header=key), []).append(view)
+        return patients
 
     @property
     def differing(self) -> str | None:

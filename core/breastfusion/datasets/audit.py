@@ -11,6 +11,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import is_for_training, patient_of
 from breastfusion.datasets.inspection import Inspection, inspect
 from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.tags import patients_of
 from breastfusion.imaging.fingerprint import matching_pairs
 
 _NAMED = 10
@@ -71,7 +72,9 @@ def audit(cases: Sequence[Case]) -> Audit:
         *_cautions(used, found),
     ]
     codes = {each: found[case].fingerprint for case in found for each in (case, joined[case])}
-    mended = [joined[case] for case in found if case not in dropped]
+    known = {patient_of(joined[c]) for c in found if c.patient or found[c].patient_key}
+    kept = (joined[case] for case in found if case not in dropped)
+    mended = [replace(case, identified=patient_of(case) in known) for case in kept]
     return Audit(tuple(lines), tuple(leaks), mended, codes)
 
 
@@ -102,7 +105,9 @@ def _conflict(first: Case, second: Case, found: Mapping[Case, Inspection]) -> bo
 
 def _same_header(cases: Iterable[Case], found: Mapping[Case, Inspection]) -> list[Pair]:
     first_with: dict[str, Case] = {}
-    pairs = [(first_with.setdefault(key, c), c) for c in cases if (key := found[c].patient_key)]
+    keys = {case: found[case].patient_key for case in cases if found[case].patient_key}
+    patients = patients_of(keys.values())
+    pairs = [(first_with.setdefault(patients[key], case), case) for case, key in keys.items()]
     return [(a, b) for a, b in pairs if patient_of(a) != patient_of(b)]
 
 

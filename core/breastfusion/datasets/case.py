@@ -1,6 +1,6 @@
 """The one form that every data set and table is read into."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -56,8 +56,18 @@ class Case:
     contours: bool = False
     # The patient of another source, as `patient_of` names her, who has one of the same images.
     joined_to: str | None = None
+    # Whether `patient` was read from the file's name. A DICOM header then has a say too.
+    patient_from_name: bool = False
+    # Whether an id or a header names her, once the audit has joined copies under one `patient`.
+    identified: bool | None = field(default=None, compare=False)
+    # Whether the label is that of calcifications or a distortion, and of no mass.
+    no_mass: bool = False
     # Why the row of a table that it came from cannot be used. Loading the case raises this.
     problem: str | None = None
+
+    @property
+    def has_patient_id(self) -> bool:
+        return bool(self.patient) if self.identified is None else self.identified
 
     def absolute(self) -> "Case":
         """With paths that mean the same to a process in another working folder."""

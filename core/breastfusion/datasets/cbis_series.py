@@ -72,6 +72,7 @@ def _case(name: str, image: Path, lesion: Lesion) -> Case:
         side=terms.side(lesion.film.split("_")[2]),
         density=lesion.density,
         birads=lesion.birads,
+        no_mass=lesion.kind != "mass",
     )
 
 

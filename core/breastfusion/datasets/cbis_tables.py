@@ -22,6 +22,8 @@ class Lesion(NamedTuple):
     patient: str
     # Such as "P_00016_LEFT_CC".
     film: str
+    # "mass" or "calc".
+    kind: str
     split: str
     label: str
     density: str | None
@@ -34,18 +36,19 @@ class Lesion(NamedTuple):
 def read(folder: Path, kind: str) -> list[Lesion]:
     """The lesions of one kind, "mass" or "calc", in whichever of its tables are there."""
     return [
-        _lesion(row.cells, split)
+        _lesion(row.cells, kind, split)
         for split in ("train", "test")
         if (table := folder / f"{kind}_case_description_{split}_set.csv").is_file()
         for row in read_table(table, key="patient_id", required=_COLUMNS)
     ]
 
 
-def _lesion(cells: dict[str, str], split: str) -> Lesion:
+def _lesion(cells: dict[str, str], kind: str, split: str) -> Lesion:
     patient = cells["patient_id"]
     return Lesion(
         patient=patient,
         film=f"{patient}_{cells['left or right breast']}_{cells['image view']}".upper(),
+        kind=kind,
         split=split,
         label="malignant" if cells["pathology"].lower() == "malignant" else "benign",
         density=terms.density(cells["breast density"]),

@@ -2,14 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from breastfusion.datasets import terms
 from breastfusion.datasets.case import Case
+from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.folds import MIN_PATIENTS
+from breastfusion.datasets.patient_names import (
+    Folders,
+    patient_folders,
+    patient_in_folder,
+    patients_in_files,
+)
 
 MASK_NAME = re.compile(r"(.+?)[ _-]mask(?:[_-]?\d+)?", re.IGNORECASE)
 _MASK_FOLDERS = {"mask", "masks", "gt", "segmentations"}
@@ -40,8 +46,14 @@ def read(root: Path, paths: Sequence[Path]) -> list[Case]:
             images[path] = telling
     levels = {path: _own_levels(folders) for path, folders in images.items()}
     tops = {folders[0].lower() for folders in levels.values() if folders}
-    above = {_above_class(folders) for folders in levels.values()} - {None}
     source = root.resolve().name
+    # A folder of her own that bears a public set's name is not that set.
+    source += " (own)" * (source in CREDITS)
+    classes = {
+        f for own in levels.values() for f in own if class_of(f) or (tops in _CODES and f == own[0])
+    }
+    personal = patient_folders(levels, classes)
+    above = _patients_above(levels.values(), personal)
     cases = []
     for path, folders in images.items():
         case = Case(
@@ -54,31 +66,48 @@ def read(root: Path, paths: Sequence[Path]) -> list[Case]:
                 (terms.magnification(f) for f in folders if _MAGNIFICATION.fullmatch(f)), None
             ),
         )
-        cases.append(_classed(case, levels[path], tops, len(above) >= MIN_PATIENTS))
-    return cases
+        cases.append(_classed(case, levels[path], tops, personal, above))
+    named = patients_in_files({c.image: images[c.image] for c in cases if not c.patient})
+    return [
+        replace(c, patient=named[c.image], patient_from_name=True) if c.image in named else c
+        for c in cases
+    ]
 
 
-def _own_levels(folders: Sequence[str]) -> list[str]:
+def _own_levels(folders: Sequence[str]) -> Folders:
     """The folders that are left to name a class or a patient."""
-    return [f for f in folders if not terms.split(f) and not _MAGNIFICATION.fullmatch(f)]
+    return tuple(f for f in folders if not terms.split(f) and not _MAGNIFICATION.fullmatch(f))
 
 
-def _above_class(levels: Sequence[str]) -> str | None:
-    return next((above for above, folder in pairwise(levels) if class_of(folder)), None)
+def _class_level(levels: Folders) -> int | None:
+    return max((index for index, folder in enumerate(levels) if class_of(folder)), default=None)
 
 
-def _classed(case: Case, levels: list[str], tops: set[str], patients_above: bool) -> Case:
-    """A few folders above the classes are collections; many are patients."""
-    if named := [index for index, folder in enumerate(levels) if class_of(folder)]:
-        inside = levels[named[-1] + 1 :]
-        above = _above_class(levels) if patients_above else None
-        patient = above or next(iter(inside), None)
-        return replace(case, label=class_of(levels[named[-1]]), patient=patient)
+def _patients_above(images: Iterable[Folders], personal: Collection[Folders]) -> int | None:
+    """The outermost depth of patients above the classes. A few folders there are collections."""
+    names = defaultdict(set)
+    for levels in images:
+        for depth in range(_class_level(levels) or 0):
+            if levels[: depth + 1] in personal:
+                names[depth].add(levels[depth])
+    return min((depth for depth in names if len(names[depth]) >= MIN_PATIENTS), default=None)
+
+
+def _classed(
+    case: Case, levels: Folders, tops: set[str], personal: Collection[Folders], above: int | None
+) -> Case:
+    def patient_from(depth: int) -> str | None:
+        own = (levels[d] for d in range(depth, len(levels)) if levels[: d + 1] in personal)
+        return next(map(patient_in_folder, own), None)
+
+    if (level := _class_level(levels)) is not None:
+        patient = patient_from(level + 1 if above is None else min(above, level + 1))
+        return replace(case, label=class_of(levels[level]), patient=patient)
     if label := class_of(case.source):
-        return replace(case, label=label, patient=next(iter(levels), None))
+        return replace(case, label=label, patient=patient_from(0))
     if not levels or len(tops) < 2:
         return case
-    top, patient = levels[0].lower(), next(iter(levels[1:]), None)
+    top = levels[0].lower()
     if tops in _CODES:
-        return replace(case, label=terms.label(top), patient=patient)
-    return replace(case, subtype=top, patient=patient)
+        return replace(case, label=terms.label(top), patient=patient_from(1))
+    return replace(case, subtype=top, patient=patient_from(1))

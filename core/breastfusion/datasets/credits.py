@@ -1,11 +1,5 @@
 """Who made each public set, and on what terms. Model cards repeat these."""
 
-from collections.abc import Sequence
-
-from breastfusion.cards import Source
-from breastfusion.datasets.case import Case
-from breastfusion.datasets.folds import patient_of
-
 CREDITS = {
     "BUSI": (
         "Al-Dhabyani 2020, doi:10.1016/j.dib.2019.104863. "
@@ -32,14 +26,3 @@ CREDITS = {
     "BreakHis": ("Spanhol 2016, doi:10.1109/TBME.2015.2496264", "Non-commercial research"),
     "MoNuSeg": ("Kumar 2017", "CC BY-NC-SA"),
 }
-_OWN_DATA = ("Supplied by whoever trained this model", "Not stated")
-
-
-def sources_of(cases: Sequence[Case]) -> list[Source]:
-    sources = []
-    for name in dict.fromkeys(case.source for case in cases):
-        patients = [patient_of(case) for case in cases if case.source == name]
-        sources.append(
-            Source(name, len(patients), len(set(patients)), *CREDITS.get(name, _OWN_DATA))
-        )
-    return sources

@@ -57,9 +57,11 @@ def _outlined(case: Case, annotations: Path) -> Case:
         areas = [(m["Name"], _box(m["Point_px"])) for m in marks if len(m["Point_px"]) > 2]
     except (OSError, ExpatError, ValueError, LookupError):
         return replace(case, problem="Its file in AllXML is damaged. Copy it again.")
+    masses = tuple(box for kind, box in areas if kind.strip().lower() == "mass")
     return replace(
         case,
-        boxes=tuple(box for kind, box in areas if kind.strip().lower() == "mass"),
+        boxes=masses,
+        no_mass=case.label != "normal" and not masses,
         abnormalities=tuple(box for _, box in areas),
     )
 

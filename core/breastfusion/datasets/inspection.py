@@ -25,7 +25,7 @@ class Inspection(NamedTuple):
 def inspect(case: Case) -> Inspection:
     """Raises an InputError for a case whose image, mask or box cannot be used."""
     contents = [file_digest(path) for path in (case.image, *case.masks)]
-    settings = case.boxes, case.true_shape, case.problem, case.patient is None
+    settings = case.boxes, case.true_shape, case.problem, _asks_header(case)
     key = digest_of(contents, settings, code_digest("imaging"))
     if entry := _cache().get(key):
         code, shape, lesions = from_json(entry["found"])
@@ -44,8 +44,12 @@ def _read(case: Case) -> Inspection:
     if any(box.x0 >= scan.shape[1] or box.y0 >= scan.shape[0] for box in boxes):
         raise InputError("Its box lies outside the image. Count pixels from 0 at the top left.")
     lesions = (*boxes, *(region.box for region in mask.regions)) if mask else boxes
-    patient_key = "" if case.patient else scan.tags.patient_key
+    patient_key = scan.tags.patient_key if _asks_header(case) else ""
     return Inspection(fingerprint(scan), scan.shape, lesions, patient_key)
+
+
+def _asks_header(case: Case) -> bool:
+    return not case.patient or case.patient_from_name
 
 
 @cache

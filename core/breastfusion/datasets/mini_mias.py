@@ -38,6 +38,7 @@ def read(folder: Path) -> list[Case]:
             label=_label(findings[name]),
             boxes=_boxes([finding for finding in findings[name] if finding[0] in _MASSES]),
             abnormalities=_boxes(findings[name]),
+            no_mass=_has_no_mass(findings[name]),
             split=OUTSIDE,
             spacing_mm=0.2,
             # As this set's notes say. The file names of the full-size MIAS say the opposite.
@@ -51,6 +52,10 @@ def read(folder: Path) -> list[Case]:
 def _label(findings: list[list[str]]) -> str:
     severities = {finding[1] for finding in findings if len(finding) > 1}
     return "malignant" if "M" in severities else "benign" if severities else "normal"
+
+
+def _has_no_mass(findings: list[list[str]]) -> bool:
+    return all(finding[0] not in (*_MASSES, "NORM") for finding in findings)
 
 
 def _boxes(findings: list[list[str]]) -> tuple[Box, ...]:

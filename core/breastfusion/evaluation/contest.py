@@ -10,7 +10,7 @@ import pandas as pd
 from breastfusion.datasets import busi
 from breastfusion.evaluation.classification import THRESHOLD, Truth, estimates, weighted_auc
 from breastfusion.evaluation.intervals import Estimate, Floats, patient_weights
-from breastfusion.evaluation.predictions import count_patients
+from breastfusion.evaluation.predictions import count_patients, names_patients, patients_or_none
 from breastfusion.evaluation.tables import Row
 from breastfusion.evaluation.task import MALIGNANCY, POSITIVE, Task
 from breastfusion.imaging.scan import Modality
@@ -47,7 +47,7 @@ class Contest:
     def sizes(self) -> Row:
         return {
             f"{self.level.capitalize()}s": len(self.cases),
-            "Patients": count_patients(self.cases),
+            "Patients": patients_or_none(self.cases),
             self.task.positive.capitalize(): int(self.truth.sum()),
         }
 
@@ -58,6 +58,8 @@ class Contest:
         )
         if self.level is Level.PATIENT:
             return counted
+        if not names_patients(self.cases):
+            return f"{counted}, no patient ids"
         # BUSI has no patient ids.
         unit = "duplicate group" if (self.cases.source == busi.SOURCE).any() else "patient"
         return f"{counted}, {_counted(count_patients(self.cases), unit)}"
@@ -91,7 +93,7 @@ class Contest:
     def levels(self, modality: str | None) -> list[Level]:
         """Those at which some images fall together."""
         levels = [Level.IMAGE]
-        if self.cases.patient.duplicated().any():
+        if self.cases.patient.duplicated().any() and names_patients(self.cases):
             sided = "side" in self.cases and (self.cases.side != "").all()
             if sided and modality != Modality.HISTOLOGY:
                 levels += [Level.BREAST] * bool(self.cases.duplicated(["patient", "side"]).any())

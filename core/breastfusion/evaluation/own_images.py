@@ -16,11 +16,13 @@ from breastfusion.analysis.result import Status
 from breastfusion.cards import FINGERPRINTS
 from breastfusion.datasets.class_folders import MASK_NAME
 from breastfusion.datasets.manifest import read_manifest
+from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.datasets.table import MAX_BYTES
 from breastfusion.errors import InputError
 from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.predictions import read_json
 from breastfusion.evaluation.task import POSITIVE, Task
+from breastfusion.imaging.dicom.tags import patients_of
 from breastfusion.imaging.fingerprint import matches
 
 TASK = Task(negatives=("benign", "normal"))
@@ -131,10 +133,11 @@ def own_contest(
     if not images:
         return OwnContest(None, left_out)
 
+    tagged = patients_of(each.patient_key for each in kept.values())
     cases = pd.DataFrame(
         {
             "source": "uploads",
-            "patient": [_patient(image, labels[image], kept[image]) for image in images],
+            "patient": [_patient(i, labels[i], tagged[kept[i].patient_key]) for i in images],
             POSITIVE: [labels[image].label in TASK.positives for image in images],
         }
     )
@@ -154,7 +157,7 @@ def _goes_by(name: str, written: str) -> bool:
     return written in (name, PurePosixPath(name).stem) or numbered
 
 
-def _patient(image: str, label: Label, outcome: Outcome) -> str:
+def _patient(image: str, label: Label, key: str) -> str:
     if label.patient:
         return f"typed {label.patient.casefold()}"
-    return f"tagged {outcome.patient_key}" if outcome.patient_key else f"image {image}"
+    return f"tagged {key}" if key else f"{NO_ID}{image}"

@@ -7,11 +7,12 @@ import pandas as pd
 from breastfusion.cards import PAPER_PROTOCOL, Card
 from breastfusion.evaluation.class_figures import classed, overall, rows_of
 from breastfusion.evaluation.groups import OUTLINES, Classifier
-from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, read_rows
+from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, names_patients, read_rows
 from breastfusion.evaluation.tables import Row, Table
 
 NOT_MEASURED = "not measured"
 THEIRS, OURS = "Ours by their protocol", "Ours by patient"
+BY_IMAGE = "Ours by image, with no patient ids"
 NOTE = (
     "Reported figures are the papers' own, on their data. Ours count each image, over all of a "
     "method's classes; with more than two, the AUC is the mean of each class's against the rest. "
@@ -22,7 +23,8 @@ NOTE = (
 
 def paper_table(models: Mapping[str, Classifier]) -> Table:
     rows = [{"Method": name} | row for name, model in models.items() for row in paper_rows(model)]
-    return Table("Reported and measured", rows, NOTE)
+    blank = dict.fromkeys((column for row in rows for column in row), NOT_MEASURED)
+    return Table("Reported and measured", [blank | row for row in rows], NOTE)
 
 
 def paper_sentences(model: Classifier) -> list[str]:
@@ -59,10 +61,14 @@ def paper_rows(model: Classifier) -> list[Row]:
             if each.metric == metric
         )
         row: Row = {"Measure": title, "Reported": reported or "not reported"}
-        for column in (THEIRS, OURS):
+        for column in (THEIRS, _ours(model)):
             row[column] = measured[column][metric] if column in measured else NOT_MEASURED
         rows.append(row)
     return rows
+
+
+def _ours(model: Classifier) -> str:
+    return OURS if names_patients(model.rows) else BY_IMAGE
 
 
 def _size(rows: pd.DataFrame) -> str:
@@ -77,5 +83,5 @@ def _runs(model: Classifier) -> dict[str, pd.DataFrame]:
         columns = ("outline", ENSEMBLE, *class_columns(model.card))
         runs[THEIRS] = classed(read_rows(model.folder, PAPER_PROTOCOL, columns), model.card)
     if model.groups:
-        runs[OURS] = rows_of(model.groups[0], model.card)
+        runs[_ours(model)] = rows_of(model.groups[0], model.card)
     return {column: rows for column, rows in runs.items() if len(rows)}

@@ -12,6 +12,8 @@ import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
+from breastfusion.datasets.credits import CREDITS
+from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.imaging.scan import Modality
 
 TEST = "test"
@@ -115,6 +117,19 @@ def count_images(rows: pd.DataFrame) -> int:
 
 def count_patients(rows: pd.DataFrame) -> int:
     return len(rows.drop_duplicates(["source", "patient"]))
+
+
+def names_patients(rows: pd.DataFrame) -> bool:
+    """False where the data had no patient ids, so that each image counts as a patient."""
+    unknown = rows.patient.astype(str).str.startswith(NO_ID)
+    if "case" in rows:
+        # As an earlier release wrote it. In a public set, an image's name may be its patient's.
+        unknown |= (rows.patient == rows.case) & ~rows.source.isin(CREDITS)
+    return not (len(rows) and unknown.all())
+
+
+def patients_or_none(rows: pd.DataFrame) -> int | str:
+    return count_patients(rows) if names_patients(rows) else "no ids"
 
 
 def as_spreadsheet(rows: pd.DataFrame) -> bytes:

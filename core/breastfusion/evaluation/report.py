@@ -15,6 +15,7 @@ from breastfusion.evaluation.intervals import RESAMPLES
 from breastfusion.evaluation.predictions import (
     count_images,
     count_patients,
+    names_patients,
     places_marks,
     read_predictions,
 )
@@ -22,8 +23,9 @@ from breastfusion.evaluation.tables import Headline, Table
 from breastfusion.imaging.scan import Modality
 
 INTERVALS = (
-    f"Brackets hold 95% intervals, from {RESAMPLES:,} resamples of patients. An interval is left "
-    "out where every resample agrees, and a dash is a figure that the cases cannot give."
+    f"Brackets hold 95% intervals, from {RESAMPLES:,} resamples of patients, or of images where "
+    "there are no patient ids. An interval is left out where every resample agrees, and a dash is "
+    "a figure that the cases cannot give."
 )
 
 
@@ -54,6 +56,14 @@ def outside_sources(folder: Path) -> list[Source]:
         for name, rows in read(folder).groupby("source")
         if name in uncredited
     ]
+
+
+def sources_without_ids(folder: Path) -> set[str]:
+    card = read_card(folder)
+    if card.kind == "recogniser":
+        return set()
+    sources = read_predictions(folder).groupby("source")
+    return {str(name) for name, rows in sources if not names_patients(rows)}
 
 
 def tables_of(folder: Path, *, every_member: bool = False) -> list[Table]:

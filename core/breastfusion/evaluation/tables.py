@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from breastfusion.evaluation.intervals import Estimate
-from breastfusion.evaluation.predictions import as_spreadsheet, count_images, count_patients
+from breastfusion.evaluation.predictions import as_spreadsheet, count_images, patients_or_none
 
 Cell = str | int | Estimate
 Row = dict[str, Cell]
@@ -54,7 +54,7 @@ class Headline:
 
 
 def sizes_of(rows: pd.DataFrame) -> Row:
-    return {"Images": count_images(rows), "Patients": count_patients(rows)}
+    return {"Images": count_images(rows), "Patients": patients_or_none(rows)}
 
 
 def _line(cells: Iterable[Cell]) -> str:

@@ -15,6 +15,7 @@ from breastfusion.evaluation.predictions import (
     NO_FINDING,
     TEST,
     count_patients,
+    names_patients,
     read_predictions,
 )
 from breastfusion.evaluation.task import POSITIVE, task_of
@@ -52,6 +53,8 @@ class TrackRecord:
     at_higher: OperatingPoint
     # For each of ANSWERS: the cancers that got it, and all lesions that did.
     answers: dict[str, tuple[int, int]]
+    # False where the data had no patient ids, and `patients` counts images.
+    by_patient: bool = True
 
 
 def track_record(folder: Path, outline: Outline) -> TrackRecord:
@@ -100,4 +103,5 @@ def _record_of(rows: pd.DataFrame, outline: Outline, split: str) -> TrackRecord:
         at_lower=calling(Suspicion.UNCERTAIN, Suspicion.HIGHER),
         at_higher=calling(Suspicion.HIGHER),
         answers=answers_of(rows),
+        by_patient=names_patients(rows),
     )

@@ -18,7 +18,17 @@ from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.cropping import cut, square_around
 from breastfusion.preprocessing.intensity import expose, stretch
 from breastfusion.preprocessing.resizing import resized
-from breastfusion.recipes.recipe import HEAD, TREES, Recipe
+from breastfusion.recipes.recipe import (
+    BEYOND_BREAKHIS,
+    BEYOND_CBIS,
+    CASE_MIX,
+    HEAD,
+    TREES,
+    UNLIKE,
+    Data,
+    Recipe,
+    When,
+)
 from breastfusion.recipes.settings import NoSettings
 from breastfusion.recipes.specimens import lesion_specimen, tissue_specimen
 
@@ -74,12 +84,24 @@ ULTRASOUND = Recipe(
     summary=_SUMMARY,
     intended_input="One B-mode ultrasound frame of a breast lesion, with or without an outline.",
     known_failures=(
-        "Its probabilities hold for a mix of cases like its training data's, in which about a "
-        "third of lesions were malignant. In screening they are too high.",
+        When(
+            Data.PUBLIC_ULTRASOUND,
+            "Its probabilities hold for a mix of cases like its training data's, in which about a "
+            "third of lesions were malignant. In screening they are too high.",
+            CASE_MIX,
+        ),
         "It judges appearance alone: a cancer that looks benign scores low, and the reverse.",
-        "It was not trained for Doppler, elastography, split screens, needles or the axilla.",
-        "The score depends on the outline. In BUSI the style of the supplied outlines gives the "
-        "label away, so figures with those outlines flatter it.",
+        When(
+            Data.PUBLIC_ULTRASOUND,
+            "It was not trained for Doppler, elastography, split screens, needles or the axilla.",
+            "It is not made for Doppler, elastography or split screens.",
+        ),
+        When(
+            Data.WITH_BUSI,
+            "The score depends on the outline. In BUSI the style of the supplied outlines gives "
+            "the label away, so figures with those outlines flatter it.",
+            "The score depends on the outline.",
+        ),
     ),
 )
 
@@ -100,15 +122,37 @@ MAMMOGRAM = Recipe(
     intended_input="A mass in a mammogram processed for presentation: a whole view, a view with "
     "a box or mask, or a crop of the mass.",
     known_failures=(
-        "It knows masses only. It says nothing of calcifications or distortions, and so nothing "
-        "of a whole breast.",
-        "It learned from scanned film. Its accuracy on digital mammograms is unmeasured.",
-        "Nearly half of its training masses were malignant, so in screening its probabilities "
-        "are too high.",
-        "Some false marks on normal tissue score high, and more do on another hospital's films.",
-        "It was not trained for implants, tomosynthesis or raw images.",
+        When(
+            Data.CBIS_MASSES,
+            "It knows masses only. It says nothing of calcifications or distortions, and so "
+            "nothing of a whole breast.",
+            BEYOND_CBIS[1],
+        ),
+        When(
+            Data.FILM,
+            "It learned from scanned film. Its accuracy on digital mammograms is unmeasured.",
+            UNLIKE,
+        ),
+        When(
+            Data.CBIS_MASSES,
+            "Nearly half of its training masses were malignant, so in screening its probabilities "
+            "are too high.",
+            CASE_MIX,
+        ),
+        When(
+            Data.FILM,
+            "Some false marks on normal tissue score high, and more do on another hospital's "
+            "films.",
+            "Some false marks on normal tissue score high.",
+        ),
+        When(
+            Data.FILM,
+            "It was not trained for implants, tomosynthesis or raw images.",
+            "It is not made for implants, tomosynthesis or raw images.",
+        ),
     ),
     caveat="Only masses were assessed. Calcifications and distortions were not.",
+    caveat_beyond=BEYOND_CBIS,
 )
 
 HISTOLOGY = Recipe(
@@ -123,16 +167,33 @@ HISTOLOGY = Recipe(
     summary=_SUMMARY,
     intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
     known_failures=(
-        "It knows benign and malignant tumours only, not normal tissue or atypia.",
-        "It learned from few patients of one laboratory, mostly at 100×. Other laboratories' "
-        "stains and scanners are untested.",
-        "Grey-level radiomics did no better than chance on BreakHis, so that member adds nothing.",
-        "It may rely on colour: with each image's colour cast removed, a smaller backbone did far "
-        "worse. That cast may come from the slide or the lamp and not the tumour, which would "
-        "flatter its figures.",
+        When(
+            Data.BREAKHIS,
+            "It knows benign and malignant tumours only, not normal tissue or atypia.",
+            BEYOND_BREAKHIS[1],
+        ),
+        When(
+            Data.BREAKHIS_SAMPLE,
+            "It learned from few patients of one laboratory, mostly at 100×. Other laboratories' "
+            "stains and scanners are untested.",
+            UNLIKE,
+        ),
+        When(
+            Data.BREAKHIS,
+            "Grey-level radiomics did no better than chance on BreakHis, so that member adds "
+            "nothing.",
+        ),
+        When(
+            Data.BREAKHIS,
+            "It may rely on colour: with each image's colour cast removed, a smaller backbone did "
+            "far worse. That cast may come from the slide or the lamp and not the tumour, which "
+            "would flatter its figures.",
+            "It may rely on a colour cast that comes from the slide or the lamp.",
+        ),
         "On a tiled image the highest tile is reported, which runs higher than one field would.",
     ),
     caveat="The model knows benign and malignant tumours only, not normal tissue or atypia.",
+    caveat_beyond=BEYOND_BREAKHIS,
 )
 
 

@@ -22,7 +22,7 @@ from breastfusion.preprocessing.intensity import equalise
 from breastfusion.preprocessing.registration import warped
 from breastfusion.preprocessing.resizing import resize, resized
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.recipe import HEAD, PaperProtocol, Reads, Recipe
+from breastfusion.recipes.recipe import HEAD, Data, PaperProtocol, Reads, Recipe
 from breastfusion.recipes.settings import setting
 from breastfusion.recipes.specimens import lesion_specimen
 from breastfusion.segmentation.thresholding import contour_or_brightest
@@ -129,4 +129,5 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             "features, which has no vote.",
         ),
         paper=_PAPERS[modality],
+        explained_on=Data.WITH_BUSI if ultrasound else Data.MIAS,
     )

@@ -22,7 +22,7 @@ from breastfusion.preprocessing.pseudo_colour import pseudo_colour
 from breastfusion.preprocessing.resizing import resize
 from breastfusion.preprocessing.scale import pixel_mm
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.recipe import HEAD, PaperProtocol, Reads, Recipe
+from breastfusion.recipes.recipe import HEAD, Data, PaperProtocol, Reads, Recipe, When
 from breastfusion.recipes.settings import setting
 
 MODALITIES = (Modality.MAMMOGRAM,)
@@ -102,15 +102,23 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         "about 6.4 mm.",
         known_failures=(
             "A benign lesion is as abnormal to it as a cancer.",
-            "It relies on the patch's brightness, and the shipped model knows one set of scanned "
-            "films. Dense normal tissue can score high.",
-            "In so small a patch JPEG artefacts show, and the shipped model learned from JPEG "
-            "copies. On the original files it is unmeasured.",
+            When(
+                Data.MIAS,
+                "It relies on the patch's brightness, and the shipped model knows one set of "
+                "scanned films. Dense normal tissue can score high.",
+                "It relies on the patch's brightness. Dense normal tissue can score high.",
+            ),
+            When(
+                Data.MIAS_AS_JPEG,
+                "In so small a patch JPEG artefacts show, and the shipped model learned from JPEG "
+                "copies. On the original files it is unmeasured.",
+            ),
             "These classifiers have no gradient, so the heat map is that of a logistic head on "
             "the same backbone, which has no vote.",
         ),
         caveat="This model tells normal tissue from abnormal. It says nothing of malignancy.",
         paper=_PAPER,
+        explained_on=Data.MIAS,
         variants=tuple(
             Variant(name, reported, name == settings.backbone)
             for name, reported in (

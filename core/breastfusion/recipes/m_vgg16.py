@@ -11,7 +11,16 @@ from breastfusion.learning.tuned import FineTuning
 from breastfusion.networks.heads import Head
 from breastfusion.networks.schedule import Schedule
 from breastfusion.preprocessing.augmentation import jittered
-from breastfusion.recipes.recipe import HEAD, PaperProtocol, Reads, Recipe
+from breastfusion.recipes.recipe import (
+    BEYOND_BREAKHIS,
+    HEAD,
+    UNLIKE,
+    Data,
+    PaperProtocol,
+    Reads,
+    Recipe,
+    When,
+)
 from breastfusion.recipes.settings import setting
 from breastfusion.recipes.specimens import tissue_specimen
 
@@ -69,12 +78,22 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         "layers. It uses no radiomics.",
         intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
         known_failures=(
-            "It knows benign and malignant tumours only, not normal tissue or atypia.",
-            "The shipped model learned from few patients of one laboratory, and was calibrated and "
-            "tested on fewer still, so its figures are uncertain.",
+            When(
+                Data.BREAKHIS,
+                "It knows benign and malignant tumours only, not normal tissue or atypia.",
+                BEYOND_BREAKHIS[1],
+            ),
+            When(
+                Data.BREAKHIS_SAMPLE,
+                "The shipped model learned from few patients of one laboratory, and was calibrated "
+                "and tested on fewer still, so its figures are uncertain.",
+                UNLIKE,
+            ),
         ),
         caveat="The model knows benign and malignant tumours only, not normal tissue or atypia.",
+        caveat_beyond=BEYOND_BREAKHIS,
         paper=_PAPER,
+        explained_on=Data.BREAKHIS_SAMPLE,
         variants=tuple(
             Variant(name, f"accuracy {percent:.2f}%", name == settings.backbone)
             for name, percent in _BACKBONES.items()

@@ -26,7 +26,17 @@ from breastfusion.preprocessing.intensity import Z_STEP, z_score
 from breastfusion.preprocessing.registration import register, warped
 from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.recipe import HEAD, PaperProtocol, Reads, Recipe
+from breastfusion.recipes.recipe import (
+    BEYOND_CBIS,
+    CASE_MIX,
+    HEAD,
+    UNLIKE,
+    Data,
+    PaperProtocol,
+    Reads,
+    Recipe,
+    When,
+)
 from breastfusion.recipes.settings import setting
 from breastfusion.recipes.specimens import lesion_specimen
 
@@ -140,11 +150,18 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         "with a box or mask, or a crop of the mass.",
         known_failures=(
             "It learned from lesions alone, so it calls a false mark benign or malignant too.",
-            "The shipped model knows masses on scanned film, nearly half of them malignant. In "
-            "screening its probabilities are too high, and on digital images they are unmeasured.",
+            When(
+                Data.CBIS_MASSES,
+                "The shipped model knows masses on scanned film, nearly half of them malignant. In "
+                "screening its probabilities are too high, and on digital images they are "
+                "unmeasured.",
+                f"{CASE_MIX} {UNLIKE}",
+            ),
         ),
         caveat="Only masses were assessed. Calcifications and distortions were not.",
+        caveat_beyond=BEYOND_CBIS,
         paper=_PAPER,
+        explained_on=Data.CBIS_MASSES,
         variants=tuple(
             Variant(name, f"accuracy {percent}%", name == settings.backbone)
             for name, percent in _BACKBONES.items()

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from breastfusion.cards import Paper, Variant
+from breastfusion.cards import Card, Paper, Variant
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import Extractor
 from breastfusion.features.specimen import Specimen
@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 TREES = "radiomics"
 HEAD = "deep"
 
+UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
+BEYOND_CBIS = ("CBIS-DDSM", "The search marks masses only, and not calcifications or distortions.")
+BEYOND_BREAKHIS = ("BreakHis", "The model knows only the kinds of tissue that it was trained on.")
+CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
+
 
 class Reads(Enum):
     # Each finding on its own. It learns from supplied outlines and from automatic ones.
@@ -40,6 +45,30 @@ class Reads(Enum):
     IMAGE = auto()
     # The whole breast, whatever is outlined.
     BREAST = auto()
+
+
+class Data(Enum):
+    """What may be so of a training set."""
+
+    FILM = auto()
+    CBIS_MASSES = auto()
+    MIAS = auto()
+    MIAS_AS_JPEG = auto()
+    PUBLIC_ULTRASOUND = auto()
+    WITH_BUSI = auto()
+    NORMALS_OF_BUSI = auto()
+    NO_NORMALS = auto()
+    BREAKHIS = auto()
+    # The part of it, mostly at 100×, that the shipped models learned from.
+    BREAKHIS_SAMPLE = auto()
+
+
+class When(NamedTuple):
+    """A statement that holds only for some training data, and what to say of any other."""
+
+    data: Data
+    text: str
+    otherwise: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,10 +115,14 @@ class Recipe:
 
     summary: str
     intended_input: str
-    known_failures: tuple[str, ...]
+    known_failures: tuple[str | When, ...]
     # Stands beside every result.
     caveat: str | None = None
+    # The source that the caveat describes, and what stands there for a model of other data.
+    caveat_beyond: tuple[str, str] | None = None
     paper: Paper | None = None
+    # The data that the paper's explanation speaks of.
+    explained_on: Data | None = None
     variants: tuple[Variant, ...] = ()
 
     @property
@@ -101,6 +134,11 @@ class Recipe:
     @property
     def needs_scale(self) -> bool:
         return self.reads in (Reads.PATCHES, Reads.BREAST)
+
+    def caveat_for(self, card: Card) -> str | None:
+        if self.caveat_beyond and {each.name for each in card.sources} != {self.caveat_beyond[0]}:
+            return self.caveat_beyond[1]
+        return self.caveat
 
     def with_reference(self, reference: Arrays) -> "Recipe":
         return replace(self, specimen=partial(self.specimen, reference=reference))

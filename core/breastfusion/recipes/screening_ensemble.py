@@ -26,7 +26,17 @@ from breastfusion.preprocessing.histograms import match_histogram, quantiles
 from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.scale import pixel_mm
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.recipe import HEAD, TREES, PaperProtocol, Reads, Recipe
+from breastfusion.recipes.recipe import (
+    CASE_MIX,
+    HEAD,
+    TREES,
+    UNLIKE,
+    Data,
+    PaperProtocol,
+    Reads,
+    Recipe,
+    When,
+)
 from breastfusion.recipes.settings import setting
 from breastfusion.segmentation.breast_regions import PERIPHERY_MM, dense_and_not, whole_breast
 
@@ -147,14 +157,23 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         intended_input="One whole mammographic view without an implant, processed for "
         "presentation.",
         known_failures=(
-            "The shipped model's training set was no screening population: every film had a mass, "
-            "and it never saw a normal breast.",
-            "It learned from scanned film, which has no acquisition parameters. Its accuracy on "
-            "digital mammograms is unmeasured.",
+            When(
+                Data.CBIS_MASSES,
+                "The shipped model's training set was no screening population: every film had a "
+                "mass, and it never saw a normal breast.",
+                CASE_MIX,
+            ),
+            When(
+                Data.FILM,
+                "It learned from scanned film, which has no acquisition parameters. Its accuracy "
+                "on digital mammograms is unmeasured.",
+                UNLIKE,
+            ),
             "It scores a view and does not find the lesion. Its heat map is coarse.",
         ),
         caveat="This score is for the whole view. It holds only for women like those that the "
         "model learned from.",
         paper=_PAPER,
+        explained_on=Data.CBIS_MASSES,
         variants=(Variant("convnext-small", "AUC 0.830", settings.backbone == "convnext-small"),),
     )

@@ -1,17 +1,18 @@
 """The card of a classifier that has just been trained."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from breastfusion.cards import Card
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.folds import FOLDS
 from breastfusion.recipes.catalogue import method_named
 from breastfusion.recipes.recipe import Recipe
 from breastfusion.recipes.settings import differences
+from breastfusion.training.wording import data_of, sources_of, split_by, true_of, unit_of
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."
+_OTHER_DATA = "This run has other data than the paper, so their figures do not compare."
 
 
 def card_of(
@@ -24,16 +25,18 @@ def card_of(
     leaks: Sequence[str],
     prevalence: float,
 ) -> Card:
-    by_group = " (BUSI: by duplicate group)" * any(case.source == "BUSI" for case in training)
-    split = f"{FOLDS}-fold cross-validation by patient{by_group}. {_INSIDE}"
+    split = f"{FOLDS}-fold cross-validation {split_by(training)}. {_INSIDE}"
     split += " Test and outside cases are scored by the final model, which never saw them." * tested
     if recipe.panel.tuned:
         split = (
-            f"One hold-out by patient{by_group}. Of the other patients, one group stops the "
-            "network's training and calibrates it. Nothing is fitted on the hold-out."
+            f"One hold-out {split_by(training)}. Of the other {unit_of(training)}s, one group "
+            "stops the network's training and calibrates it. Nothing is fitted on the hold-out."
         )
     if leaks:
         split += " It was trained across leaks on request, so its figures are too high."
+    paper = recipe.paper
+    if paper and recipe.explained_on not in data_of(training):
+        paper = replace(paper, explanation=_OTHER_DATA)
     return Card(
         name=name,
         kind="classifier",
@@ -42,7 +45,7 @@ def card_of(
         summary=recipe.summary,
         intended_input=recipe.intended_input,
         split=split,
-        known_failures=list(recipe.known_failures),
+        known_failures=true_of(recipe.known_failures, training),
         sources=sources_of(training),
         backbones=list(dict.fromkeys(each.origin for each in recipe.deep_extractors)),
         seed=seed,
@@ -51,6 +54,6 @@ def card_of(
         positive=list(recipe.classes.positive),
         differences=differences(recipe.settings, method_named(recipe.name).FULL),
         prevalence=round(prevalence, 4),
-        paper=recipe.paper,
+        paper=paper,
         variants=list(recipe.variants),
     )

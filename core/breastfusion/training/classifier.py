@@ -15,6 +15,7 @@ from breastfusion.cards import FINGERPRINTS, PAPER_PROTOCOL, PREDICTIONS, write_
 from breastfusion.cohorts.batches import in_batches
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import FOLDS, assign_folds, is_for_training, patient_of
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.lesson import Codes, Lesson, Member
@@ -34,6 +35,7 @@ from breastfusion.training.other_source import leave_sources_out
 from breastfusion.training.places import places_in, supplied_places
 from breastfusion.training.scoring import described, predictions, scored_examples, write_rows
 from breastfusion.training.side_studies import run_studies
+from breastfusion.training.wording import unit_of
 
 HOLD_OUT = "hold-out"
 _FEWEST_GROUPS = 3
@@ -103,10 +105,13 @@ def train(
     if recipe.protocol and recipe.protocol.supplied_outlines:
         taught = taught_by(recipe, measure(cases, supplied_places).items())
     by_paper = _by_paper(recipe, taught, final, seed, out)
-    write_history({"by patient": final.members, paper_protocol.SPLIT: by_paper}, out)
+    write_history({f"by {unit_of(training)}": final.members, paper_protocol.SPLIT: by_paper}, out)
 
-    keys = [f"{case.source}/{case.name}" for case in training]
-    (out / FINGERPRINTS).write_text(json.dumps({key: fingerprints[key] for key in keys}))
+    learned_from = {
+        f"{shown.source}/{shown.name}": fingerprints[f"{case.source}/{case.name}"]
+        for case, shown in zip(training, map(coded, training), strict=True)
+    }
+    (out / FINGERPRINTS).write_text(json.dumps(learned_from))
     tested = len(training) < len(measured)
     prevalence = _prevalence(recipe, learned, lesson, groups)
     card = card_of(

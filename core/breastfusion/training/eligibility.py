@@ -4,7 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 
-from breastfusion.datasets.case import Case
+from breastfusion.datasets.case import OUTSIDE, Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
 from breastfusion.learning.lesson import Classes
@@ -27,6 +27,12 @@ def eligible(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
     if recipe.excludes_implants:
         cases = _without(cases, [case for case in cases if _has_implant(case)], "show an implant")
     return list(cases)
+
+
+def of_masses(cases: Sequence[Case]) -> list[Case]:
+    """For what finds or scores masses. An outside test stays whole."""
+    others = [case for case in cases if case.no_mass and case.split != OUTSIDE]
+    return _without(cases, others, "show calcifications or a distortion, and no mass")
 
 
 def class_of(recipe: Recipe, case: Case, label: str | None) -> str | None:

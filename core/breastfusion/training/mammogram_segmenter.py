@@ -10,15 +10,16 @@ from tqdm import tqdm
 
 from breastfusion.cards import PREDICTIONS, Card, write_card
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.folds import FOLDS, assign_folds, patient_of, require_patients
 from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.cleaning import clean
+from breastfusion.recipes.recipe import UNLIKE, Data, When
 from breastfusion.segmentation import mass_detector
 from breastfusion.segmentation.breast import find_breast
 from breastfusion.segmentation.locating import MammogramFinder
@@ -35,6 +36,7 @@ from breastfusion.training.decoder_fitting import (
 from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
+from breastfusion.training.wording import sources_of, split_by, true_of
 
 SCHEDULE = Schedule(steps=1300, batch=8)
 # The threshold allows this many false marks on an image of the training folds.
@@ -138,7 +140,8 @@ def _rows(
 def _outlines(cases: Sequence[Case], marks: pd.DataFrame) -> dict[str, list[Region]]:
     outlines = {}
     for case in tqdm(cases, "Outlining", unit="image"):
-        own = marks[(marks.source == case.source) & (marks.case == case.name)]
+        shown = coded(case)
+        own = marks[(marks.source == shown.source) & (marks.case == shown.name)]
         image = clean(load_scan(case), Modality.MAMMOGRAM)
         outlines[key_of(case)] = [
             MammogramFinder.outlined(
@@ -156,6 +159,8 @@ def _threshold(marks: pd.DataFrame) -> float:
 
 
 def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card:
+    known = all(case.has_patient_id for case in cases)
+    drawn = "patients" if known else f"images, drawn {split_by(cases)}"
     return Card(
         name=name,
         kind="segmenter",
@@ -164,17 +169,29 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
         summary="Places up to three ranked marks on masses: a centre-point detector on a frozen "
         "DINOv2 encoder.",
         intended_input="One whole CC or MLO mammogram, processed for presentation.",
-        split=f"{FOLDS} decoders, each trained without one fold of the training patients. The "
+        split=f"{FOLDS} decoders, each trained without one fold of the training {drawn}. The "
         f"threshold allows {_FALSE_MARKS} false marks an image on those held-out folds. Test and "
         "outside images are marked by the decoders' average, as in use.",
-        known_failures=[
-            "It looks for masses only. Calcifications and distortions are not assessed.",
-            "It misses masses, most often small ones and those in dense tissue. No finding does "
-            "not mean no cancer.",
-            "It never saw a normal breast in training, and marks many. Lymph nodes, the nipple "
-            "and overlapping glands draw false marks.",
-            "It learned from scanned film. Its accuracy on digital mammograms is unmeasured.",
-        ],
+        known_failures=true_of(
+            [
+                "It looks for masses only. Calcifications and distortions are not assessed.",
+                "It misses masses, most often small ones and those in dense tissue. No finding "
+                "does not mean no cancer.",
+                When(
+                    Data.NO_NORMALS,
+                    "It never saw a normal breast in training, and marks many. Lymph nodes, the "
+                    "nipple and overlapping glands draw false marks.",
+                    "Lymph nodes, the nipple and overlapping glands draw false marks.",
+                ),
+                When(
+                    Data.FILM,
+                    "It learned from scanned film. Its accuracy on digital mammograms is "
+                    "unmeasured.",
+                    UNLIKE,
+                ),
+            ],
+            cases,
+        ),
         sources=sources_of(cases),
         backbones=[dinov2.SMALL.weights.hub_id],
         seed=seed,

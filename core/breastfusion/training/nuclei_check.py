@@ -8,7 +8,6 @@ from tqdm import tqdm
 
 from breastfusion.cards import PREDICTIONS, Card, write_card
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
 from breastfusion.evaluation.overlap import dice
@@ -16,6 +15,7 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality
 from breastfusion.segmentation.nuclei import find_nuclei
 from breastfusion.training.rows import identify
+from breastfusion.training.wording import sources_of
 
 
 def measure(cases: Sequence[Case], out: Path, *, seed: int) -> None:

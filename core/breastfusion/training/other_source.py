@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.evaluation.studies import OTHER_SOURCE
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.learning.lesson import Codes, Flags, Lesson
@@ -39,7 +40,7 @@ def leave_sources_out(
         if not _can_calibrate(lesson.positive[kept], fold[kept]):
             continue
         ensemble = Trainer(recipe.panel, lesson.part(kept), fold[kept]).fit()
-        variant = f"trained on {' and '.join(each for each in sources if each != left_out)}"
+        variant = f"trained on {' and '.join(coded_source(s) for s in sources if s != left_out)}"
         tested = {case: each for case, each in measured.items() if case.source == left_out}
         examples = [example for each in tested.values() for example in each.examples]
         scores = scored_examples(examples, ensemble, lesson.radiomics_names)

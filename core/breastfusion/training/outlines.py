@@ -1,6 +1,7 @@
 """Outlines that a segmenter drew on patients it was not trained on, kept for the classifiers."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from breastfusion.cards import models_root
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
+from breastfusion.datasets.pseudonyms import is_published
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks.digest import file_digest
@@ -21,7 +22,9 @@ FILE_NAME = "outlines.json"
 
 def key_of(case: Case) -> str:
     """Only the public sets' names are known to mean one image everywhere."""
-    return f"{case.source}/{case.name if case.source in CREDITS else file_digest(case.image)}"
+    if is_published(case.source, case.name):
+        return f"{case.source}/{case.name}"
+    return f"own/{file_digest(case.image)}"
 
 
 def write_outlines(folder: Path, outlines: Mapping[str, Sequence[Region]]) -> None:
@@ -41,7 +44,9 @@ def held_out_regions(case: Case, modality: Modality) -> list[Region] | None:
 @cache
 def _shipped(modality: Modality) -> dict[str, Any]:
     path = models_root() / f"{modality}-segmenter" / FILE_NAME
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+    stored = json.loads(path.read_bytes()) if path.is_file() else {}
+    # An earlier release wrote the user's name for her data before the digest.
+    return {re.sub(r"^.*/(?=[0-9a-f]{64}$)", "own/", key): each for key, each in stored.items()}
 
 
 def _edge(region: Region) -> list[int]:

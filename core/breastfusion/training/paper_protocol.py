@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from breastfusion.datasets.folds import draw_folds, patient_of
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.learning.calibration import Platt
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.lesson import Classes, Flags, Lesson, Member, rows_of
@@ -95,7 +96,7 @@ def _rows(
     suffix = " patch" * (recipe.reads is Reads.PATCHES)
     return [
         described(recipe, row.case, {})
-        | {"case": row.case.name + suffix, "split": SPLIT, "truth": row.name}
+        | {"case": coded(row.case).name + suffix, "split": SPLIT, "truth": row.name}
         | {"outline": row.example.outline, "annotated": bool(row.case.annotated)}
         | scores
         for row, scores in zip(tested, scored(ensemble, rows_of(lesson.table, test)), strict=True)

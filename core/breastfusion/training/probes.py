@@ -12,6 +12,7 @@ from breastfusion.datasets import busi, monuseg
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.imaging.scan import Modality
 from breastfusion.training import imitations, looks
 from breastfusion.training.looks import Change, Picture
@@ -142,4 +143,5 @@ def _changed(cases: Sequence[Case], seed: int) -> Iterator[Probe]:
 def _probe(
     case: Case, kind: str, pixels: Picture, modality: Modality | None, *, synthetic: bool = False
 ) -> Probe:
-    return Probe(case.source, case.name, patient_of(case), kind, pixels, modality, synthetic)
+    shown = coded(case)
+    return Probe(shown.source, shown.name, patient_of(shown), kind, pixels, modality, synthetic)

@@ -14,9 +14,9 @@ from breastfusion.analysis.glance import glance_at
 from breastfusion.analysis.recogniser import FILE_NAME, Floats, appearance
 from breastfusion.cards import Card, write_card
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of, require_patients
 from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.evaluation.refusal_figures import DECISIONS
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import dinov2
@@ -27,6 +27,7 @@ from breastfusion.training.probes import DRAWINGS, probes
 from breastfusion.training.recogniser_fitting import Lesson, fit
 from breastfusion.training.refusal_check import decisions
 from breastfusion.training.seeds import rng_for
+from breastfusion.training.wording import sources_of
 
 _OF_A_MODALITY = 600
 _DRAWINGS_OF_A_KIND = 25
@@ -41,9 +42,10 @@ def train(cases: Sequence[Case], out: Path, *, seed: int) -> None:
     for case, modality in tqdm(chosen, "Breast images"):
         plain = looks.plain(load_scan(case), modality)
         embedding = _embedded(looks.varied(plain, modality, rng_for(case, seed + 1)))
-        lessons.append(Lesson(embedding, modality, case.source, folds[patient_of(case)]))
+        lessons.append(Lesson(embedding, modality, coded(case).source, folds[patient_of(case)]))
     lessons += tqdm(_foreign_lessons(seed), "Foreign images")
     save_file(asdict(fit(lessons)), out / FILE_NAME)
+    folds = {patient_of(coded(c)): folds[patient_of(c)] for c in cases if patient_of(c) in folds}
     rows = decisions(tqdm(probes(cases, seed + 2), "Measuring"), lessons, folds)
     pd.DataFrame(rows).to_csv(out / DECISIONS, index=False)
     write_card(out, _card(out.name, [case for case, _ in chosen], seed))
@@ -79,6 +81,7 @@ def _embedded(picture: Floats) -> Floats:
 
 
 def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
+    left_out = "patient" if all(case.has_patient_id for case in cases) else "fold"
     return Card(
         name=name,
         kind="recogniser",
@@ -89,8 +92,8 @@ def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
         "drawings and the samples of scikit-image, scikit-learn, Matplotlib and pydicom. Rules on "
         "tags, colour and shape refuse the breast images that no model trained on.",
         intended_input="Any image.",
-        split="Each image is decided without its source, or without its patient where a modality "
-        "has one source. A foreign image is decided without its kind.",
+        split="Each image is decided without its source, or without its "
+        f"{left_out} where a modality has one source. A foreign image is decided without its kind.",
         known_failures=[
             "Without tags, it passes a tomosynthesis slice, a Doppler box with little flow, grey "
             "elastography, pink or purple stains other than H&E, and much ultrasound and H&E of "

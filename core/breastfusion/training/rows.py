@@ -5,16 +5,17 @@ from typing import Any
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded
 
 Row = dict[str, Any]
 
 
 def identify(case: Case, folds: Mapping[str, int]) -> Row:
-    fold = folds.get(patient_of(case))
+    fold, shown = folds.get(patient_of(case)), coded(case)
     return {
-        "source": case.source,
-        "case": case.name,
-        "patient": case.patient or case.name,
+        "source": shown.source,
+        "case": shown.name,
+        "patient": shown.patient,
         "split": case.split if fold is None else "cross-validation",
         "fold": "" if fold is None else fold,
         "label": case.label,

@@ -18,10 +18,11 @@ from breastfusion.cards import (
 from breastfusion.datasets.audit import audit
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.pseudonyms import write_key
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
 from breastfusion.recipes.catalogue import find_recipe, method_named, with_classes
-from breastfusion.recipes.recipe import Recipe
+from breastfusion.recipes.recipe import Reads, Recipe
 from breastfusion.recipes.settings import changed
 from breastfusion.training import (
     classifier,
@@ -30,7 +31,7 @@ from breastfusion.training import (
     recogniser,
     ultrasound_segmenter,
 )
-from breastfusion.training.eligibility import eligible, subtypes_of
+from breastfusion.training.eligibility import eligible, of_masses, subtypes_of
 
 _SEGMENTERS = {
     Modality.ULTRASOUND: ultrasound_segmenter.train,
@@ -63,6 +64,7 @@ def train(name: str, data: Path, out: Path, options: Options) -> None:
         )
     cases = [case.absolute() for case in find_cases(data)]
     if name == "recogniser":
+        _write_key([case for case in cases if case.modality], out)
         with _staging(out.resolve(), name, None) as folder:
             return recogniser.train(cases, folder, seed=options.seed)
 
@@ -73,7 +75,9 @@ def train(name: str, data: Path, out: Path, options: Options) -> None:
         cases = [replace(case, masks=(), boxes="all") for case in cases]
     with _staging(out.resolve(), name, modality) as folder:
         if not method:
-            _SEGMENTERS[modality](_audited(cases, options)[0], folder, seed=options.seed)
+            cases = _audited(of_masses(cases), options)[0]
+            _write_key(cases, out)
+            _SEGMENTERS[modality](cases, folder, seed=options.seed)
             return None
         settings = changed(method.FULL if options.full else method.Settings(), options.changes)
         _train_classifier(find_recipe(name, modality, asdict(settings)), cases, folder, options)
@@ -90,12 +94,16 @@ def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: 
             f"The data does not say which of its classes ({names}) are malignant. Put their "
             "folders under ones named benign and malignant, or give a manifest with a label."
         )
+    # Before the audit, or a calcification's split or label would count against a mass.
+    if recipe.reads in (Reads.FINDINGS, Reads.LESIONS):
+        cases = of_masses(cases)
     cases, fingerprints, leaks = _audited(cases, options)
     cases = eligible(recipe, cases)
     if options.subtypes:
         if not recipe.classes.malignancy or recipe.merged_labels:
             raise InputError(f"{recipe.name} cannot learn subtypes. Leave out --target subtype.")
         recipe = with_classes(recipe, subtypes_of(cases))
+    _write_key(cases, folder)
     classifier.train(
         recipe,
         cases,
@@ -119,6 +127,11 @@ def _audited(
         return found.mended, fingerprints, ()
     _log.warning("As asked, nothing is mended or left out but unreadable files.")
     return [case for case in cases if case in found.fingerprints], fingerprints, found.leaks
+
+
+def _write_key(cases: list[Case], out: Path) -> None:
+    if key := write_key(cases, out.resolve().name):
+        _log.warning("The model lists your images under codes. Their key is %s.", key)
 
 
 def _only_modality(cases: list[Case]) -> Modality:

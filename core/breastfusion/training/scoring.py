@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from breastfusion.datasets.case import Case
+from breastfusion.datasets.pseudonyms import coded
 from breastfusion.learning.ensemble import ENSEMBLE, Ensemble
 from breastfusion.learning.lesson import Table
 from breastfusion.learning.outlines import Outline
@@ -57,7 +58,8 @@ def predictions(
     marks = {"annotated": measured.annotated}
     if recipe.reads is Reads.PATCHES:
         for number, (example, row) in enumerate(scores.items(), 1):
-            yield {"case": f"{case.name} patch {number}", "outline": example.outline} | marks | row
+            name = f"{coded(case).name} patch {number}"
+            yield {"case": name, "outline": example.outline} | marks | row
         return
     for outline in measured.outlines:
         own = [row for example, row in scores.items() if example.outline is outline]

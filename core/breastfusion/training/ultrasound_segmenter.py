@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from breastfusion.cards import PREDICTIONS, Card, write_card
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import sources_of
 from breastfusion.datasets.folds import FOLDS, assign_folds, patient_of, require_patients
 from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.evaluation.overlap import dice
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Region, painted
@@ -21,6 +21,7 @@ from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.cleaning import clean
 from breastfusion.preprocessing.scan_area import find_scan_area
+from breastfusion.recipes.recipe import Data, When
 from breastfusion.segmentation import lesion_unet
 from breastfusion.segmentation.hypoechoic import outline_hypoechoic
 from breastfusion.segmentation.lesion_unet import LesionUNet
@@ -30,6 +31,7 @@ from breastfusion.training.decoder_fitting import Schedule, fit_decoder, stored_
 from breastfusion.training.outlines import key_of, write_outlines
 from breastfusion.training.rows import Row, identify
 from breastfusion.training.seeds import rng_for
+from breastfusion.training.wording import sources_of, split_by, true_of
 
 SCHEDULE = Schedule(steps=900, batch=16)
 # The threshold leaves this share of the training folds' normal images with no finding.
@@ -92,7 +94,8 @@ def train(cases: Sequence[Case], out: Path, *, seed: int, schedule: Schedule = S
         for index in np.flatnonzero(source_of != largest):
             image = images[index]
             kept = [region for region in image.candidates(unet) if (region.confidence or 0) >= 0.5]
-            rows += _rows(image, folds, f"U-Net trained on {largest}", kept, image.outline(unet))
+            method = f"U-Net trained on {coded_source(largest)}"
+            rows += _rows(image, folds, method, kept, image.outline(unet))
 
     decoders.save_decoders(out / decoders.FILE_NAME, fold_decoders)
     pd.DataFrame(rows).to_csv(out / PREDICTIONS, index=False, float_format="%.4f")
@@ -168,17 +171,26 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
         summary="Finds and outlines lesions: a U-Net decoder on a frozen DINOv2 encoder.",
         intended_input="One B-mode breast ultrasound frame, cropped or as a whole screen, "
         "with or without a box around the lesion.",
-        split=f"{FOLDS}-fold cross-validation by patient (BUSI: by duplicate group). Each image is "
+        split=f"{FOLDS}-fold cross-validation {split_by(cases)}. Each image is "
         "outlined by the one decoder that did not train on it, at a threshold set on the other "
         "folds. In use, the decoders are averaged.",
-        known_failures=[
-            "It misses some lesions, most often faint or very small ones. No finding does not "
-            "mean no cancer.",
-            "Ribs, fat lobules, ducts and shadows can be outlined as lesions.",
-            "The deep edge of a shadowing mass is a guess.",
-            "It misses more lesions, and outlines them less well, on scanners it has not seen.",
-            "Nearly all of its normal images come from one hospital.",
-        ],
+        known_failures=true_of(
+            [
+                "It misses some lesions, most often faint or very small ones. No finding does not "
+                "mean no cancer.",
+                "Ribs, fat lobules, ducts and shadows can be outlined as lesions.",
+                "The deep edge of a shadowing mass is a guess.",
+                "It misses more lesions, and outlines them less well, on scanners it has not seen.",
+                When(
+                    Data.NORMALS_OF_BUSI, "Nearly all of its normal images come from one hospital."
+                ),
+                When(
+                    Data.NO_NORMALS,
+                    "It never saw a normal image, so it outlines something in each.",
+                ),
+            ],
+            cases,
+        ),
         sources=sources_of(cases),
         backbones=[dinov2.SMALL.weights.hub_id],
         seed=seed,

@@ -1,13 +1,14 @@
 """The cases that a classifier got most wrong, which open in Case review."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import streamlit as st
 
 from breastfusion.datasets.case import Case
+from breastfusion.datasets.pseudonyms import decoded
 from breastfusion.errors import InputError
 from breastfusion.evaluation.classifier_figures import worst_errors
 from breastfusion.evaluation.groups import Group
@@ -25,7 +26,8 @@ _PATCH = re.compile(r" patch \d+$")
 
 
 def show_errors(model: str, group: Group) -> None:
-    present = {} if is_demo() else _present(group.cohort.source)
+    listed = [] if is_demo() else _listed()
+    present = any(case.source == group.cohort.source for case in listed)
     task = group.members.task
     titles = {True: f"{task.positive}, scored lowest", False: f"{task.negative}, scored highest"}
     for column, (positive, title) in zip(st.columns(2, gap="large"), titles.items(), strict=True):
@@ -34,7 +36,9 @@ def show_errors(model: str, group: Group) -> None:
             errors = worst_errors(group, positive=positive)
             with st.container(gap="xsmall"):
                 for index, row in errors.iterrows():
-                    _show_error(model, row, present, key=f"error-{index}")
+                    case = _case_of(row, listed)
+                    present |= case is not None
+                    _show_error(model, row, case, key=f"error-{index}")
             if errors.empty:
                 show_note("None was called wrongly.")
     if present:
@@ -49,18 +53,27 @@ def show_errors(model: str, group: Group) -> None:
         )
 
 
-def _present(source: str) -> dict[str, Case]:
+def _listed() -> list[Case]:
     try:
-        return {case.name: case for case in listed_cases() if case.source == source}
+        return listed_cases()
     except InputError as error:
         st.html(notice(str(error), strong=True))
-        return {}
+        return []
 
 
-def _show_error(model: str, row: Any, present: Mapping[str, Case], *, key: str) -> None:
+def _case_of(row: Any, listed: Sequence[Case]) -> Case | None:
+    """A user's images are stored under codes, and a public set's under their names."""
+    image = _PATCH.sub("", row.case)
+    named = (
+        case for case in listed if case.source == row.source and case.name in (row.case, image)
+    )
+    return next(named, None) or (decoded(image, listed) if listed else None)
+
+
+def _show_error(model: str, row: Any, case: Case | None, *, key: str) -> None:
     score = "nothing found" if row.answer == NO_FINDING else percent(row.ensemble)
     about = " · ".join(filter(None, (score, row.get("subtype"))))
-    case = present.get(row.case) or present.get(_PATCH.sub("", row.case))
+    name = case.name if case and not row.case.startswith(case.name) else row.case
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Review", key=key, disabled=case is None) and case:
             open_listed(case)
@@ -68,4 +81,4 @@ def _show_error(model: str, row: Any, present: Mapping[str, Case], *, key: str) 
             assert opened is not None
             preset(opened, model, supplied=row.outline == Outline.SUPPLIED)
             st.switch_page("pages/case_review.py")
-        st.html(f'{escape(row.case)} <span style="opacity:0.65">· {escape(about)}</span>')
+        st.html(f'{escape(name)} <span style="opacity:0.65">· {escape(about)}</span>')

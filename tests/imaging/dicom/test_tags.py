@@ -3,6 +3,7 @@ from pydicom import uid
 from pydicom.sr.codedict import codes
 
 from breastfusion.analysis.tag_checks import objection_in_tags
+from breastfusion.imaging.dicom.tags import one_patient, patients_of
 from breastfusion.imaging.reading import read_scan
 
 
@@ -56,8 +57,38 @@ def test_the_patient_key_tells_patients_apart_without_naming_them(dicom, grey):
         return scan.tags.patient_key
 
     assert key() == key(PatientID="", PatientName="^^") == ""
-    assert key(PatientID="DOE1") == key(PatientID="DOE1", PatientName="Doe^J") != key(PatientID="2")
+    assert key(PatientID="DOE1") == key(PatientID="doe1 ") != key(PatientID="2")
+    assert one_patient(key(PatientID="DOE1"), key(PatientID="DOE1", PatientName="Doe^J"))
+    assert key(PatientID="Anonymous", PatientName="ANON") == ""
     assert key(PatientName="Doe^Jane") == key(PatientName="DOE^JANE^^") != key(PatientName="Doe^Jo")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("Doe^Jane//", "Roe^Mary//", False),
+        ("Doe^Jane//", "Roe^Jane//", False),
+        ("Doe^Jane/19700101/", "Doe^Mary/19700101/", False),
+        ("Doe^Jane/19700101/", "Doe^Jane/19810203/", False),
+        ("Patient^1//", "Patient^12//", False),
+        ("//North", "//South", False),
+        ("Doe^Jane//", "DOE^JANE^^^ //", True),
+        ("Doe^Jane//", "Mrs Jane M. Doe/19700101/North", True),
+        ("Doe^Jane//", "Doe^J//", True),
+        ("Doe^Jane//", "Anonymous//", True),
+        ("Müller^Zoë//", "MUELLER^ZOE//", True),
+        ("O'Neil^Catherine//", "ONeill^Kathryn//", True),
+        ("Doe^Jane/19700101/", "Roe^Jane/19700101/", True),
+        ("Doe^Jane//North", "Doe^Jane//NORTH-PACS", True),
+    ],
+)
+def test_one_id_may_be_two_patients(first, second, same, dicom, grey):
+    keywords = ("PatientName", "PatientBirthDate", "IssuerOfPatientID")
+    shared = {"PatientID": "7", "SpecificCharacterSet": "ISO_IR 192"}
+    headers = (dict(zip(keywords, each.split("/"), strict=True)) for each in (first, second))
+    keys = [read_scan(dicom(grey, **shared, **header)).tags.patient_key for header in headers]
+    assert one_patient(*keys) == one_patient(*keys[::-1]) == same
+    assert len(set(patients_of(keys).values())) == 2 - same
 
 
 def region(kind=1, left=0, right=60):

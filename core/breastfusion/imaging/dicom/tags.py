@@ -2,9 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import combinations, groupby
 
 from pydicom import Dataset, uid
+from scipy.cluster.hierarchy import DisjointSet
 
 from breastfusion.imaging.dicom import modes
 from breastfusion.imaging.dicom.header import for_frame, items, numbers, text
@@ -40,6 +44,14 @@ TOMOSYNTHESIS_CLASSES = (
     uid.BreastProjectionXRayImageStorageForPresentation,
 )
 TOMOSYNTHESIS_TYPES = {"TOMOSYNTHESIS", "TOMO", "TOMO_PROJ", "VOLUME"}
+# What anonymisers write for everyone.
+_NOBODY = re.compile(
+    r"(?:ANON(?:YM(?:OUS|I[SZ]ED)?)?|UNKNOWN|NONE|REMOVED|NO.?(?:ID|NAME)|PATIENT|\W)*"
+)
+_TITLES = {"DR", "MISS", "MR", "MRS", "MS", "PROF"}
+# Letters that spellings of one name exchange, or leave out.
+_ALIKE = str.maketrans("CQZWØŁĐ", "KKSVOLD")
+_UNSTEADY = re.compile("[AEIOUYHJ?]")
 
 
 def read_tags(dataset: Dataset, frame: int, frame_count: int) -> Tags:
@@ -134,10 +146,77 @@ def _side_and_view(words: str) -> tuple[str, str]:
     return side[:1], view
 
 
+def one_patient(first: str, second: str) -> bool:
+    """Whether two patient keys share an id, and nothing that both files state tells them apart."""
+    (id_a, *stated_a), (id_b, *stated_b) = first.split(":"), second.split(":")
+    if id_a != id_b or not (stated_a and stated_b):
+        return id_a == id_b
+    (issuer_a, born_a, name_a), (issuer_b, born_b, name_b) = stated_a, stated_b
+    words_a, words_b = name_a.split(), name_b.split()
+    if born_a and born_b and born_a != born_b:
+        return False
+    if born_a and born_b and words_a[1:2] and words_a[1:2] == words_b[1:2]:
+        # Her given name, under a new family name.
+        return True
+    if not (words_a and words_b):
+        # Systems spell an issuer in their own ways, so it decides only where nothing else can.
+        return bool(born_a and born_b) or issuer_a == issuer_b or not (issuer_a and issuer_b)
+    return _among(words_a, words_b) or _among(words_b, words_a)
+
+
+def patients_of(keys: Iterable[str]) -> dict[str, str]:
+    """For each key, one that stands for its patient. A file that fits two patients joins them."""
+    patients, by_id = DisjointSet(keys), defaultdict(list)
+    for key in patients:
+        by_id[key.partition(":")[0]].append(key)
+    for alike in by_id.values():
+        for first, second in combinations(alike, 2):
+            if one_patient(first, second):
+                patients.merge(first, second)
+    return {key: patients[key] for key in patients}
+
+
+def _among(words: list[str], others: list[str]) -> bool:
+    """In any order. An initial fits any word that starts with it."""
+    return all(any(w.startswith(o) or o.startswith(w) for o in others) for w in words)
+
+
 def _patient_key(dataset: Dataset) -> str:
-    name = " ".join(text(dataset, "PatientName").replace("^", " ").split())
-    by_name = f"{name}\\{text(dataset, 'PatientBirthDate')}" if name else ""
-    return key_of(text(dataset, "PatientID") or by_name)
+    """The id's digest, then short ones of the issuer, the birth date and each word of the name."""
+    identity, name = (
+        "" if _NOBODY.fullmatch(written := text(dataset, keyword)) else written
+        for keyword in ("PatientID", "PatientName")
+    )
+    born = text(dataset, "PatientBirthDate")
+    if not identity:
+        name = " ".join(name.replace("^", " ").split())
+        return key_of(name and f"{name}\\{born}")
+
+    def short(part: str) -> str:
+        return key_of(part and f"{identity}\\{part}")[:3]
+
+    words = [] if name == identity else _sounds(name)
+    stated = (
+        short(text(dataset, "IssuerOfPatientID")),
+        short(re.sub(r"\D", "", born)),
+        " ".join(short(word[0]) + short(word[1:]) for word in words),
+    )
+    return ":".join((key_of(identity), *stated)) if any(stated) else key_of(identity)
+
+
+def _sounds(name: str) -> list[str]:
+    """Each word without what spellings differ in, so that Müller and Mueller are alike."""
+    letters = unicodedata.normalize("NFKD", name.partition("=")[0] or name)
+    plain = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
+    sounds = []
+    for word in re.findall(r"\d+|(?:[^\W\d_]|\?)+", plain.replace("PH", "F")):
+        if word.isdigit():
+            sounds.append(f"#{word}")
+        elif word not in _TITLES:
+            first, rest = word[0].translate(_ALIKE), _UNSTEADY.sub("", word[1:].translate(_ALIKE))
+            # The full stop tells a short word from an initial.
+            sounds.append(first + "".join(c for c, _ in groupby(rest)) + "." * (len(word) > 1))
+    return sounds
 
 
 def key_of(identity: str) -> str:
