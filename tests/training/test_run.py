@@ -86,9 +86,12 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
     assert "no patient ids" in read_classifier(tmp_path / "model").groups[0].ensemble.size
 
     measured, measure = [], extraction.measure
-    monkeypatch.setattr(
-        extraction, "measure", lambda s, *a, **k: measured.extend(s) or measure(s, *a, **k)
-    )
+
+    def counted(specimens, extractors, *, radiomics):
+        measured.extend(specimens if extractors or radiomics else [])
+        return measure(specimens, extractors, radiomics=radiomics)
+
+    monkeypatch.setattr(extraction, "measure", counted)
     assert train(own_data, tmp_path / "again", "--modality", "mammogram") == 0
     first, second = (pd.read_csv(tmp_path / name / PREDICTIONS) for name in ("model", "again"))
     pd.testing.assert_frame_equal(first, second)
