@@ -20,6 +20,9 @@ from breastfusion.networks.runtime import keras
 
 # Where in the scratch file each picture's tokens start.
 _offsets: dict[str, int] = {}
+# Those that the disk had no room for.
+_in_memory: dict[str, NDArray[np.float16]] = {}
+_MEMORY_BYTES = 3 * 2**30
 _weights = ArrayCache("decoders", limit_bytes=2**28)
 
 Batch = tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...]]
@@ -40,21 +43,26 @@ def store_tokens(
 ) -> str:
     """Encodes a picture unless this run has, and returns the key to `stored_tokens`."""
     key = digest_of(picture, blocks)
-    if key not in _offsets:
-        tokens = encode(picture)
-        try:
-            end = _scratch().seek(0, os.SEEK_END)
-            np.save(_scratch(), tokens)
-        except OSError as error:
-            raise InputError(
-                "The encoded images do not fit on the disk. Set BREASTFUSION_CACHE to a folder "
-                "with room, or train on fewer images."
-            ) from error
+    if key in _offsets or key in _in_memory:
+        return key
+    tokens = encode(picture)
+    try:
+        end = _scratch().seek(0, os.SEEK_END)
+        np.save(_scratch(), tokens)
         _offsets[key] = end
+    except OSError as error:
+        if len(_in_memory) * tokens.nbytes > _MEMORY_BYTES:
+            raise InputError(
+                "The encoded images fit neither on the disk nor in memory. Set BREASTFUSION_CACHE "
+                "to a folder with room, or train on fewer images."
+            ) from error
+        _in_memory[key] = tokens
     return key
 
 
 def stored_tokens(key: str) -> NDArray[np.float16]:
+    if key in _in_memory:
+        return _in_memory[key]
     _scratch().seek(_offsets[key])
     return np.load(_scratch())
 
