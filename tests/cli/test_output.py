@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from breastfusion.cli import train
 from breastfusion.cli.main import main
 from breastfusion.cohorts.jobs import write_files
 from breastfusion.errors import InputError
@@ -67,3 +69,9 @@ def test_a_library_that_cannot_be_imported_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "tqdm", None)
     assert main(["analyze", "scan.png"]) == 1
     assert "tqdm" in capsys.readouterr().err
+
+
+def test_a_disk_that_fills_during_training_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(train, "run", lambda _: Path("/dev/full").write_bytes(b"weights"))
+    assert main(["train", "default", str(tmp_path), "--out", str(tmp_path)]) == 1
+    assert "The disk is full" in capsys.readouterr().err

@@ -1,7 +1,9 @@
 """The `breastfusion` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import errno
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -47,7 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        if not (failure := failed_import(error)):
+        if not (failure := failed_import(error) or _full_disk(error)):
             raise
         print(failure, file=sys.stderr)
         return 1
+
+
+def _full_disk(error: Exception) -> str | None:
+    # By its words, since the libraries that save weights raise errors of their own.
+    full = os.strerror(errno.ENOSPC) in str(error)
+    return "The disk is full. Make room, and run the command again." if full else None
