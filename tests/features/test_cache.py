@@ -44,8 +44,7 @@ def test_a_full_disk_stops_nothing_and_is_mentioned_once(tmp_path, monkeypatch, 
     assert len(caplog.messages) == 1
     assert "BREASTFUSION_CACHE" in caplog.text
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert caches[0].get("a")["x"].sum() == 200_000
-    assert caches[0].get("b") is None
+    assert caches[0].get("a") is None
 
 
 def test_a_read_only_cache_is_still_read(monkeypatch):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load, load_file, save
+from safetensors.numpy import load_file, save
 
 from breastfusion.locations import cache_root, write_whole
 
@@ -41,18 +41,13 @@ def digest_of(*parts: object) -> str:
 
 
 class ArrayCache:
-    """Keeps the most recently used entries. Several processes may share it.
-
-    What the disk refuses stays in memory, up to a tenth of the limit.
-    """
+    """Keeps the most recently used entries. Several processes may share it."""
 
     def __init__(self, name: str, *, limit_bytes: int) -> None:
         self._name = name
         self._limit = limit_bytes
         # Starting full makes the first write check what earlier runs left.
         self._written = limit_bytes
-        self._refused: dict[Path, bytes] = {}
-        self._refused_bytes = 0
 
     @property
     def folder(self) -> Path:
@@ -61,8 +56,6 @@ class ArrayCache:
     def get(self, key: str) -> Arrays | None:
         remove_retired_entries(cache_root())
         path = self.folder / key
-        if path in self._refused:
-            return load(self._refused[path])
         with contextlib.suppress(OSError):
             os.utime(path)
         try:
@@ -72,11 +65,9 @@ class ArrayCache:
 
     def put(self, key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
         content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
-        path = self.folder / key
-        self._refused_bytes -= len(self._refused.pop(path, b""))
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole({path: content})
+            write_whole({self.folder / key: content})
             self._written += len(content)
             if self._written > self._limit // 10:
                 self._trim()
@@ -89,9 +80,6 @@ class ArrayCache:
                     cache_root(),
                     error.strerror,
                 )
-            if self._refused_bytes + len(content) <= self._limit // 10:
-                self._refused[path] = content
-                self._refused_bytes += len(content)
 
     def _trim(self) -> None:
         self._written = 0
