@@ -150,6 +150,33 @@ def test_an_upload_waits_for_an_uploader_that_is_out_of_sight(page, address):
     expect_received(page, "a")
 
 
+def test_an_upload_for_one_case_reaches_no_other(page, address):
+    visit(page, address)
+    slow = held_upload(page, "first")
+    page.get_by_text("Another case").click()
+    expect(page.locator(".st-key-upload-files-other")).to_be_visible()
+    slow.continue_()
+    choose(page, "other")
+    expect_received(page, "other")
+    page.get_by_text("Another case").click()
+    expect_received(page, "other", "first")
+
+
+def test_a_dropped_file_follows_its_uploader_too(page, address, tmp_path):
+    visit(page, address)
+    (file := tmp_path / "dropped").write_bytes(b"pixels")
+    page.route("**/upload_file/**", lambda _: None, times=1)
+    box = page.get_by_test_id("stFileUploaderDropzone").bounding_box()
+    drag = {"items": [], "files": [str(file)], "dragOperationsMask": 1}
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        event = {"type": step, "x": box["x"] + 200, "y": box["y"] + 10, "data": drag}
+        devtools.send("Input.dispatchDragEvent", event)
+    expect(page.get_by_test_id("stFileChipIconSpinner")).to_be_visible()
+    page.get_by_text("Move").click()
+    expect_received(page, "dropped")
+
+
 @EITHER
 def test_uploads_outlast_a_dropped_connection(page, address, kind):
     connection = Connection(page)

@@ -25,9 +25,11 @@ header("Uploads")
 got = st.session_state.setdefault("got", [])
 st.button("Run again")
 moved = st.toggle("Move") or ("moving" in st.query_params and got)
+owner = "other" if st.toggle("Another case") else "first"
 if not st.toggle("Hide"):
     with st.sidebar if moved else st.container():
-        uploader("Files", receive, key="files", several="single" not in st.query_params)
+        several = "single" not in st.query_params
+        uploader("Files", receive, key="files", several=several, owner=owner)
 st.container(key="got").text(f"[{' '.join(got)}]")
 if "polling" in st.query_params:
     poll()

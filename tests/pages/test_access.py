@@ -2,6 +2,7 @@ import asyncio
 import logging
 import re
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -270,6 +271,11 @@ def test_a_visitor_carries_her_browsers_value(demo, cookie, known, monkeypatch):
     monkeypatch.setenv("BREASTFUSION_DEMO", demo)
     monkeypatch.setattr(type(st.context), "cookies", {BROWSER_COOKIE: cookie})
     assert visitor().browser == (cookie if known else None)
+
+
+def test_ctrl_c_is_no_error(monkeypatch):
+    monkeypatch.setattr(cli, "_main_run", Mock(side_effect=KeyboardInterrupt))
+    assert main([]) == 0
 
 
 @pytest.mark.parametrize("headless", [False, True])

@@ -3,6 +3,7 @@
 import argparse
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 from breastfusion.errors import InputError
@@ -39,7 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     # Streamlit would ask a website for it, to greet with, before it has imported app.py.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
     app = str(resource_root() / "app.py")
-    cli.main(["run", app, *_settings(), *server], prog_name="streamlit", standalone_mode=False)
+    command = cli.main.make_context("streamlit", ["run", app, *_settings(), *server])
+    # Ctrl+C is the usual way to stop. The server raises it again once it has shut down.
+    with command, suppress(KeyboardInterrupt):
+        cli.main.invoke(command)
     return 0
 
 
