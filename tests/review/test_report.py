@@ -17,14 +17,17 @@ from PIL import Image
 
 from breastfusion.analysis.files import pictures_of
 from breastfusion.analysis.result import Result, Status
+from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.errors import InputError
 from breastfusion.evaluation.track_record import track_record
+from breastfusion.imaging.region import Box
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.outlines import Outline
 from breastfusion.review.burned_in import burned_in_warning
 from breastfusion.review.call import ReaderCall
 from breastfusion.review.handover import dicom_files, file_stem
 from breastfusion.review.report.pdf import report_pdf
+from breastfusion.segmentation.tissue import find_tissue
 from tests.handmade import SECRETS, dicom_source, rectangle, result_of, speckle
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
@@ -197,6 +200,51 @@ def test_a_name_in_the_margin_is_warned_of_and_hidden(modality):
     )
     assert hidden[:130].max() < 10 < 200 < shown[:130].max()
     assert abs(hidden[300:600, :700].mean() - shown[300:600, :700].mean()) < 1
+
+
+def named(pixels, ink, scale, place):
+    cv2.putText(pixels, "KOWALSKA MARIA", place, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 2)
+    return pixels
+
+
+def likeness(picture, name):
+    """How closely the picture's detail follows the strokes of the name, from 0 to 1."""
+    picture = cv2.resize(picture, name.shape[::-1], interpolation=cv2.INTER_AREA).astype(float)
+    line = Box.around(name > 0).slices
+    details = (each - cv2.GaussianBlur(each, (0, 0), 4) for each in (picture, name.astype(float)))
+    return abs(np.corrcoef([each[line].ravel() for each in details])[0, 1])
+
+
+@pytest.mark.parametrize("phantom", PHANTOMS[1:], ids=lambda phantom: phantom.modality)
+@pytest.mark.parametrize(
+    ("ink", "opacity", "scale"),
+    [((255, 255, 255), 1, 1.6), ((0, 0, 0), 1, 0.6), ((255, 255, 0), 1, 0.9), ((0, 0, 0), 0.4, 1)],
+    ids=["large", "dark", "yellow", "faint"],
+)
+def test_a_name_across_the_finding_is_only_in_a_report_that_asks(phantom, ink, opacity, scale):
+    pixels, lesion = phantom.draw()
+    lesion = rectangle(100, 100, 500, 400, pixels.shape[:2]) if lesion is None else lesion
+    name = named(
+        np.zeros(lesion.shape, np.uint8), 255, scale, (90, int(Box.around(lesion).centre[1]))
+    )
+    cover = opacity * name[..., None] / 255
+    pixels = np.rint((1 - cover) * np.atleast_3d(pixels) + cover * ink).astype(np.uint8)
+    result = result_of(png_bytes(pixels), [lesion], modality=phantom.modality)
+    hidden, shown = (
+        max(pictures_in(report_pdf(result, identify=asked)), key=np.size) for asked in (False, True)
+    )
+    assert likeness(hidden, name) < 0.15 < 0.4 < likeness(shown, name)
+    assert np.corrcoef(hidden.ravel(), shown.ravel())[0, 1] > 0.5
+
+
+def test_the_outline_of_tissue_does_not_trace_a_label_on_the_glass():
+    pixels = np.vstack([PHANTOMS[-1].draw()[0], np.full((200, 700, 3), 243, np.uint8)])
+    name = named(np.zeros(pixels.shape[:2], np.uint8), 255, 1.5, (90, 580))
+    pixels[name > 127] = 30
+    tissue = find_tissue(pixels.astype(np.float32) / 255)
+    assert tissue[name > 127].mean() > 0.9
+    pdf = report_pdf(result_of(png_bytes(pixels), [tissue], modality="histology"))
+    assert likeness(max(pictures_in(pdf), key=np.size), name) < 0.15
 
 
 def test_the_headers_flag_is_warned_of(result):

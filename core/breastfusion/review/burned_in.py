@@ -12,12 +12,13 @@ from breastfusion.imaging.source import Source
 from breastfusion.preprocessing.annotations import find_annotations, remove_annotations
 from breastfusion.preprocessing.scan_area import find_scan_area
 from breastfusion.review.header import header_of
+from breastfusion.review.strokes import without_strokes
 from breastfusion.segmentation.breast import find_breast
 from breastfusion.segmentation.masks import disc, enlarged, reduced
 
 WARNING = (
     "This image seems to have text burned into it, which may name the patient. "
-    "Look at the exported pictures before you share them."
+    "DICOM results, PNG files and a report that names the patient show it."
 )
 
 _WORKING_SIDE = 1024
@@ -27,7 +28,7 @@ _FEWEST_INKED = 20
 
 
 def burned_in_warning(result: Result, source: Source | None) -> str | None:
-    """From the header's own flag, and from thin strokes among what `without_text` would hide."""
+    """From the header's own flag, and from thin strokes in the margins or among the marks."""
     if result.scan is None:
         return None
     header = header_of(source)
@@ -35,28 +36,32 @@ def burned_in_warning(result: Result, source: Source | None) -> str | None:
         return WARNING
     if result.modality not in (Modality.ULTRASOUND, Modality.MAMMOGRAM):
         return None
+    unmarked = result.scan.grey
+    if result.modality is Modality.ULTRASOUND:
+        marked = cv2.dilate(find_annotations(result.scan.pixels).astype(np.uint8), disc(2)) > 0
+        unmarked = remove_annotations(unmarked, marked).picture
     grey, shown = (
-        reduced(each, _WORKING_SIDE) for each in (result.scan.grey, without_text(result))
+        reduced(each, _WORKING_SIDE) for each in (result.scan.grey, unmarked * _body(result))
     )
     strokes = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, disc(5))
     return WARNING if (np.minimum(strokes, grey - shown) > _INK).sum() >= _FEWEST_INKED else None
 
 
 def without_text(result: Result) -> NDArray[np.float32]:
-    """The image, black outside the echoes or the breast, and with ultrasound marks painted out."""
+    """The image with no thin stroke left, and black outside the echoes or the breast."""
     scan = result.scan
     assert scan is not None
-    if result.modality is Modality.ULTRASOUND:
-        # Grown, or the letters' blurred rims could still be read.
-        marked = cv2.dilate(find_annotations(scan.pixels).astype(np.uint8), disc(2)) > 0
-        picture, kept = remove_annotations(scan.grey, marked).picture, _echoes(scan)
-    elif result.modality is Modality.MAMMOGRAM:
-        picture, kept = scan.grey, _breast(scan)
-    else:
-        return scan.pixels
+    if result.modality in (Modality.ULTRASOUND, Modality.MAMMOGRAM):
+        return without_strokes(scan.grey) * _body(result)
+    return without_strokes(scan.pixels)
+
+
+def _body(result: Result) -> NDArray[np.bool_]:
+    assert result.scan is not None
+    kept = (_echoes if result.modality is Modality.ULTRASOUND else _breast)(result.scan)
     for finding in result.findings:
         kept[finding.region.box.slices] = True
-    return picture * kept
+    return kept
 
 
 def _echoes(scan: Scan) -> NDArray[np.bool_]:

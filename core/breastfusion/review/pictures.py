@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 from breastfusion.analysis.illustrations import CYAN, DIMMED, Picture, heated, in_colour, outlined
 from breastfusion.analysis.result import Result
 from breastfusion.explain.heat_map import HeatMap, rendered
-from breastfusion.imaging.region import Box, painted
+from breastfusion.imaging.region import Box, Origin, painted
+from breastfusion.imaging.scan import Modality
 
 _OPACITY = 0.7
 
@@ -15,6 +16,10 @@ _OPACITY = 0.7
 def with_outlines(result: Result, pixels: NDArray[np.float32], area: Box, side: int) -> Picture:
     """`area` of the image's `pixels`, with its longer side at the given length."""
     inside = painted((finding.region for finding in result.findings), pixels.shape)
+    for finding in result.findings:
+        if result.modality is Modality.HISTOLOGY and finding.region.origin is not Origin.MASK:
+            # The whole tile: ink on glass passes for tissue, whose outline would spell it out.
+            inside[finding.region.box.slices] = True
     picture = in_colour(pixels[area.slices], side)
     return outlined(picture, inside[area.slices], CYAN, width=2)
 

@@ -73,7 +73,7 @@ def _pictures(result: Result, *, as_it_is: bool) -> dict[str, Any] | None:
     overview = with_outlines(result, pixels, Box.whole(scan.shape), _OVERVIEW_SIDE)
     if len(result.findings) > 1:
         overview = numbered(overview, result, MOST_FINDINGS)
-    hidden = "" if pixels is scan.pixels else ", with its margins and detected text hidden"
+    hidden = "" if as_it_is else ", smoothed to hide any text. Fine detail is lost"
     shown = {f"The image{hidden}": overview}
     if result.findings:
         first, name = result.findings[0], f"{noun(result)} 1"
