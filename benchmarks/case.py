@@ -46,6 +46,13 @@ def resnet_reference() -> Callable[[], object]:
     return run
 
 
+def whole_case(image: Path) -> breastfusion.Result:
+    """With the radiomics on the source's pixels, which are measured only when asked for."""
+    result = breastfusion.analyze(image, force=True)
+    result.to_dict()
+    return result
+
+
 def eager_case(image: Path) -> None:
     """The same case with no compiled graph, PyRadiomics' engine and tf-keras-vis' Grad-CAM."""
 
@@ -57,7 +64,7 @@ def eager_case(image: Path) -> None:
         stack.enter_context(patch.object(CompiledNetwork, "__call__", eagerly))
         stack.enter_context(patch.object(engine, "extract", reference.extract))
         stack.enter_context(patch.object(pipeline, "gradcam"))
-        for finding in breastfusion.analyze(image, force=True).findings:
+        for finding in whole_case(image).findings:
             saliency(load_model("ultrasound"), finding.specimen, "Grad-CAM")
 
 
@@ -77,7 +84,7 @@ def main(image: Path) -> None:
         sys.exit("No lesion was found in this image, so it would not time a whole case.")
     times = medians(
         {
-            "BreastFusion": lambda: breastfusion.analyze(image, force=True),
+            "BreastFusion": lambda: whole_case(image),
             "Eager ResNet50 and its Grad-CAM": resnet_reference(),
             "Our models, eager, with PyRadiomics and tf-keras-vis": lambda: eager_case(image),
         }

@@ -3,11 +3,10 @@
 import streamlit as st
 
 from breastfusion.errors import InputError, ModelError
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done
-from pages.components.reader import current_reader
 from pages.components.review import settings
 from pages.components.review.case import addressed_case, close_case
 from pages.components.review.earlier import earlier_image
@@ -43,7 +42,8 @@ try:
             scan = scaled
             earlier_image(case)
             settings.source_label(case)
-        settings.ask_prevalence()
+        if modality := entry.modality if entry else case.modality:
+            settings.ask_prevalence(modality)
 except InputError as error:
     with instead.container():
         st.subheader("This file cannot be opened", anchor=False)
@@ -70,6 +70,7 @@ if review is None:
 if busy:
     with beside.container():
         awaited(review.work, "Analysing")
+if case.note_modality(review) or busy:
     st.rerun()
 
 # Imported this late so that the image does not wait for the libraries behind the explanations.
@@ -81,7 +82,7 @@ with beside.container(gap="xsmall"):
 if state := review.state:
     with below.container(key="below", gap="medium"):
         with st.container(key="hand-on", gap="xsmall"):
-            hand_on(case, state.result, scan, entry.calls_by(current_reader()) if entry else ())
+            hand_on(case, state.result, scan)
         try:
             show_details(review, state, scan)
         except ModelError as error:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from breastfusion.review.listing import View
 from pages.components.archive import show_archive
 from pages.components.frame import header

@@ -87,7 +87,7 @@ def result_of(source, masks=None, *, modality="ultrasound", frame=None, **change
                 probability_malignant=score,
                 suspicion=thresholds.suspicion(score),
                 members={"radiomics": score, "deep": score / 2},
-                radiomics=dict.fromkeys(model.radiomics_names, 1.0),
+                crop_radiomics=dict.fromkeys(model.radiomics_names, 1.0),
                 heat_map=HeatMap.from_evidence(region.box.grown(30, 40), evidence),
             )
         )

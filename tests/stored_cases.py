@@ -1,5 +1,7 @@
 """Made-up results in a real store, so that its tests need no model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
@@ -32,8 +34,9 @@ def model_in(folder, weights=b"old"):
     return ModelIdentity("made-up", folder_digest(folder), THRESHOLDS, folder)
 
 
-def result_of(model, probability, gap=0.1):
-    scan, box = read_scan(picture()), Box(5, 5, 25, 25)
+def result_of(model, probability, gap=0.1, *, seed=None, **changes):
+    seed = int(1e6 * probability) if seed is None else seed
+    scan, box = read_scan(picture(seed)), Box(5, 5, 25, 25)
     steps = (Step("Crop", scan.pixels, {"side": 40.0}),)
     finding = Finding(
         Region(box, np.tri(20, dtype=bool)),
@@ -41,15 +44,15 @@ def result_of(model, probability, gap=0.1):
         probability,
         THRESHOLDS.suspicion(probability),
         {"deep": probability - gap / 2, "radiomics": probability + gap / 2},
-        {"original_firstorder_Mean": -100 * probability, "undefined": float("nan")},
+        {"original_firstorder_Mean": -100 * probability},
         HeatMap(box, np.eye(4, dtype=np.float32)),
     )
     empty = Result("", Status.NO_FINDING, model=model, modality=Modality.ULTRASOUND, scan=scan)
-    return empty.with_findings([finding])
+    return replace(empty.with_findings([finding]), **changes)
 
 
-def scored(store, model, probability, *, gap=0.1, blind=False, name="a.png", **more):
+def scored(store, model, probability, *, gap=0.1, blind=False, name="a.png", result=None, **more):
     seed = int(1e6 * probability)
     number = store.add(new_case(name, seed, **more), blind=blind)
-    store.finish(number, result_of(model, probability, gap))
+    store.finish(number, result_of(model, probability, gap, **result or {}))
     return number

@@ -1,5 +1,7 @@
 """Handing a result on: as a PDF, as DICOM files, or to the archive. Each is built on its click."""
 
+from collections.abc import Callable, Sequence
+
 import streamlit as st
 
 from breastfusion.analysis.memo import Memo
@@ -16,7 +18,7 @@ from pages.components.markup import notice, small
 
 @st.fragment
 def show_handover(
-    result: Result, *, source: bytes | None, call: ReaderCall | None, key: str
+    result: Result, *, source: bytes | None, calls: Callable[[], Sequence[ReaderCall]], key: str
 ) -> None:
     """`source` is the image's file, if there is one. Only DICOM results can go to the archive."""
     if result.scan is None:
@@ -37,7 +39,7 @@ def show_handover(
     with st.container(horizontal=True):
         st.download_button(
             "PDF report",
-            lambda: report_pdf(result, call=call, source=source, identify=identify),
+            lambda: report_pdf(result, calls=calls(), source=source, identify=identify),
             f"{stem}.report.pdf",
             "application/pdf",
             key=f"{key}-report",
@@ -48,7 +50,7 @@ def show_handover(
             return
         st.download_button(
             "DICOM results",
-            lambda: dicom_zip(result, source=source, call=call),
+            lambda: dicom_zip(result, source=source, calls=calls()),
             f"{stem}.dicom.zip",
             "application/zip",
             key=f"{key}-dicom",
@@ -67,7 +69,7 @@ def show_handover(
 
         try:
             with st.spinner("Sending"):
-                archive.send(list(dicom_objects(result, source=source, call=call).values()))
+                archive.send(list(dicom_objects(result, source=source, calls=calls()).values()))
         except BreastFusionError as error:
             st.html(notice(str(error), strong=True))
         else:

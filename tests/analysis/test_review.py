@@ -87,3 +87,32 @@ def test_an_unusable_edit_is_explained_and_changes_nothing(review):
     before = review.state
     assert after(review, Edit(Action.BOX, ((50, 50), (53, 53)))) is before
     assert "too small to measure" in str(review.problem)
+
+
+def test_her_outlines_go_with_the_image_to_another_model_and_back(scan):
+    first = Review(scan, REQUEST)
+    drawn = after(first, Edit(Action.OUTLINE, ((190, 130), (370, 130), (370, 230), (190, 230))))
+    outline = drawn.finding.region
+
+    other = Review(scan, replace(REQUEST, model="hyfusion-x-ultrasound"), edits=first.edits)
+    assert after(other).result.model.name == "hyfusion-x-ultrasound"
+    assert other.state.finding.region is outline
+    cut = after(other, CUT).finding.region.inside.sum()
+    assert cut < outline.inside.sum()
+
+    first.catch_up()
+    assert after(first).finding.region.inside.sum() == cut
+    assert after(first, Edit(Action.UNDO)) is drawn
+
+
+def test_a_model_that_takes_no_outline_says_so_and_keeps_hers():
+    scan, request = read_scan(png_bytes(PHANTOMS[2].draw()[0])), Request(force=True)
+    whole = Review(scan, replace(request, model="screening-ensemble"))
+    box = (240, 400, 340, 500)
+    assert any(
+        "was not used" in w
+        for w in after(whole, Edit(Action.BOX, (box[:2], box[2:]))).result.warnings
+    )
+
+    default = Review(scan, replace(request, modality=Modality.MAMMOGRAM), edits=whole.edits)
+    assert [each.region.box for each in after(default).result.findings] == [box]

@@ -92,7 +92,7 @@ def test_a_real_image_gets_all_six_parts(page, app_url, real_data, modality, pat
     )
     page.get_by_text(re.compile(r"All 1,\d{3} values")).click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download all as CSV").click()
+        page.get_by_role("button", name="Download all as CSV").first.click()
     assert len(download.value.path().read_text().splitlines()) > 1000
 
 

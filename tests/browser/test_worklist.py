@@ -60,7 +60,7 @@ def record(page, assessment):
     idle(page)
     page.get_by_role("combobox", name="Your call").click()
     page.get_by_role("option", name=assessment, exact=True).click()
-    page.get_by_role("button", name="my call").click()
+    page.get_by_role("button", name="my call").dblclick(delay=80)
     expect(page.locator(".bf-calls")).to_contain_text(assessment)
 
 
@@ -71,16 +71,13 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
                 files.writestr(f"malignant/telltale{index}{suffix}.png", png_bytes(picture))
     received = Received(page)
     page.goto(f"{app_url}/worklist")
-    # Streamlit drops an upload that starts in the same instant as a run.
-    expect(page.get_by_text("Models ready")).to_be_visible()
     expect(page.get_by_text("The worklist is empty")).to_be_visible()
-    idle(page)
     page.locator(".st-key-worklist-files input[type=file]").set_input_files(
         {"name": "cases.zip", "mimeType": "application/zip", "buffer": archive.getvalue()}
     )
     expect(page.get_by_text("1 chosen")).to_be_visible()
     page.get_by_text("Read blind").click()
-    page.get_by_role("button", name="Add to worklist").click()
+    page.get_by_role("button", name="Add to worklist").dblclick(delay=80)
     expect(page.get_by_text("Added 2 cases.")).to_be_visible()
 
     # The analysis goes on without the tab that asked for it.
@@ -118,23 +115,28 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
         record_ = served.record(number)
         [answers[number]] = served.results(record_, record_.scan())
     scores = {number: repr(result.probability_malignant) for number, result in answers.items()}
-    signs = {scores[first], "telltale", '"heat"', '"contours"', '"suspicion"', "data:image/png"}
+    signs = {scores[first], '"heat"', '"contours"', '"suspicion"', "data:image/png"}
     signs |= {"estimated probability", "Download the mask", "original_", "Ensemble members"}
     signs |= {"PDF report", "DICOM results"}
-    assert received.holds(signs | {scores[second], "Sensitivity"}) == set()
+    assert received.holds(signs | {scores[second], "Sensitivity", "telltale"}) == set()
     assert set(received.files) <= {"application/gzip", "text/csv", "text/csv; charset=utf-8"}
     assert received.tables()
     for table in received.tables():
-        assert list(table["Case"]) == [f"Open {first}", f"Open {second}"]
+        assert list(table["Case"]) == [f"Open {n:0{len(str(second))}}" for n in (first, second)]
         assert table[["Suspicion", "Probability", "Disagreement", "Truth"]].isna().all(axis=None)
 
     # The same search finds every sign once she has called, so it would have found a leak.
     record(page, "BI-RADS 3")
     expect(verdict).to_be_visible()
     expect(page.locator(".bf-segmentation")).to_be_attached()
-    assert received.holds(signs | {scores[second]}) == signs
+    assert received.holds(signs | {scores[second], "telltale"}) == signs
     record(page, "BI-RADS 4B")
     expect(page.locator(".bf-calls")).to_contain_text("BI-RADS 3 · blindReader <b>1")
+    expect(page.locator(".bf-calls li")).to_have_count(2)
+    page.get_by_role("button", name="Make it final").click()
+    expect(page.get_by_role("combobox", name="By pathology")).to_be_visible()
+    idle(page)
+    assert received.holds({"telltale"})
 
     page.keyboard.press("n")
     expect(hidden).to_be_visible()

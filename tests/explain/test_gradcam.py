@@ -50,7 +50,7 @@ def test_contributions_add_up_to_the_change_in_the_radiomics_member(explained, p
 
     def unexplained(each):
         probability = each.members["radiomics"]
-        shares = sum(part.log_odds for part in contributions(model, each.radiomics))
+        shares = sum(part.log_odds for part in contributions(model, each.crop_radiomics))
         slope = model.ensemble.calibrations_for("supplied")["radiomics"].slope
         return np.log(probability / (1 - probability)) / slope - shares
 

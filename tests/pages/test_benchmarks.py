@@ -166,7 +166,7 @@ def test_a_worst_error_opens_with_its_model_chosen(empty, tmp_path, monkeypatch)
     monkeypatch.setenv("BREASTFUSION_DATA", str(tmp_path / "scans"))
     folder = write_model(empty / "mine", [scored("a.png", "malignant", 0.1, source="scans")])
     # Case review's own chooser stands in for that page, which would analyse the image.
-    monkeypatch.setattr(st, "switch_page", lambda _: settings._chosen_model(current_case(), None))
+    monkeypatch.setattr(st, "switch_page", lambda _: settings._chosen_model(current_case()))
 
     app = model_opened(folder, "Worst errors").button[0].click().run()
 

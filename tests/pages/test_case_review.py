@@ -12,6 +12,7 @@ from PIL import Image
 from streamlit.testing.v1 import AppTest
 
 from breastfusion.analysis import pipeline
+from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.cli.main import main
 from breastfusion.datasets.case import Case
@@ -106,7 +107,8 @@ def test_page_command_and_training_agree(
     probability = model.ensemble.predict(model.table([trained]), outline)["ensemble"][0]
 
     assert len(page.radiomics) > 1000
-    assert page.radiomics == command["radiomics"] == trained.radiomics
+    assert page.radiomics == command["radiomics"]
+    assert page.findings[0].crop_radiomics == trained.radiomics
     assert page.probability_malignant == pytest.approx(command["probability_malignant"], abs=1e-5)
     assert page.probability_malignant == pytest.approx(probability, abs=1e-5)
 
@@ -247,6 +249,10 @@ def test_her_prevalence_moves_the_probability_and_not_the_answer(app):
     labelled(app.number_input, "Cancers among").set_value(0.1).run()
     assert before in words(app)
     assert re.search(r"At your prevalence of 0.1%: (&lt;1|\d)%", words(app))
+    upload(app, png_bytes(PHANTOMS[3].draw()[0]))
+    assert "At your prevalence" not in words(app)
+    upload(app, PICTURE)
+    assert "At your prevalence of 0.1%" in words(app)
 
 
 @pytest.mark.parametrize(
@@ -265,6 +271,7 @@ def test_a_published_method_can_be_chosen(model, sample, shown, app):
     upload(app, png_bytes(next(each for each in PHANTOMS if each.modality is sample).draw()[0]))
     labelled(app.selectbox, "Model").select(model).run()
     assert re.search(shown, words(app))
+    assert f"Model: {model}" in words(app)
     assert "does not say what each value added" in words(app)
 
 
@@ -281,3 +288,35 @@ def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch)
     upload(app, PICTURE)
     labelled(app.toggle, "Search the 3 images").set_value(True).run()
     assert re.findall(r"(\S+\.png) likeness", words(app)) == ["benign/b.png", "malignant/a.png"]
+
+
+def test_only_methods_for_this_kind_of_image_are_offered(app):
+    upload(app, PICTURE)
+    offered = labelled(app.selectbox, "Model").options
+    assert "hyfusion-x-ultrasound" in offered
+    assert not {"m-vgg16", "lr-pca", "hyfusion-x-mammogram"} & set(offered)
+
+
+def test_her_outline_outlasts_models_scale_modality_and_a_new_session(app):
+    def is_hers(shown):
+        return re.search(r"Placed by A mask or drawing .* Area (\S+)", words(shown))
+
+    upload(app, png_bytes(PHANTOMS[2].draw()[0]))
+    outline = ((250, 410), (330, 410), (330, 490), (250, 490))
+    app.session_state["case"]._shown.edit(Edit(Action.OUTLINE, outline))
+    area = is_hers(app.run())[1]
+
+    for model in ("screening-ensemble", "lr-pca", "hyfusion-x-mammogram", "radiomics-fusion"):
+        labelled(app.selectbox, "Model").select(model).run()
+        assert f"Model: {model}" in words(app)
+    assert is_hers(app)[1] == area
+    labelled(app.number_input, "Pixel width").set_value(1.0).run()
+    labelled(app.selectbox, "Modality").select(Modality.MAMMOGRAM).run()
+    assert labelled(app.selectbox, "Model").value == "radiomics-fusion"
+    labelled(app.selectbox, "Model").select("").run()
+    assert is_hers(app)[1] == area
+
+    reloaded = AppTest.from_file(str(ROOT / "app.py"), default_timeout=300)
+    reloaded.query_params.update(app.query_params)
+    assert is_hers(reloaded.run())[1] == area
+    assert labelled(reloaded.number_input, "Pixel width").value == 1.0

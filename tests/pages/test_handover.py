@@ -10,7 +10,7 @@ from tests.orthanc import PASSWORD, USER, Orthanc
 def handover(result, source):
     from pages.components.handover import show_handover
 
-    show_handover(result, source=source, call=None, key="case")
+    show_handover(result, source=source, calls=list, key="case")
 
 
 def search():

@@ -2,6 +2,7 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,12 @@ from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.result import Result, Status
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.imaging.scan import Spacing
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.review.background import Analyst, analyse_waiting
 from breastfusion.review.listing import Listing, View
+from breastfusion.review.new_case import NewCase, Settings
+from breastfusion.review.private_files import opener_of
 from breastfusion.review.store import Store, store_folder
 from tests.stored_cases import model_in, new_case, picture, result_of, scored
 
@@ -58,8 +62,9 @@ def test_a_case_is_stored_only_on_request_and_opens_as_it_was_left(monkeypatch):
     labelled(app.button, PHANTOMS[0].name).click().run()
     labelled(app.file_uploader, "Your outlines").upload("m", png_bytes(PHANTOMS[0].draw()[1])).run()
     labelled(app.number_input, "Pixel width").set_value(0.1).run()
-    *_, review = app.session_state["case"]._reviews._kept.values()
-    review.edit(Edit(Action.OUTLINE, ((20, 20), (70, 20), (70, 60), (20, 60))))
+    app.session_state["case"]._shown.edit(
+        Edit(Action.OUTLINE, ((20, 20), (70, 20), (70, 60), (20, 60)))
+    )
     assert not store_folder().exists()
     labelled(app.button, "Add to worklist").click().run()
     verdict = re.compile(r"this lesion .* Size [\d.]+ × [\d.]+ mm .* In testing")
@@ -70,6 +75,7 @@ def test_a_case_is_stored_only_on_request_and_opens_as_it_was_left(monkeypatch):
     assert verdict.search(words(again))[0] == before
     assert "synthetic" in before
     assert len(labelled(again.selectbox, "Finding").options) == 2
+    assert labelled(again.number_input, "Pixel width").value == 0.1
 
     shutil.rmtree(store_folder() / "models")
     assert re.search("estimated probability .* without the model that gave", words(tab(case=1)))
@@ -118,7 +124,7 @@ def test_stepping_follows_the_filtered_list_and_skips_what_was_deleted(tmp_path)
         scored(store, model, probability)
     app = tab(page="pages/worklist.py")
     labelled(app.multiselect, "Suspicion").select("higher").run()
-    assert list(app.dataframe[0].value["Probability"]) == ["95%", "85%", "75%"]
+    assert list(app.dataframe[0].value["Probability"]) == [95, 85, 75]
     labelled(app.button, "Start reading").click().run()
     assert "1 of 3 in the list" in words(app)
     store.delete([4])
@@ -156,9 +162,9 @@ def test_a_blind_cases_name_and_truth_stay_off_the_list_while_she_may_revise(tmp
     app = tab(page="pages/worklist.py")
     labelled(app.text_input, "Your name").input("A").run()
     shown = ["File", "Probability", "Truth"]
-    assert app.dataframe[0].value[shown].fillna("").to_numpy().tolist() == [["", "90%", ""]]
+    assert app.dataframe[0].value[shown].fillna("").to_numpy().tolist() == [["", 90, ""]]
     store.end_blinding([number])
-    assert list(app.run().dataframe[0].value.loc[0, shown]) == ["cancer.png", "90%", "Malignant"]
+    assert list(app.run().dataframe[0].value.loc[0, shown]) == ["cancer.png", 90, "Malignant"]
 
 
 def test_a_newer_store_gets_its_sentence():
@@ -166,3 +172,48 @@ def test_a_newer_store_gets_its_sentence():
     with closing(sqlite3.connect(store_folder() / "cases.sqlite")) as connection:
         connection.execute("PRAGMA user_version = 99")
     assert "saved by a newer BreastFusion" in words(tab(page="pages/worklist.py"))
+
+
+def test_a_copy_of_a_blind_case_tells_nothing_and_goes_back_to_that_case():
+    store, content = Store(store_folder()), png_bytes(PHANTOMS[0].draw()[0])
+    new = NewCase(name="cancer.png", image=opener_of(content), truth="malignant")
+    number = store.add(replace(new, settings=Settings(force=True)), blind=True)
+    analyse_waiting(store)
+    app = tab(case=number)
+    labelled(app.text_input, "Your name").input("A").run()
+    call(app, "BI-RADS 3")
+    assert not any(box.label.startswith("By pathology") for box in app.selectbox)
+
+    labelled(app.button, "Open a copy").click().run()
+    assert app.session_state["case"].label == "Case 1"
+    assert "The data set" not in words(app)
+    labelled(app.button, "Add to worklist").click().run()
+    assert [entry.hidden for entry in Listing(store, "B").entries(View())] == [True]
+
+    labelled(app.button, "Make it final").click().run()
+    assert labelled(app.selectbox, "By pathology").value == "malignant"
+    assert not any("my call" in button.label for button in app.button)
+
+
+def test_a_cleared_scale_is_the_files_again(tmp_path):
+    store = Store(store_folder())
+    number = scored(store, model_in(tmp_path / "model"), 0.9)
+    store.save_scale(number, 0, (Spacing(0.2, 0.1, "typed in"),))
+    app = tab(case=number)
+    assert [labelled(app.number_input, f"Pixel {s}").value for s in ("w", "h")] == [0.1, 0.2]
+
+    for side in ("width", "height"):
+        labelled(app.number_input, f"Pixel {side}").set_value(None).run()
+    assert store.record(number).scan().spacings == ()
+
+
+def test_the_receipt_names_conflicting_labels_and_ignored_columns():
+    app = tab(page="pages/worklist.py")
+    table = b"image,label,lable\na.png,benign,\nb.png,malignant,"
+    files = {"a.png": picture(), "b.png": picture(), "cases.csv": table}
+    labelled(app.file_uploader, "Images").set_value([(n, c, "") for n, c in files.items()]).run()
+    for _ in range(2):
+        labelled(app.button, "Add to worklist").click().run()
+
+    assert re.search("Two different labels came with the image of case 1.*lable", words(app))
+    assert list(app.dataframe[0].value["Truth"]) == ["Two labels"]

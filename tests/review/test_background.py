@@ -90,8 +90,9 @@ def test_edits_are_saved_use_the_stored_model_and_never_overwrite_another_tabs(s
 
     one.rescale((Spacing(0.1, 0.2, "typed in"),))
     _, again = opened(store, number)
-    assert again.state.result.to_dict() == edited.to_dict() | {"spacing_mm": [0.1, 0.2]}
-    assert after(again, Edit(Action.UNDO)).radiomics == first.radiomics
+    rescaled = {"spacing_mm": [0.1, 0.2], "radiomics": store.radiomics(number)}
+    assert again.state.result.to_dict() == edited.to_dict() | rescaled
+    assert after(again, Edit(Action.UNDO)).model_inputs == first.model_inputs
     assert not Listing(store, None).entry(number).edited
 
 

@@ -69,7 +69,7 @@ CASES = {
 def test_every_object_is_valid_marked_and_refers_to_its_source(case, tmp_path):
     make, options = CASES[case]
     source = make()
-    files = dicom_files(result_of(source, **options), source=source, call=CALL)
+    files = dicom_files(result_of(source, **options), source=source, calls=[CALL])
     image = pydicom.dcmread(io.BytesIO(files.get("source", source)))
     assert set(files) - {"source"} == ({"sr"} if case == "no finding" else {"seg", "sc", "sr"})
     for kind, made in read(files).items():
@@ -178,7 +178,7 @@ def test_uids_change_with_the_content_and_only_then():
     source = dicom_source()
 
     def uids(result, call=None):
-        made = read(dicom_files(result, source=source, call=call))
+        made = read(dicom_files(result, source=source, calls=[call] if call else []))
         return {each.SOPInstanceUID for each in made.values()}
 
     result = result_of(source)

@@ -1,15 +1,24 @@
 import csv
 import io
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import openpyxl
 import pytest
+from PIL import Image
 
-from breastfusion.analysis.result import Result, Status
-from breastfusion.review.export import csv_of, excel_of
+from breastfusion.analysis.result import Result, Status, TrainingOverlap
+from breastfusion.imaging.scan import Spacing
+from breastfusion.review.errors import ConflictError
+from breastfusion.review.export import csv_of, excel_of, table_of
 from breastfusion.review.listing import Listing, Order, View
+from breastfusion.review.new_case import NewCase
+from breastfusion.review.private_files import opener_of
 from breastfusion.review.store import Store
-from tests.stored_cases import new_case, result_of, scored
+from tests.handmade import PATIENT, dicom_source
+from tests.handmade import result_of as handmade_result
+from tests.stored_cases import new_case, picture, result_of, scored
 
 
 @pytest.fixture
@@ -51,14 +60,14 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
             )
             store.add_call(number, "Other", assessment, name, earlier=0)
         last = store.add(new_case(name, patient=name), blind=True)
-        result = result_of(model, 0.9)
+        result = result_of(model, 0.9, seed=0, forced=truth == "benign")
         refusal = replace(result, findings=(), status=Status.REFUSED, reason="Unfamiliar.")
         store.finish(last, refusal if truth == "benign" else result)
         listing = Listing(store, "Me")
         views = [View(order=order) for order in Order]
         views += [View(answers=("higher",)), View(statuses=("ok",)), View(disagreement=0.1)]
         entries = [replace(each, added_at=None) for each in listing.entries(View())]
-        table = rows_of(csv_of(listing.entries(View()), identified=True))
+        table = rows_of(csv_of(table_of(listing, View(), identified=True)))
         return [listing.numbers(v) for v in views], entries, [r | {"added": ""} for r in table]
 
     one = seen("one", (0.1, 0.5, 0.9), "benign", "BI-RADS 2")
@@ -85,39 +94,97 @@ def rows_of(content):
     return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
 
 
-def test_both_exports_hold_the_same_values_and_the_radiomics(listing):
-    entries = listing.entries(View())
-    rows = rows_of(csv_of(entries))
-    assert [(row["case"], row["last_call"], row["original_firstorder_Mean"]) for row in rows] == [
-        ("2", "BI-RADS 5", "-90.0"),
-        ("3", "BI-RADS 3", "-50.0"),
-        ("1", "", "-20.0"),
-        ("4", "", ""),
-        ("5", "", ""),
+def test_the_truth_shows_once_her_call_is_final_and_not_before(store, model):
+    number = scored(
+        store, model, 0.9, blind=True, name="cancer.png", truth="malignant", patient="P"
+    )
+    for reader in "AB":
+        store.add_call(number, reader, "BI-RADS 3", "", earlier=0)
+
+    def seen_by(reader):
+        rows = rows_of(csv_of(table_of(Listing(store, reader), View(), identified=True)))
+        return [(row["reader"], row["truth"], row["file"], row["patient"]) for row in rows]
+
+    assert seen_by("A") == [("A", "", "", "")]
+    for reader in "AC":
+        store.make_final([number], reader)
+    assert seen_by("A") == [(reader, "malignant", "cancer.png", "P") for reader in "AB"]
+    assert (seen_by("B"), seen_by("C")) == ([("B", "", "", "")], [("", "", "", "")])
+    store.end_blinding([number])
+    for reader in "AB":
+        with pytest.raises(ConflictError, match="final"):
+            store.add_call(number, reader, "BI-RADS 5", "", earlier=1)
+
+
+def mean_inside(probability):
+    """Of the region of `result_of`, in the picture that `scored` stores."""
+    pixels = np.array(Image.open(io.BytesIO(picture(int(1e6 * probability)))))
+    return pixels[5:25, 5:25][np.tri(20, dtype=bool)].mean()
+
+
+def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
+    rows = rows_of(csv_of(table_of(listing, View())))
+
+    assert [(row["case"], row["last_call"]) for row in rows] == [
+        *(("2", "BI-RADS 5"), ("3", "BI-RADS 3")),
+        *(("1", ""), ("4", ""), ("5", "")),
     ]
-    header, first, *_ = openpyxl.load_workbook(io.BytesIO(excel_of(entries))).active.values
+    means = [row["original_firstorder_Mean"] for row in rows]
+    assert list(map(float, means[:3])) == pytest.approx(list(map(mean_inside, (0.9, 0.5, 0.2))))
+    assert means[3:] == ["", ""]
+    book = openpyxl.load_workbook(io.BytesIO(excel_of(table_of(listing, View()))))
+    header, first, *_ = book.active.values
     assert list(header) == list(rows[0])
-    assert dict(zip(header, first, strict=True))["original_firstorder_Mean"] == -90
+    assert first[header.index("original_firstorder_Mean")] == pytest.approx(float(means[0]))
+
+
+def test_exported_sizes_follow_her_scale(listing):
+    def area():
+        return float(rows_of(csv_of(table_of(listing, View())))[0]["original_shape2D_PixelSurface"])
+
+    assert area() == 210
+    listing.store.save_scale(2, 0, (Spacing(0.5, 0.5, "typed in"),))
+    assert area() == 210 / 4
+
+
+def test_the_export_has_what_the_page_says_of_a_result(store):
+    source = dicom_source()
+    overlap = TrainingOverlap(True, "uncertain", 0.4, "automatic")
+    model = handmade_result(source).model
+    result = result_of(model, 0.9, forced=True, training_overlap=overlap)
+    store.finish(store.add(NewCase(name="a.dcm", image=opener_of(source))), result)
+
+    own = {"ultrasound": 0.02, "mammogram": 0.5}
+    [row] = rows_of(
+        csv_of(table_of(Listing(store, None), View(), identified=True, prevalences=own))
+    )
+
+    assert (row["forced"], row["trained_on"], row["held_out_probability"]) == ("1", "1", "0.4")
+    assert (row["patient"], row["your_prevalence"]) == (PATIENT["PatientID"], "0.02")
+    mix = model.card().prevalence
+    odds = 9 * (0.02 / 0.98) / (mix / (1 - mix))
+    assert float(row["probability_at_your_prevalence"]) == pytest.approx(odds / (1 + odds))
 
 
 def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
-    listing.entry(2).result_file.unlink()
-    lost, kept, *_ = rows_of(csv_of(listing.entries(View())))
+    listing.store.record(2).results[0].unlink()
+    lost, kept, *_ = rows_of(csv_of(table_of(listing, View())))
     assert "missing or damaged" in lost["reason"]
-    assert (lost["original_firstorder_Mean"], kept["original_firstorder_Mean"]) == ("", "-50.0")
+    assert lost["original_firstorder_Mean"] == ""
+    assert float(kept["original_firstorder_Mean"]) == pytest.approx(mean_inside(0.5))
 
 
 def test_exports_name_nobody_unless_asked_and_text_stays_text(store, model):
     number = scored(store, model, 0.9, name="=SURNAME()", patient="007")
     store.add_call(number, "@me", "BI-RADS 5", "x;+1\x07 Ж\n-2", earlier=0)
-    entries = Listing(store, None).entries(View())
-    assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(csv_of(entries))[0].values())
-    assert "Ж".encode() not in csv_of(entries)
+    table = partial(table_of, Listing(store, None), View())
+    assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(csv_of(table()))[0].values())
+    assert "Ж".encode() not in csv_of(table())
 
-    [row] = rows_of(csv_of(entries, identified=True))
+    [row] = rows_of(csv_of(table(identified=True)))
     assert (row["file"], row["reader"]) == ("'=SURNAME()", "'@me")
     assert row["last_note"] == "x;'+1\x07 Ж\n'-2"
-    sheet = openpyxl.load_workbook(io.BytesIO(excel_of(entries, identified=True))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(excel_of(table(identified=True)))).active
     assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [
         ("=SURNAME()", "s"),
         ("007", "s"),

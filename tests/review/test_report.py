@@ -66,7 +66,7 @@ def pictures_in(pdf):
 
 
 def test_it_holds_the_answer_its_meaning_the_call_and_the_model(result):
-    pdf = report_pdf(result, call=noting("Biopsy advised."))
+    pdf = report_pdf(result, calls=[noting("Biopsy advised.")])
     cancers, total = track_record(result.model.folder, Outline.AUTOMATIC).answers["higher"]
     for expected in (
         "Higher suspicion",
@@ -92,7 +92,7 @@ def test_a_crowded_case_fits_two_pages_and_each_says_forced(source):
         source, masks, forced=True, warnings=("A warning of some length. " * 6,) * 3
     )
     call = noting("The margin is indistinct. " * 60)
-    pages = pages_of(report_pdf(crowded, call=call, source=source, identify=True))
+    pages = pages_of(report_pdf(crowded, calls=[call], source=source, identify=True))
     assert len(pages) == 2
     assert all("FORCED RESULT" in page for page in pages)
     assert "14 more" in " ".join(pages)
@@ -121,7 +121,7 @@ def test_it_names_the_patient_only_when_asked(result, source):
     ],
 )
 def test_each_script_has_its_font_and_all_its_letters(result, note, font):
-    pdf = report_pdf(result, call=noting(note))
+    pdf = report_pdf(result, calls=[noting(note)])
     printed = unicodedata.normalize("NFKC", words_of(pdf))
     assert font in poppler(pdf, "pdffonts", "-").decode()
     assert set(note) <= set(printed)
@@ -131,7 +131,9 @@ def test_each_script_has_its_font_and_all_its_letters(result, note, font):
 def test_a_right_to_left_line_starts_at_the_right_and_its_letters_join(result):
     beh = "\N{ARABIC LETTER BEH}"
     note = f"א 111 ב 222\n333 {beh * 6} 444\n555 {(beh + chr(0x200C)) * 6} 666"
-    boxes = poppler(report_pdf(result, call=noting(note)), "pdftotext", "-bbox", "-", "-").decode()
+    boxes = poppler(
+        report_pdf(result, calls=[noting(note)]), "pdftotext", "-bbox", "-", "-"
+    ).decode()
     left = {word: float(x) for x, word in re.findall(r'xMin="([\d.]+)"[^>]*>(\d{3})<', boxes)}
     assert left["111"] > left["222"] > 400
     joined, apart = left["333"] - left["444"], left["555"] - left["666"]
@@ -140,14 +142,14 @@ def test_a_right_to_left_line_starts_at_the_right_and_its_letters_join(result):
 
 def test_markup_in_a_note_stays_text(result):
     note = '#panic("x") *bold* $x^2$ <b>b</b> @ref \\ // ] "quoted" -- `raw`'
-    assert note in words_of(report_pdf(result, call=noting(note)))
+    assert note in words_of(report_pdf(result, calls=[noting(note)]))
 
 
 @pytest.mark.parametrize(
     ("note", "spelled"), [("aབb", "a[U+0F56]b"), ("a\0b", "a[U+0000]b"), ("\ud800", "[U+D800]")]
 )
 def test_what_cannot_be_printed_is_spelled_out(result, note, spelled):
-    printed = words_of(report_pdf(result, call=noting(note)))
+    printed = words_of(report_pdf(result, calls=[noting(note)]))
     assert spelled in printed
     assert "cannot print" in printed
 
@@ -157,11 +159,11 @@ def test_what_cannot_be_printed_is_spelled_out(result, note, spelled):
 @example("\u10de\u200d\u26e8 a\u0e31 \u0f56\u093e \u0628\U0001f3fb")
 def test_any_note_gives_a_pdf_a_file_which_can_hold_no_empty_box(result, note):
     refused = replace(result, status=Status.REFUSED, findings=(), segmentation=None, model=None)
-    assert b"pdfaid:part" in report_pdf(refused, call=noting(note))
+    assert b"pdfaid:part" in report_pdf(refused, calls=[noting(note)])
 
 
 def test_a_long_word_stays_on_the_page(result):
-    pdf = report_pdf(result, call=noting("W" * 300))
+    pdf = report_pdf(result, calls=[noting("W" * 300)])
     boxes = poppler(pdf, "pdftotext", "-bbox", "-", "-").decode()
     assert words_of(pdf).count("W") >= 300
     assert max(map(float, re.findall(r'xMax="([\d.]+)"', boxes))) < 560
@@ -280,3 +282,11 @@ def test_a_model_with_no_malignant_class_gives_its_own_classes(result, source, m
     report = dicom_files(result, source=source)["sr"]
     assert b"abnormal 70%" in report
     assert b"Probability of cancer" not in report
+
+
+def test_it_holds_every_readers_call_and_her_prevalence(result):
+    calls = [replace(noting(""), reader=reader) for reader in ("Reader A", "Reader B")]
+    printed = words_of(report_pdf(replace(result, prevalence=0.02), calls=calls))
+    for part in ("Reader A", "Reader B", "prevalence of 2%"):
+        assert part in printed
+    assert "None was recorded" not in printed

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from breastfusion.errors import InputError
-from breastfusion.review.database import SCHEMA_VERSION, ConflictError, StoreError
+from breastfusion.imaging.region import Box
+from breastfusion.review.errors import ConflictError, StoreError, WriteError
 from breastfusion.review.listing import Listing, View
-from breastfusion.review.new_case import NewCase
+from breastfusion.review.migrations import SCHEMA_VERSION
+from breastfusion.review.new_case import NewCase, Settings
 from breastfusion.review.packing import unpacked
 from breastfusion.review.store import Store
 from tests.stored_cases import model_in, new_case, picture, result_of, scored
@@ -78,14 +80,45 @@ def test_a_newer_store_is_refused_and_left_as_it_is(store, model):
     assert everything_in(store) == before
 
 
-def test_a_damaged_or_lost_database_costs_no_image(store, model):
-    image = store.record(scored(store, model, 0.8)).image
-    (store.folder / "cases.sqlite").write_bytes(b"not a database" * 100)
-    with pytest.raises(StoreError, match="restore it from a copy"):
-        Store(store.folder)
-    (store.folder / "cases.sqlite").unlink()
+@pytest.mark.parametrize("content", [None, b"", b"not a database" * 100], ids=str)
+def test_a_lost_empty_or_damaged_database_is_refused_and_costs_no_file(store, model, content):
+    scored(store, model, 0.8)
+    path = store.folder / "cases.sqlite"
+    saved = path.read_bytes()
+    path.unlink() if content is None else path.write_bytes(content)
+    before = everything_in(store)
+
+    for use in (lambda: Store(store.folder), lambda: store.delete([1])):
+        with pytest.raises(StoreError, match="from a copy"):
+            use()
+
+    assert everything_in(store) == before
+    path.write_bytes(saved)
+    assert (results(Store(store.folder), 1)[0].model.folder / "weights").exists()
+
+
+def test_an_older_copy_of_the_database_costs_no_model(store, model):
+    older = (store.folder / "cases.sqlite").read_bytes()
+    scored(store, model, 0.8)
+    (store.folder / "cases.sqlite").write_bytes(older)
     Store(store.folder)
-    assert image.exists()
+    assert list(store.folder.glob("models/*/weights"))
+
+
+def test_a_full_store_opens_and_a_case_can_be_deleted(store, model, monkeypatch):
+    first, second = scored(store, model, 0.8), scored(store, model, 0.2)
+    image, writing = store.record(first).image, type(store.database).writing
+
+    def until_there_is_room(database):
+        if image.exists():
+            raise WriteError("The disk is full.")
+        return writing(database)
+
+    monkeypatch.setattr(type(store.database), "writing", until_there_is_room)
+    full = Store(store.folder)
+    assert Listing(full, None).count(View()) == 2
+    full.delete([first])
+    assert Listing(full, None).numbers(View()) == [second]
 
 
 def test_of_tabs_that_save_at_once_one_wins_and_the_rest_are_told(store, model):
@@ -139,7 +172,7 @@ def test_a_result_is_not_stored_beside_another_models_files(store, model):
 def test_the_same_file_is_added_once_and_gains_a_missing_truth(store):
     number = store.add(new_case())
     assert store.add(new_case("renamed.png", truth="benign")) is None
-    assert store.add(new_case(truth="malignant")) is None
+    assert store.add(new_case(truth="benign")) is None
     assert Listing(store, None).entry(number).truth == "benign"
     assert len(list(store.folder.glob("cases/*"))) == 1
 
@@ -195,3 +228,54 @@ def test_a_damaged_result_gets_a_sentence(store, model):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(StoreError, match="missing or damaged"):
         results(store, number)
+
+
+def test_the_same_call_twice_is_one_call(store, model):
+    number = scored(store, model, 0.8)
+    for earlier in (0, 0, 1):
+        store.add_call(number, "A", "BI-RADS 3", "Oval", earlier=earlier)
+    assert len(Listing(store, "A").entry(number).calls) == 1
+
+
+@pytest.mark.parametrize("settings", [Settings(), Settings(force=True)], ids=["same", "other"])
+def test_two_labels_for_one_image_leave_it_none_until_she_chooses(store, settings):
+    number, listing = store.add(new_case(truth="benign")), Listing(store, None)
+    store.add(new_case(truth="malignant", settings=settings))
+
+    assert number in listing.conflicts()
+    assert {(e.truth, e.conflict) for e in listing.entries(View())} == {
+        (None, "benign and malignant")
+    }
+    store.set_truth(number, "malignant", was=None)
+    assert {(e.truth, e.conflict) for e in listing.entries(View())} == {("malignant", None)}
+
+
+def test_two_lesions_of_one_image_may_have_two_labels(store):
+    for truth, box in {"benign": Box(0, 0, 9, 9), "malignant": Box(20, 20, 30, 30)}.items():
+        store.add(new_case(truth=truth, settings=Settings(boxes=(box,))))
+    store.set_truth(1, "normal", was="benign")
+    assert [e.truth for e in Listing(store, None).entries(View())] == ["normal", "malignant"]
+
+
+def test_a_copy_of_a_blind_case_is_no_second_case(store, model, tmp_path):
+    number = scored(store, model, 0.8, blind=True, truth="malignant")
+    copy = new_case(seed=800_000, truth="malignant")
+    same, other = result_of(model, 0.8), result_of(model_in(tmp_path / "other", b"new"), 0.8)
+
+    assert store.add_analysed(copy, same, same) == number
+    with pytest.raises(StoreError, match="read blind"):
+        store.add_analysed(copy, other, other)
+    assert [entry.hidden for entry in Listing(store, "B").entries(View())] == [True]
+
+
+def test_every_case_of_a_blind_image_is_blind(store, model):
+    first = scored(store, model, 0.8)
+    assert store.add(new_case(seed=800_000), blind=True) is None
+    # Another file, which turns out to hold the same pixels.
+    second = store.add(new_case(seed=1))
+    store.finish(second, result_of(model, 0.8))
+    assert all(entry.hidden for entry in Listing(store, "A").entries(View()))
+
+    for number in (first, second):
+        store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
+    assert [Listing(store, "A").entry(n).calls[0].blind for n in (first, second)] == [True, False]

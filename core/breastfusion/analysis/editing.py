@@ -1,4 +1,4 @@
-"""A reader's corrections to the findings. Only what she changed is measured again."""
+"""A reader's corrections to the outlines, and their scores under any model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,12 @@ import numpy as np
 
 from breastfusion.analysis.request import Request
 from breastfusion.analysis.result import Finding, Result
-from breastfusion.errors import InputError
+from breastfusion.errors import InputError, ModelError
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
+from breastfusion.preprocessing.cleaning import clean
+from breastfusion.preprocessing.step import Step
 
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
 _TILED = "The highest of several tiles is reported, which runs higher than one field would."
@@ -45,6 +47,27 @@ class Change:
     replaced: tuple[int, ...]
     mask: Mask | None = None
     boxes: tuple[Box, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """All of an image's regions after an edit. They hold no score, so they outlive a model."""
+
+    regions: tuple[Region, ...]
+    # That of the finder which placed the automatic ones.
+    modality: Modality
+    methods: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # Those of the regions that the edit brought.
+    drawn: tuple[Region, ...] = ()
+
+    @classmethod
+    def of(cls, result: Result) -> "Outlines":
+        assert result.modality is not None
+        regions = tuple(finding.region for finding in result.findings)
+        methods = tuple(result.segmentation.split("; ")) if result.segmentation else ()
+        return cls(regions, result.modality, methods, result.segmentation_steps)
 
 
 def plan(edit: Edit, regions: Sequence[Region], selected: int, shape: tuple[int, int]) -> Change:
@@ -88,45 +111,85 @@ def drawn_region(edit: Edit, shape: tuple[int, int]) -> Region:
     return Region.from_mask(canvas.astype(bool), Origin.MASK)
 
 
-def changed(result: Result, request: Request, change: Change) -> tuple[Result, Finding | None]:
-    """The result after the change, and the most suspicious of the findings that it brought."""
+def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int) -> Outlines | None:
+    """The outlines after the edit, or None if nothing changes.
+
+    `result` is what the reader sees, and `outlines` is None if she has not yet changed any.
+    """
+    # Imported here because it loads TensorFlow.
+    from breastfusion.segmentation.locating import locate
+
+    assert result.scan is not None and result.model is not None and result.modality is not None
+    before, subject = Outlines.of(result), result.model.subject
+    # Such a model shows one region for the whole image, which need not be any of hers.
+    whole = subject in ("image", "view")
+    if whole and outlines:
+        before = outlines
+    elif subject == "view":
+        before = Outlines((), result.modality)
+    change = plan(edit, before.regions, selected, result.scan.shape)
+    kept = [each for index, each in enumerate(before.regions) if index not in change.replaced]
+    if whole and not outlines:
+        kept = [region for region in kept if region.origin is not Origin.AUTOMATIC]
+    after = replace(before, regions=tuple(kept), warnings=(), drawn=())
+    if not kept:
+        after = Outlines((), result.modality)
+    if not change.mask and not change.boxes:
+        return after if change.replaced else None
+    image = clean(result.scan, result.modality)
+    drawn = locate(image, result.modality, change.mask, change.boxes)
+    if not drawn.regions:
+        raise InputError(drawn.reason)
+    return replace(
+        after,
+        regions=(*kept, *drawn.regions),
+        methods=tuple(dict.fromkeys((*after.methods, drawn.method))),
+        steps=drawn.steps or after.steps,
+        warnings=drawn.warnings,
+        drawn=tuple(drawn.regions),
+    )
+
+
+def rescored(
+    unedited: Result, request: Request, outlines: Outlines, known: Sequence[Finding]
+) -> Result:
+    """Only the regions that are not among the `known` findings are measured."""
     # Imported here because they load TensorFlow.
     from breastfusion.analysis.pipeline import score, stage_unmarked
-    from breastfusion.recipes.placing import place
-    from breastfusion.recipes.recipe import Reads
+    from breastfusion.recipes.placing import as_outlined
+    from breastfusion.segmentation.locating import Located
 
-    kept = [each for index, each in enumerate(result.findings) if index not in change.replaced]
-    bare = stage_unmarked(result, request)
-    assert bare.model is not None and bare.cleaned is not None
-
-    if bare.model.recipe.reads in (Reads.IMAGE, Reads.BREAST):
-        # Such a model gives an image one score.
-        kept = []
-    methods = result.segmentation.split("; ") if kept and result.segmentation else []
-    steps = result.segmentation_steps if kept else ()
-    warnings, fresh = bare.result.warnings, bare.result.findings
-    if change.mask or change.boxes:
-        located = place(bare.model.recipe, bare.cleaned, change.mask, change.boxes)
-        specimens = [bare.model.recipe.specimen(bare.cleaned, each) for each in located.regions]
-        fresh = score([replace(bare, regions=located.regions, specimens=specimens)])[0].findings
-        methods.append(located.method)
-        steps = located.steps or steps
-        warnings += located.warnings
-
-    findings = [*kept, *fresh]
-    if result.modality is Modality.HISTOLOGY:
+    bare = stage_unmarked(unedited, request)
+    assert bare.model is not None and bare.cleaned is not None and unedited.model is not None
+    if bare.model.digest != unedited.model.digest:
+        raise ModelError(
+            "The model has changed since this image was analysed, and two models' scores cannot "
+            "be mixed. Open the image again."
+        )
+    recipe = bare.model.recipe
+    regions = [
+        region
+        for region in outlines.regions
+        if outlines.modality is recipe.modality or region.origin is not Origin.AUTOMATIC
+    ]
+    hers = Located(regions, "; ".join(outlines.methods), outlines.steps, outlines.warnings)
+    located = as_outlined(recipe, bare.cleaned, hers)
+    findings = [finding for finding in known if finding.region in located.regions]
+    fresh = [region for region in located.regions if region not in {f.region for f in findings}]
+    specimens = [recipe.specimen(bare.cleaned, region) for region in fresh]
+    findings += score([replace(bare, regions=fresh, specimens=specimens)])[0].findings
+    warnings = located.warnings
+    if recipe.modality is Modality.HISTOLOGY:
         # The locator's warning counts the new tiles alone.
-        warnings = bare.result.warnings + (_TILED,) * (len(findings) > 1)
+        warnings = (_TILED,) * (len(findings) > 1)
     after = replace(
         bare.result,
         reason=_ALL_REMOVED,
-        warnings=warnings,
-        segmentation="; ".join(dict.fromkeys(methods)) or bare.result.segmentation,
-        segmentation_steps=steps,
+        warnings=bare.result.warnings + warnings,
+        segmentation=located.method or bare.result.segmentation,
+        segmentation_steps=located.steps,
     )
-    if findings:
-        after = after.with_findings(findings)
-    return after, fresh[0] if fresh else None
+    return after.with_findings(findings) if findings else after
 
 
 def _shared_pixels(one: Region, other: Region) -> int:

@@ -49,6 +49,19 @@ class Exam:
         if self._chosen in views:
             self._chosen = None
 
+    @property
+    def label(self) -> str:
+        return ", ".join(view.name for view in self._views) or "No views"
+
+    @property
+    def edited(self) -> bool:
+        return any(view.review.can_undo for view in self._views)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, with its results."""
+        return sum(6 * view.scan.pixels.nbytes + 10**7 for view in self._views)
+
     def close(self) -> None:
         self._reader.shutdown(wait=False, cancel_futures=True)
 

@@ -9,7 +9,7 @@ from breastfusion.analysis.blank import is_blank, refused_as_blank
 from breastfusion.analysis.recogniser import shipped_recogniser
 from breastfusion.analysis.request import Request
 from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
-from breastfusion.analysis.seen import learned_nothing, seen_in_training
+from breastfusion.analysis.seen import learned_nothing, overlap_warning, training_overlap
 from breastfusion.analysis.stopwatch import Stopwatch
 from breastfusion.analysis.triage import triage
 from breastfusion.errors import InputError
@@ -125,11 +125,11 @@ def _placed(
         cleaned = clean(scan, modality)
         located = place(model.recipe, cleaned, request.mask, request.boxes)
         specimens = [model.recipe.specimen(cleaned, region) for region in located.regions]
-        seen = seen_in_training(model, scan, request)
+        overlap = training_overlap(model, scan, request)
     warnings = (
         forced,
         learned_nothing(model),
-        seen,
+        overlap_warning(overlap) if overlap else None,
         *scan.warnings,
         *(request.mask.warnings if request.mask else ()),
         *located.warnings,
@@ -140,7 +140,7 @@ def _placed(
     result = Result(
         image,
         Status.NO_FINDING,
-        reason=_EMPTY_MASK if request.mask else _NOTHING_FOUND[modality],
+        reason=located.reason or (_EMPTY_MASK if request.mask else _NOTHING_FOUND[modality]),
         warnings=tuple(filter(None, warnings)),
         forced=forced is not None,
         model=_identity(model),
@@ -149,6 +149,7 @@ def _placed(
         segmentation_steps=located.steps,
         seconds=watch.seconds,
         scan=scan,
+        training_overlap=overlap,
     )
     return Staged(result, model, located.regions, specimens, cleaned)
 
@@ -168,9 +169,9 @@ def score(batch: Sequence[Staged]) -> list[Result]:
         regions = [region for staged in sharing for region in staged.regions]
         specimens = [specimen for staged in sharing for specimen in staged.specimens]
         outlines = [outline for staged in sharing for outline in staged.outlines]
-        watch = Stopwatch()
+        recipe, watch = model.recipe, Stopwatch()
         with watch.running():
-            measured = extraction.measure(specimens, model.recipe.extractors)
+            measured = extraction.measure(specimens, recipe.extractors, radiomics=recipe.radiomics)
             findings = [
                 _finding(model, *parts)
                 for parts in zip(regions, outlines, specimens, measured, strict=True)

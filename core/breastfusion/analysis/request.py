@@ -19,3 +19,5 @@ class Request:
     # A shipped model's name, or a folder. The modality's default if not given.
     model: str | Path | None = None
     force: bool = False
+    # For a case of a public set, its patient as "source/patient": the model may know her.
+    public_patient: str | None = None

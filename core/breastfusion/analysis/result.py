@@ -1,11 +1,14 @@
 """What an analysis gives. Pages, the command line and the Python API all show this."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from breastfusion.analysis.measuring import radiomics_of
 from breastfusion.cards import Card, folder_digest, read_card
 from breastfusion.errors import ModelError
 from breastfusion.explain.heat_map import HeatMap
@@ -14,6 +17,9 @@ from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
+
+# Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
+CROP_PREFIX = "crop_"
 
 
 class Status(StrEnum):
@@ -44,6 +50,17 @@ class ModelIdentity:
             return None
 
 
+@dataclass(frozen=True)
+class TrainingOverlap:
+    """The model learned from this image or from its patient, so its score proves nothing."""
+
+    same_image: bool
+    # From the cross-validation, where the image was in it. The answer may be "no_finding".
+    held_out_answer: str | None = None
+    held_out_probability: float | None = None
+    held_out_outline: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     """A lesion, or in histology a tile of tissue."""
@@ -54,8 +71,8 @@ class Finding:
     probability_malignant: float | None
     suspicion: Suspicion | None
     members: Mapping[str, float]
-    # Of the specimen, so sizes are in its pixels and not the source's.
-    radiomics: Mapping[str, float] = field(repr=False)
+    # Of the resized specimen, for the model. Empty if no member reads them.
+    crop_radiomics: Mapping[str, float] = field(repr=False)
     # Grad-CAM of the deep member.
     heat_map: HeatMap = field(repr=False)
     # Over the model's own classes.
@@ -67,6 +84,10 @@ class Finding:
         if self.probability_malignant is None:
             return self.class_probabilities["abnormal"]
         return self.probability_malignant
+
+    @property
+    def model_inputs(self) -> dict[str, float]:
+        return {CROP_PREFIX + name: value for name, value in self.crop_radiomics.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +107,9 @@ class Result:
     seconds: float = 0.0
     scan: Scan | None = field(default=None, repr=False)
     files: Mapping[str, str] | None = None
+    training_overlap: TrainingOverlap | None = None
+    # The share of cancers among the reader's own findings of this modality, if she gave one.
+    prevalence: float | None = None
 
     @property
     def probability_malignant(self) -> float | None:
@@ -103,9 +127,16 @@ class Result:
     def members(self) -> dict[str, float]:
         return dict(self.findings[0].members) if self.findings else {}
 
-    @property
+    @cached_property
     def radiomics(self) -> dict[str, float]:
-        return dict(self.findings[0].radiomics) if self.findings else {}
+        """Of the first finding, on the source's pixels. Measured when first asked for."""
+        if not self.findings or self.scan is None:
+            return {}
+        return radiomics_of(self.scan, self.findings[0].region)
+
+    @property
+    def model_inputs(self) -> dict[str, float]:
+        return self.findings[0].model_inputs if self.findings else {}
 
     @property
     def spacing(self) -> Spacing | None:
@@ -138,6 +169,7 @@ class Result:
             "reason": self.reason,
             "warnings": list(self.warnings),
             "forced": self.forced,
+            "training_overlap": self.training_overlap and asdict(self.training_overlap),
             "model": model,
             "modality": self.modality,
             "spacing_mm": self.spacing_mm,
@@ -149,7 +181,12 @@ class Result:
                 {"box": list(f.region.box), "probability_malignant": f.probability_malignant}
                 for f in self.findings
             ],
-            "radiomics": self.radiomics,
+            "radiomics": _finite(self.radiomics),
+            "model_inputs": _finite(self.model_inputs),
             "seconds": self.seconds,
             "files": dict(self.files or {}),
         }
+
+
+def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: value if math.isfinite(value) else None for name, value in values.items()}

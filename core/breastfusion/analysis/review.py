@@ -10,11 +10,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from breastfusion.analysis.editing import Action, Edit, changed, plan
+from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
 from breastfusion.analysis.memo import Memo
 from breastfusion.analysis.request import Request
 from breastfusion.analysis.result import Finding, Result
-from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, ModelError
+from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError
 from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
@@ -36,6 +36,16 @@ class State:
         return self.result.findings[self.selected] if self.result.findings else None
 
 
+class Edits:
+    """A reader's outlines on one image, oldest first. Its reviews, one a model, share them."""
+
+    def __init__(self, outlines: Outlines | None = None) -> None:
+        # None stands for the model's own.
+        self.history: list[Outlines | None] = [None, outlines] if outlines else [None]
+        # One for all its reviews, so that none misses an edit that another is still working on.
+        self.worker = ThreadPoolExecutor(1, "review")
+
+
 class Review:
     """Starts the analysis at once. `masks` are files, which take the place of `request.mask`.
 
@@ -49,6 +59,7 @@ class Review:
         request: Request,
         *,
         masks: Sequence[Source] = (),
+        edits: Edits | None = None,
         results: Sequence[Result] = (),
         save: Callable[[Result | None], None] = lambda _: None,
     ) -> None:
@@ -57,33 +68,33 @@ class Review:
         # Why the last analysis or edit came to nothing.
         self.problem: BreastFusionError | None = None
         self.request = request
-        self._history = [State(result) for result in results]
+        self.edits = edits or Edits(Outlines.of(results[1]) if results[1:] else None)
+        self._states = dict(zip(self.edits.history, map(State, results), strict=False))
+        self.state = self._states.get(self.edits.history[-1])
         self._save = save
-        self._edits = ThreadPoolExecutor(1, "review")
         self._detailing = ThreadPoolExecutor(1, "review-detail")
         self._details = Memo(size=48)
-        # Done when all that was asked so far is.
-        self.work = self._edits.submit(self._attempt, self._analyse)
-
-    @property
-    def state(self) -> State | None:
-        return self._history[-1] if self._history else None
+        self.catch_up()
 
     @property
     def unedited(self) -> Result:
-        return self._history[0].result
+        return self._states[None].result
 
     @property
     def can_undo(self) -> bool:
-        return len(self._history) > 1
+        return len(self.edits.history) > 1
 
     @property
     def edited(self) -> bool:
-        history = self._history
-        return bool(history) and history[-1].result is not history[0].result
+        return self.edits.history[-1] is not None
+
+    def catch_up(self) -> None:
+        """With what was edited under another review of the image."""
+        # Done when all that was asked so far is.
+        self.work: Future[None] = self.edits.worker.submit(self._attempt, self._analyse)
 
     def edit(self, edit: Edit) -> None:
-        self.work = self._edits.submit(self._attempt, lambda: self._apply(edit))
+        self.work = self.edits.worker.submit(self._attempt, lambda: self._apply(edit))
 
     def detail(self, key: Hashable, compute: Callable[[], Detail]) -> Future[Detail]:
         """Something slow that is only shown, computed once for each key."""
@@ -100,18 +111,21 @@ class Review:
             self.problem = BreastFusionError(ANALYSIS_FAILED)
 
     def _analyse(self) -> None:
-        if self._history:
-            return
-        request = self.request
-        if self.masks:
-            request = replace(request, mask=read_masks(self.masks, self.scan))
-        # Imported here because it loads TensorFlow.
-        from breastfusion.analysis.pipeline import analyze_scan
+        if None not in self._states:
+            request = self.request
+            if self.masks:
+                request = replace(request, mask=read_masks(self.masks, self.scan))
+            # Imported here because it loads TensorFlow.
+            from breastfusion.analysis.pipeline import analyze_scan
 
-        self._history = [State(analyze_scan(self.scan, request))]
+            self._states[None] = State(analyze_scan(self.scan, request))
+        outlines = self.edits.history[-1]
+        # If her outlines cannot be scored, no other score may stand in for theirs.
+        self.state = self._states.get(outlines)
+        self.state = self._states[outlines] = self._state_with(outlines)
 
     def _apply(self, edit: Edit) -> None:
-        history, state = self._history, self.state
+        history, state = self.edits.history, self.state
         if state is None or state.result.segmentation is None:
             return
         if edit.action is Action.UNDO:
@@ -120,28 +134,31 @@ class Review:
         elif edit.action is Action.RESET:
             # A step of its own, so that it can be undone too.
             if self.edited:
-                self._push(history[0])
+                self._push(None)
         elif edit.action is Action.SELECT:
             if 0 <= edit.finding < len(state.result.findings):
-                history[-1] = replace(state, selected=edit.finding)
-        else:
-            regions = [finding.region for finding in state.result.findings]
-            change = plan(edit, regions, state.selected, self.scan.shape)
-            if change.replaced or change.mask or change.boxes:
-                result, newest = changed(state.result, self.request, change)
-                before, after = state.result.model, result.model
-                if before and after and before.digest != after.digest:
-                    raise ModelError(
-                        "The model has changed since this image was analysed, and two models' "
-                        "scores cannot be mixed. Open the image again."
-                    )
-                self._push(State(result, result.findings.index(newest) if newest else 0))
+                self.state = self._states[history[-1]] = replace(state, selected=edit.finding)
+        elif outlines := edited(state.result, history[-1], edit, state.selected):
+            self._push(outlines)
 
-    def _push(self, state: State) -> None:
-        first, *later = self._history
-        self._go_to([first, *[*later, state][-MAX_UNDO:]])
+    def _push(self, outlines: Outlines | None) -> None:
+        self._go_to([None, *[*self.edits.history[1:], outlines][-MAX_UNDO:]])
 
-    def _go_to(self, history: list[State]) -> None:
-        latest = history[-1].result
-        self._save(None if latest is history[0].result else latest)
-        self._history = history
+    def _go_to(self, history: list[Outlines | None]) -> None:
+        state = self._state_with(history[-1])
+        self._save(state.result if history[-1] else None)
+        kept = {outlines: each for outlines, each in self._states.items() if outlines in history}
+        self._states, self.edits.history, self.state = kept | {history[-1]: state}, history, state
+
+    def _state_with(self, outlines: Outlines | None) -> State:
+        """The most suspicious of the regions that she drew last is selected."""
+        if outlines is None or self.unedited.segmentation is None:
+            return self._states[None]
+        if outlines in self._states:
+            return self._states[outlines]
+        known = self.state.result.findings if self.state else ()
+        result = rescored(self.unedited, self.request, outlines, known)
+        places = (
+            index for index, each in enumerate(result.findings) if each.region in outlines.drawn
+        )
+        return State(result, next(places, 0))

@@ -1,13 +1,16 @@
-"""Warnings from a model's own records: that it learned from an image, or learned nothing."""
+"""What a model's own records say: that it learned from an image, or learned nothing."""
 
 import csv
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import logit
 
 from breastfusion.analysis.request import Request
+from breastfusion.analysis.result import Status, TrainingOverlap
 from breastfusion.cards import FINGERPRINTS, PREDICTIONS, damaged
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.scan import Scan
@@ -15,6 +18,7 @@ from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.recipes.model import Model
 
 SEEN = "This image was in the model's training data, so its score proves nothing."
+_PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
 _NO_SKILL = (
     "This model gives nearly every image the same score, because it did little better than chance "
     "on the patients that calibrated it. Its answer means nothing."
@@ -23,18 +27,28 @@ _NO_SKILL = (
 _LEAST_SPREAD = 0.5
 
 
-def seen_in_training(model: Model, scan: Scan, request: Request) -> str | None:
-    """A warning, if it was. A recompressed, resized or mirrored copy counts too."""
+def training_overlap(model: Model, scan: Scan, request: Request) -> TrainingOverlap | None:
+    """A recompressed, resized or mirrored copy counts too."""
     cases, fingerprints = _learned(model)
     if not cases or not (found := matches(fingerprint(scan), fingerprints)):
-        return None
+        known = request.public_patient and request.public_patient in _patients(model)
+        return TrainingOverlap(same_image=False) if known else None
     stored = _held_out(model).get(cases[found[0]], {})
     wanted = "supplied" if request.mask or request.boxes else "automatic"
     outline = wanted if wanted in stored else next(iter(stored), None)
     if outline is None:
-        return SEEN
+        return TrainingOverlap(same_image=True)
     score, answer = stored[outline]
-    outcome = "no finding was marked" if answer == "no finding" else f"it scored {score:.0%}"
+    if answer == "no finding":
+        return TrainingOverlap(True, Status.NO_FINDING, None, outline)
+    return TrainingOverlap(True, answer or None, score, outline)
+
+
+def overlap_warning(overlap: TrainingOverlap) -> str:
+    outline, score = overlap.held_out_outline, overlap.held_out_probability
+    if outline is None:
+        return SEEN if overlap.same_image else _PATIENT_SEEN
+    outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
     given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
     return f"{SEEN} Held out in cross-validation{given or ','} {outcome}."
 
@@ -59,15 +73,27 @@ def _learned(model: Model) -> tuple[list[str], list[str]]:
 
 
 @lru_cache(maxsize=16)
+def _patients(model: Model) -> set[str]:
+    with _predictions(model) as rows:
+        return {f"{r['source']}/{r['patient']}" for r in rows if r["split"] == "cross-validation"}
+
+
+@lru_cache(maxsize=16)
 def _held_out(model: Model) -> dict[str, dict[str, tuple[float, str]]]:
     """By case and outline, the score and the answer."""
     scores: dict[str, dict[str, tuple[float, str]]] = {}
+    with _predictions(model) as rows:
+        for row in rows:
+            if row["outline"] != "false mark":
+                own = scores.setdefault(f"{row['source']}/{row['case']}", {})
+                own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
+    return scores
+
+
+@contextmanager
+def _predictions(model: Model) -> Iterator[csv.DictReader]:
     try:
         with (model.folder / PREDICTIONS).open(encoding="utf-8", newline="") as file:
-            for row in csv.DictReader(file):
-                if row["outline"] != "false mark":
-                    own = scores.setdefault(f"{row['source']}/{row['case']}", {})
-                    own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
+            yield csv.DictReader(file)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(model.folder, PREDICTIONS) from error
-    return scores

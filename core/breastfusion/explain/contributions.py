@@ -11,6 +11,7 @@ from breastfusion.recipes.recipe import TREES
 
 @dataclass(frozen=True)
 class Contribution:
+    # The engine's name of a value that was measured on the model's crop.
     name: str
     value: float
     # CatBoost's SHAP value, in log-odds of malignancy before calibration.

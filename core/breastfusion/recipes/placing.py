@@ -21,16 +21,28 @@ def place(recipe: Recipe, image: Cleaned, mask: Mask | None = None, boxes: Boxes
     marked = bool(boxes) or bool(mask and mask.regions)
     if mask is not None and not marked:
         return locate(image, recipe.modality, mask)
-    if recipe.search and recipe.reads is Reads.BREAST:
-        found = recipe.search(image)
-        return replace(found, warnings=found.warnings + (_NOT_USED,) * marked)
+    if recipe.reads is Reads.BREAST:
+        return _breast(recipe, image, marked=marked)
     if recipe.search and not marked:
         return gathered(recipe, image, recipe.search(image))
     return gathered(recipe, image, locate(image, recipe.modality, mask, boxes))
 
 
+def as_outlined(recipe: Recipe, image: Cleaned, located: Located) -> Located:
+    """What the recipe scores where a reader has settled the outlines."""
+    if recipe.reads is Reads.BREAST:
+        return _breast(recipe, image, marked=True)
+    return gathered(recipe, image, located) if located.regions else located
+
+
+def _breast(recipe: Recipe, image: Cleaned, *, marked: bool) -> Located:
+    assert recipe.search is not None
+    found = recipe.search(image)
+    return replace(found, warnings=found.warnings + (_NOT_USED,) * marked)
+
+
 def gathered(recipe: Recipe, image: Cleaned, located: Located) -> Located:
-    if recipe.reads is not Reads.IMAGE or len(located.regions) == 1:
+    if recipe.reads is not Reads.IMAGE or len(located.regions) == 1 or located.reason:
         return located
     shape = image.picture.shape[:2]
     if not located.regions:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from contextlib import suppress
 
 from filelock import FileLock
 
@@ -54,12 +55,21 @@ class Analyst:
 def analyse_waiting(store: Store) -> None:
     # One process at a time. The system frees the lock of one that is killed.
     with FileLock(store.folder / "analysis.lock", mode=0o600):
-        while record := store.start_next():
-            try:
-                store.finish(record.number, _analysed(record))
-            except BreastFusionError:
-                store.put_back(record.number)
-                raise
+        _analyse_all(store)
+        # Ahead of an export, and behind every verdict. The export names a case that fails here.
+        for number in store.unmeasured():
+            with suppress(BreastFusionError):
+                store.radiomics(number)
+            _analyse_all(store)
+
+
+def _analyse_all(store: Store) -> None:
+    while record := store.start_next():
+        try:
+            store.finish(record.number, _analysed(record))
+        except BreastFusionError:
+            store.put_back(record.number)
+            raise
 
 
 def _analysed(record: Record) -> Result:
@@ -71,7 +81,11 @@ def _analysed(record: Record) -> Result:
         scan = record.scan()
         mask = read_masks(record.masks, scan) if record.masks else None
         request = Request(
-            modality=settings.modality, mask=mask, boxes=settings.boxes, force=settings.force
+            modality=settings.modality,
+            mask=mask,
+            boxes=settings.boxes,
+            force=settings.force,
+            public_patient=record.public_patient,
         )
         return analyze_scan(scan, request)
     except InputError as error:

@@ -20,10 +20,10 @@ class CaseFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def write_sources(self, name: str, case: NewCase) -> bytes:
-        """Returns their digests, joined."""
+    def write_sources(self, name: str, case: NewCase) -> list[bytes]:
+        """Returns their digests, the image's first."""
         paths = self._sources(name, len(case.masks))
-        return b"".join(map(write_private, paths, (case.image, *case.masks)))
+        return list(map(write_private, paths, (case.image, *case.masks)))
 
     def write_result(self, name: str, result: Result) -> str:
         """Returns the new file's name."""
@@ -42,6 +42,7 @@ class CaseFiles:
             tuple(masks),
             msgspec.json.decode(row["settings"], type=Settings),
             tuple(image.parent / file for file in results),
+            row["public_patient"],
         )
 
     def remove_old_results(self, row: sqlite3.Row) -> None:

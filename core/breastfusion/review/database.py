@@ -2,99 +2,58 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from breastfusion.errors import BreastFusionError
+from breastfusion.review.errors import StoreError, WriteError
+from breastfusion.review.migrations import SCHEMA_VERSION, migrate, schema_version
 
-SCHEMA_VERSION = 1
 # A large file is copied inside a transaction, and other writers wait for it.
 _PATIENCE_S = 120
 
-_SCHEMA = (
-    """CREATE TABLE cases (
-        -- Never used again, so that a tab on a deleted case cannot reach another.
-        number INTEGER PRIMARY KEY AUTOINCREMENT,
-        folder TEXT NOT NULL,
-        fingerprint TEXT NOT NULL,
-        name TEXT NOT NULL,
-        patient TEXT,
-        truth TEXT,
-        caution TEXT,
-        blind INTEGER NOT NULL,
-        added_at TEXT NOT NULL,
-        settings BLOB NOT NULL,
-        masks INTEGER NOT NULL,
-        -- Counts the changes to outline and scale.
-        revision INTEGER NOT NULL DEFAULT 0,
-        -- Counts the analyses that were started and did not end.
-        attempts INTEGER NOT NULL DEFAULT 0,
-        status TEXT NOT NULL DEFAULT 'waiting',
-        reason TEXT,
-        modality TEXT,
-        patient_key TEXT,
-        model_name TEXT,
-        model_digest TEXT,
-        -- Before any edit.
-        first_file TEXT,
-        first_answer TEXT,
-        first_probability REAL,
-        -- After the last edit.
-        latest_file TEXT,
-        answer TEXT,
-        probability REAL,
-        disagreement REAL
-    )""",
-    "CREATE INDEX cases_by_fingerprint ON cases (fingerprint)",
-    "CREATE INDEX cases_by_status ON cases (status)",
-    "CREATE INDEX cases_by_model ON cases (model_digest)",
-    """CREATE TABLE calls (
-        id INTEGER PRIMARY KEY,
-        number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-        reader TEXT NOT NULL,
-        reader_key TEXT NOT NULL,
-        assessment TEXT NOT NULL,
-        note TEXT NOT NULL,
-        made_at TEXT NOT NULL,
-        blind INTEGER NOT NULL
-    )""",
-    "CREATE INDEX calls_by_case ON calls (number)",
-    "CREATE INDEX calls_by_reader ON calls (reader_key, number)",
-    # Folders that are being written or removed. One that a killed process left is removed later.
-    "CREATE TABLE unfinished (folder TEXT PRIMARY KEY)",
-)
-
-
-class StoreError(BreastFusionError):
-    """The case store cannot be used, or no longer holds a case."""
-
-
-class ConflictError(StoreError):
-    """Another tab saved first."""
-
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._in_words():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.chmod(0o700)
-            path.touch(0o600)
-        with self.writing() as connection:
-            if not _version(connection):
-                for statement in _SCHEMA:
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+    """`files` is the folder of the cases' files. Opening an up-to-date store writes nothing."""
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
-        return self._transaction("DEFERRED")
+    def __init__(self, path: Path, files: Path) -> None:
+        self._path, self._files = path, files
+        self._migrated: bytes | None = None
+        with self._transaction("DEFERRED") as connection:
+            outdated = schema_version(connection) < SCHEMA_VERSION
+        if outdated:
+            with suppress(WriteError), self.writing():
+                pass
 
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("DEFERRED") as connection:
+            if schema_version(connection) == SCHEMA_VERSION:
+                yield connection
+                return
+            # There was no room to migrate it, and she has to see it to make some.
+            with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+                copy.row_factory = sqlite3.Row
+                if self._path.stat().st_size:
+                    copy.deserialize(self._migrated or connection.serialize())
+                migrate(copy, self._files)
+                self._migrated = copy.serialize()
+                yield copy
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
         """One writer at a time, across threads and processes."""
-        return self._transaction("IMMEDIATE")
+        with self._transaction("IMMEDIATE") as connection:
+            migrate(connection, self._files)
+            yield connection
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        with self._in_words():
+            if not self._path.exists():
+                self._require_no_cases()
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._path.parent.chmod(0o700)
+                self._path.touch(0o600)
         with (
             self._in_words(),
             closing(sqlite3.connect(self._path, _PATIENCE_S, isolation_level=None)) as connection,
@@ -105,14 +64,24 @@ class Database:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute(f"BEGIN {kind}")
             # Each time, since a newer release may upgrade the store while this one runs.
-            if (version := _version(connection)) > SCHEMA_VERSION:
+            if (version := schema_version(connection)) > SCHEMA_VERSION:
                 raise StoreError(
                     f"The worklist was saved by a newer BreastFusion: it has format {version}, and "
                     f"this release reads format {SCHEMA_VERSION}. Update BreastFusion. "
                     "Nothing was changed."
                 )
+            if not version:
+                self._require_no_cases()
             yield connection
             connection.execute("COMMIT")
+
+    def _require_no_cases(self) -> None:
+        if any(self._files.glob("*/")):
+            raise StoreError(
+                f"The worklist in {self._path.parent} holds cases, but its list of them, "
+                f"{self._path.name}, is missing or empty. Restore that file from a copy, or "
+                "rename the folder to start a new worklist. Nothing was changed."
+            )
 
     @contextmanager
     def _in_words(self) -> Iterator[None]:
@@ -120,11 +89,9 @@ class Database:
             yield
         except (OSError, sqlite3.DatabaseError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise StoreError(
+            code = getattr(error, "sqlite_errorname", "")
+            unwritable = code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY"))
+            raise (WriteError if unwritable else StoreError)(
                 f"The worklist in {self._path.parent} cannot be used ({cause}). Check the folder's "
                 "rights and the free space, or restore it from a copy."
             ) from error
-
-
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])

@@ -7,10 +7,11 @@ from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.evaluation.track_record import OperatingPoint, TrackRecord, track_record
 from breastfusion.explain.contributions import Contribution, contributions
+from breastfusion.learning.calibration import at_prevalence
 from breastfusion.learning.outlines import Outline, outline_of
 from breastfusion.recipes.model import load_model
 from breastfusion.recipes.recipe import TREES
-from breastfusion.review.wording import TESTED_ON
+from breastfusion.review.wording import TESTED_ON, percent
 
 _REPLACED = "The model that gave this result has since been replaced or removed"
 
@@ -73,6 +74,32 @@ def meaning(result: Result) -> list[str]:
     ]
 
 
+def calibration_mix(model: ModelIdentity) -> str | None:
+    card = model.card()
+    if card is None or card.prevalence is None:
+        return None
+    sources = " and ".join(source.name for source in card.sources)
+    return f"Calibrated on {sources}, with {card.prevalence:.0%} malignant."
+
+
+def at_own_prevalence(result: Result, finding: Finding) -> tuple[str, str] | None:
+    """The reader's prevalence in words, and the finding's probability there."""
+    card, own = result.model and result.model.card(), result.prevalence
+    if not (card and card.prevalence and own and finding.probability_malignant):
+        return None
+    adjusted = at_prevalence(finding.probability_malignant, calibrated=card.prevalence, own=own)
+    return f"prevalence of {100 * own:g}%", percent(adjusted)
+
+
+def case_mix(result: Result) -> list[str]:
+    """Which patients the first finding's probability holds for, in sentences."""
+    if result.model is None or result.probability_malignant is None:
+        return []
+    own = at_own_prevalence(result, result.findings[0])
+    sentences = own and f"At the reader's {own[0]}: {own[1]}.", calibration_mix(result.model)
+    return [each for each in sentences if each]
+
+
 def limits(model: ModelIdentity) -> list[str]:
     card = model.card()
     if card is None:
@@ -94,7 +121,7 @@ def main_features(model: ModelIdentity, finding: Finding) -> list[Contribution]:
     calibration = loaded.ensemble.calibrations.get(TREES)
     if calibration is None or calibration.muted:
         return []
-    return contributions(loaded, finding.radiomics)
+    return contributions(loaded, finding.crop_radiomics)
 
 
 def _misses(record: TrackRecord) -> Meaning | None:

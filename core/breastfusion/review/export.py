@@ -4,31 +4,68 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-from breastfusion.review.database import StoreError
-from breastfusion.review.listing import Entry
-from breastfusion.review.packing import radiomics_in
+from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.learning.calibration import at_prevalence
+from breastfusion.review.header import header_of, person, stated
+from breastfusion.review.listing import Entry, Listing, View
+from breastfusion.review.store import Store
 
 Value = str | float | None
+Table = Iterator[Sequence[Value]]
 
 _IDENTIFYING = ("file", "patient", "first_note", "last_note")
 _FORMULA_START = re.compile(r"""((?:^|[;\t\r\n])\s*+"*+)(?=[=+@-])""")
 
 
-def csv_of(entries: Sequence[Entry], *, identified: bool = False) -> bytes:
-    """`identified` adds what may name a patient: file names, patient ids and notes."""
+def table_of(
+    listing: Listing,
+    view: View,
+    *,
+    identified: bool = False,
+    prevalences: Mapping[str, float] | None = None,
+) -> Table:
+    """`identified` adds what may name a patient: file names, patient ids and notes.
+    `prevalences` are the reader's own, by modality."""
+    store, entries = listing.store, listing.entries(view)
+    if not entries:
+        return
+    # Read twice, since 5,000 cases' values would take hundreds of MB to hold.
+    features = list({name: None for entry in entries for name in _radiomics(store, entry)[0]})
+    calibrated = cache(store.calibrated_prevalence)
+    for entry in entries:
+        values, reason = _radiomics(store, entry)
+        own = (prevalences or {}).get(entry.modality or "")
+        case = _case(entry) | {"reason": reason}
+        if own and entry.probability and (mix := calibrated(entry.model_digest)):
+            adjusted = at_prevalence(entry.probability, calibrated=mix, own=own)
+            case |= {"your_prevalence": own, "probability_at_your_prevalence": adjusted}
+        if identified:
+            case["patient"] = entry.patient or _patient_in_header(entry)
+        rows = [case | _calls(entry, call.reader) for call in entry.last_calls]
+        rows = rows or [case | _calls(entry, None)]
+        columns = [name for name in rows[0] if identified or name not in _IDENTIFYING]
+        if entry is entries[0]:
+            yield [*columns, *features]
+        measured = [values.get(name) for name in features]
+        yield from ([*(row[name] for name in columns), *measured] for row in rows)
+
+
+def csv_of(table: Table) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in _table(entries, identified))
+    csv.writer(text).writerows(map(_inert, row) for row in table)
     # Without the mark, Excel takes UTF-8 for the local code page.
     return text.getvalue().encode("utf-8-sig")
 
 
-def excel_of(entries: Sequence[Entry], *, identified: bool = False) -> bytes:
+def excel_of(table: Table) -> bytes:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Worklist")
     sheet.freeze_panes = "B2"
@@ -41,7 +78,7 @@ def excel_of(entries: Sequence[Entry], *, identified: bool = False) -> bytes:
         text.data_type = "s"
         return text
 
-    for row in _table(entries, identified):
+    for row in table:
         sheet.append([cell(value) for value in row])
     book.save(file := io.BytesIO())
     return file.getvalue()
@@ -54,33 +91,27 @@ def _inert(value: Value) -> Value:
     return _FORMULA_START.sub(r"\1'", value)
 
 
-def _table(entries: Sequence[Entry], identified: bool) -> Iterator[Sequence[Value]]:
-    if not entries:
-        return
-    # Read twice, since 5,000 cases' values would take hundreds of MB to hold.
-    features = list({name: None for entry in entries for name in _radiomics(entry)[0]})
-    columns = [name for name in _row(entries[0], None) if identified or name not in _IDENTIFYING]
-    yield [*columns, *features]
-    for entry in entries:
-        values, reason = _radiomics(entry)
-        measured = [values.get(name) for name in features]
-        for reader in entry.readers if entry.calls else [None]:
-            row = _row(entry, reader) | {"reason": reason}
-            yield [*(row[name] for name in columns), *measured]
-
-
-def _radiomics(entry: Entry) -> tuple[dict[str, float], str | None]:
+def _radiomics(store: Store, entry: Entry) -> tuple[dict[str, float], str | None]:
     """The values, and what is to be said about the case. A damaged one stops no other."""
     try:
-        values = radiomics_in(entry.result_file) if entry.result_file else {}
-    except StoreError as error:
+        values = store.radiomics(entry.number) if entry.status in ("ok", "uncertain") else {}
+    except BreastFusionError as error:
         return {}, str(error)
     return {name: value for name, value in values.items() if math.isfinite(value)}, entry.reason
 
 
-def _row(entry: Entry, reader: str | None) -> dict[str, Value]:
-    calls = entry.calls_by(reader)
-    row: dict[str, Value] = {
+def _patient_in_header(entry: Entry) -> str | None:
+    with suppress(InputError):
+        if (header := header_of(entry.image)) is not None:
+            return stated(header, "PatientID") or person(stated(header, "PatientName")) or None
+    return None
+
+
+def _case(entry: Entry) -> dict[str, Value]:
+    def flag(holds: bool) -> int | None:
+        return int(holds) if entry.has_result else None
+
+    return {
         "case": entry.number,
         "file": entry.name,
         "patient": entry.patient,
@@ -90,13 +121,27 @@ def _row(entry: Entry, reader: str | None) -> dict[str, Value]:
         "reason": entry.reason,
         "answer": entry.answer,
         "probability_malignant": entry.probability,
+        "your_prevalence": None,
+        "probability_at_your_prevalence": None,
+        "forced": flag(entry.forced),
+        "trained_on": flag(entry.trained_on),
+        "held_out_answer": entry.held_out_answer,
+        "held_out_probability": entry.held_out_probability,
+        "caution": entry.caution,
         "disagreement": entry.disagreement,
-        "edited": int(entry.edited) if entry.result_file else None,
+        "edited": flag(entry.edited),
         "unedited_answer": entry.first_answer,
         "unedited_probability": entry.first_probability,
         "model": entry.model_name,
         "model_digest": entry.model_digest,
         "truth": entry.truth,
+        "conflicting_labels": entry.conflict,
+    }
+
+
+def _calls(entry: Entry, reader: str | None) -> dict[str, Value]:
+    calls = entry.calls_by(reader)
+    row: dict[str, Value] = {
         "reader": reader,
         "first_call_blind": int(calls[0].blind) if calls else None,
     }

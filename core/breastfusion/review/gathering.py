@@ -8,8 +8,9 @@ from pathlib import Path
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.folds import patient_of
 from breastfusion.errors import InputError
-from breastfusion.review.new_case import PUBLIC, NewCase, Settings
+from breastfusion.review.new_case import NewCase, Settings
 from breastfusion.review.private_files import Opener, opener_of
 
 
@@ -18,15 +19,17 @@ class Gathered:
     cases: list[NewCase] = field(default_factory=list)
     # A file's name, and why it gave no case.
     left_out: list[tuple[str, str]] = field(default_factory=list)
+    # On the tables that they came from, such as a column that was ignored.
+    notes: list[str] = field(default_factory=list)
 
 
 def gather_place(place: Path) -> Gathered:
     """The cases of a folder or a manifest on this computer."""
+    gathered = Gathered()
     try:
-        cases = find_cases(place.expanduser())
+        cases = find_cases(place.expanduser(), tell=gathered.notes.append)
     except (OSError, RuntimeError) as error:
         raise InputError("The folder cannot be read. Check its name and rights.") from error
-    gathered = Gathered()
     for case in cases:
         paths = (case.image, *case.masks)
         if all(path.is_file() and os.access(path, os.R_OK) for path in paths):
@@ -49,5 +52,9 @@ def new_case_of(case: Case, files: Sequence[Opener]) -> NewCase:
         ),
         patient=case.patient,
         truth=case.label,
-        caution=PUBLIC if case.source in CREDITS else None,
+        public_patient=public_patient(case),
     )
+
+
+def public_patient(case: Case) -> str | None:
+    return patient_of(case) if case.source in CREDITS else None

@@ -56,19 +56,19 @@ def file_stem(result: Result) -> str:
 
 
 def dicom_files(
-    result: Result, *, source: Source | None, call: ReaderCall | None = None
+    result: Result, *, source: Source | None, calls: Sequence[ReaderCall] = ()
 ) -> dict[str, bytes]:
     # Imported here because highdicom takes a second to load.
     from breastfusion.review.dicom.objects import dicom_objects, encoded
 
-    made = dicom_objects(result, source=source, call=call)
+    made = dicom_objects(result, source=source, calls=calls)
     return {kind: encoded(dataset) for kind, dataset in made.items()}
 
 
-def dicom_zip(result: Result, *, source: Source | None, call: ReaderCall | None = None) -> bytes:
+def dicom_zip(result: Result, *, source: Source | None, calls: Sequence[ReaderCall] = ()) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for kind, content in dicom_files(result, source=source, call=call).items():
+        for kind, content in dicom_files(result, source=source, calls=calls).items():
             archive.writestr(f"{file_stem(result)}.{kind}{SUFFIXES[kind]}", content)
     return buffer.getvalue()
 

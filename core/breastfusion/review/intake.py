@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from breastfusion.imaging.scan import Modality
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from breastfusion.review.gathering import Gathered
 from breastfusion.review.store import Store
 from breastfusion.review.unzipping import DAMAGE
@@ -13,9 +13,11 @@ from breastfusion.review.unzipping import DAMAGE
 
 @dataclass
 class Receipt:
+    blind: bool = False
     added: int = 0
     already_there: int = 0
     left_out: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     # Why the rest was not tried, such as a full disk.
     problem: str | None = None
 
@@ -29,7 +31,10 @@ def take_in(
     on_added: Callable[[], None] = lambda: None,
 ) -> Receipt:
     """`modality` holds for the cases that state none."""
-    receipt, cases = Receipt(left_out=list(gathered.left_out)), list(gathered.cases)
+    receipt, cases = (
+        Receipt(blind, left_out=list(gathered.left_out), notes=list(gathered.notes)),
+        list(gathered.cases),
+    )
     if blind:
         # Folders and tables are often sorted by diagnosis.
         random.shuffle(cases)

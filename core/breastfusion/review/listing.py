@@ -12,36 +12,42 @@ from breastfusion.review.call import ReaderCall, reader_key
 from breastfusion.review.rows import deleted
 from breastfusion.review.store import Store
 
-# The names of files and patients are among them, since they often give the diagnosis away.
-_BLINDED = (
-    "patient",
-    "patient_key",
-    "truth",
-    "modality",
-    "model_name",
-    "model_digest",
-    "first_answer",
-    "first_probability",
-    "answer",
-    "probability",
-    "disagreement",
+# Until her first call.
+_ANSWERS = (
+    *("modality", "model_name", "model_digest", "first_answer", "first_probability"),
+    *("answer", "probability", "disagreement", "held_out_answer", "held_out_probability"),
 )
+# Until her call is final. The names of files and patients often give the diagnosis away.
+_TRUTHS = {
+    "patient": "patient",
+    "patient_key": "patient_key",
+    "image": "folder || '/image'",
+    "truth": "iif(other_truth IS NULL, truth, NULL)",
+    "conflict": "min(truth, other_truth) || ' and ' || max(truth, other_truth)",
+}
+
 _SEEN = f"""
 WITH marked AS (
-    SELECT *, blind AND number NOT IN (SELECT number FROM calls WHERE reader_key = :me) AS hidden
+    SELECT *, blind AND number NOT IN (SELECT number FROM calls WHERE reader_key = :me) AS hidden,
+        number IN (SELECT number FROM final_calls WHERE reader_key = :me) AS final
     FROM cases
 ), seen AS (
-    SELECT number, revision, added_at, blind, hidden, caution,
+    SELECT number, revision, added_at, blind, hidden, final, caution, outline_key,
         modality IS 'histology' AS slide,
+        iif(hidden, NULL, image_key) AS image_key,
         iif(hidden AND status NOT IN ('waiting', 'error'), 'hidden', status) AS status,
-        iif(hidden AND status != 'error', NULL, name) AS name,
+        iif(blind AND NOT final AND status != 'error', NULL, name) AS name,
         iif(hidden AND status != 'error', NULL, reason) AS reason,
         NOT hidden AND latest_file IS NOT first_file AS edited,
-        iif(hidden OR status = 'waiting', NULL, folder || '/' || latest_file) AS result_file,
-        {", ".join(f"iif(hidden, NULL, {column}) AS {column}" for column in _BLINDED)}
+        NOT hidden AND forced AS forced,
+        NOT hidden AND trained_on AS trained_on,
+        NOT hidden AND status != 'waiting' AND latest_file IS NOT NULL AS has_result,
+        {", ".join(f"iif(hidden, NULL, {column}) AS {column}" for column in _ANSWERS)},
+        {", ".join(f"iif(blind AND NOT final, NULL, {sql}) AS {c}" for c, sql in _TRUTHS.items())}
     FROM marked
 )
 """
+_FLAGS = ("blind", "hidden", "final", "slide", "edited", "forced", "trained_on", "has_result")
 
 
 class Order(StrEnum):
@@ -86,13 +92,16 @@ class RecordedCall(ReaderCall):
 
 @dataclass(frozen=True)
 class Entry:
-    """One case. While it is `hidden`, all that could sway the reader is None or empty."""
+    """One case. While it is `hidden`, all that could sway the reader is None or empty. While it
+    is `concealed`, so are its truth, its names and other readers' calls."""
 
     number: int
     revision: int
     added_at: datetime
     blind: bool
     hidden: bool
+    # Her call can no longer be revised.
+    final: bool
     caution: str | None
     # Takes a diagnosis, and not a BI-RADS category.
     slide: bool
@@ -100,10 +109,19 @@ class Entry:
     name: str | None
     reason: str | None
     edited: bool
-    result_file: Path | None
+    forced: bool
+    # The model learned from this image or its patient.
+    trained_on: bool
+    has_result: bool
+    image: Path | None
+    # As in `copies`.
+    image_key: str | None
+    outline_key: str | None
     patient: str | None
     patient_key: str | None
     truth: str | None
+    # The labels that came with it, if they differ. It then has no truth.
+    conflict: str | None
     modality: str | None
     model_name: str | None
     model_digest: str | None
@@ -112,10 +130,21 @@ class Entry:
     answer: str | None
     probability: float | None
     disagreement: float | None
+    held_out_answer: str | None
+    held_out_probability: float | None
     # Who has read it is no secret, but what they said is.
     readers: tuple[str, ...]
     # Oldest first.
     calls: tuple[RecordedCall, ...]
+
+    @property
+    def concealed(self) -> bool:
+        return self.blind and not self.final
+
+    @property
+    def last_calls(self) -> list[RecordedCall]:
+        """Each reader's."""
+        return list({reader_key(call.reader): call for call in self.calls}.values())
 
     def calls_by(self, reader: str | None) -> list[RecordedCall]:
         return [call for call in self.calls if reader_key(call.reader) == reader_key(reader)]
@@ -123,7 +152,7 @@ class Entry:
 
 class Listing:
     def __init__(self, store: Store, reader: str | None) -> None:
-        self._store = store
+        self.store = store
         self._me = {"me": reader_key(reader)}
 
     def numbers(self, view: View) -> list[int]:
@@ -143,12 +172,18 @@ class Listing:
         raise deleted(number)
 
     def waiting(self) -> int:
-        with self._store.database.reading() as connection:
+        with self.store.database.reading() as connection:
             query = "SELECT count(*) FROM cases WHERE status = 'waiting'"
             return int(connection.execute(query).fetchone()[0])
 
+    def conflicts(self) -> list[int]:
+        """The cases that came with two labels."""
+        with self.store.database.reading() as connection:
+            query = "SELECT number FROM cases WHERE other_truth IS NOT NULL ORDER BY number"
+            return [number for [number] in connection.execute(query)]
+
     def readers(self) -> list[str]:
-        with self._store.database.reading() as connection:
+        with self.store.database.reading() as connection:
             query = "SELECT reader FROM calls GROUP BY reader_key ORDER BY reader_key"
             return [reader for [reader] in connection.execute(query)]
 
@@ -168,7 +203,7 @@ class Listing:
             "disagreement": view.disagreement,
             "read_by": reader_key(view.read_by),
         }
-        with self._store.database.reading() as connection:
+        with self.store.database.reading() as connection:
             query = f"{_SEEN} SELECT {columns} FROM seen WHERE {where} {ending}"
             return connection.execute(query, values).fetchall()
 
@@ -176,7 +211,7 @@ class Listing:
         among = "number IN (SELECT value FROM json_each(:numbers))"
         values = self._me | {"numbers": json.dumps(numbers)}
         calls = defaultdict(list)
-        with self._store.database.reading() as connection:
+        with self.store.database.reading() as connection:
             rows = connection.execute(f"{_SEEN} SELECT * FROM seen WHERE {among}", values)
             found = {row["number"]: row for row in rows}
             for call in connection.execute(
@@ -187,13 +222,15 @@ class Listing:
 
     def _entry(self, row: sqlite3.Row, calls: list[sqlite3.Row]) -> Entry:
         fields = dict(row)
-        fields |= {flag: bool(row[flag]) for flag in ("blind", "hidden", "slide", "edited")}
+        fields |= {flag: bool(row[flag]) for flag in _FLAGS}
         fields["added_at"] = datetime.fromisoformat(row["added_at"])
-        fields["result_file"] = row["result_file"] and self._store.files.folder / row["result_file"]
+        fields["image"] = row["image"] and self.store.files.folder / row["image"]
+        concealed = row["blind"] and not row["final"]
+        shown = (call for call in calls if not concealed or call["reader_key"] == self._me["me"])
         return Entry(
             **fields,
             readers=tuple({call["reader_key"]: call["reader"] for call in calls}.values()),
-            calls=() if row["hidden"] else tuple(map(_call, calls)),
+            calls=tuple(map(_call, shown)),
         )
 
 

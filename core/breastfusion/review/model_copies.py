@@ -5,11 +5,12 @@ With it a result keeps its own test figures, explanations and edits, whatever be
 
 import shutil
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from breastfusion.analysis.result import ModelIdentity
 from breastfusion.cards import folder_digest
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from breastfusion.review.private_files import opener_of, write_private
 
 
@@ -21,7 +22,8 @@ class ModelCopies:
         """Empty if the copy was lost, and so read like any other damaged model."""
         copy = self._folder / model.digest
         for folder in (self._folder, copy):
-            folder.mkdir(mode=0o700, exist_ok=True)
+            with suppress(OSError):
+                folder.mkdir(mode=0o700, exist_ok=True)
         return copy
 
     def keep(self, model: ModelIdentity) -> None:

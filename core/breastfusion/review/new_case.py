@@ -7,8 +7,6 @@ from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality, Spacing
 from breastfusion.review.private_files import Opener
 
-PUBLIC = "The model may have learned from this public case, which would flatter its score."
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -36,3 +34,5 @@ class NewCase:
     truth: str | None = None
     # What a reader should know of where the image came from.
     caution: str | None = None
+    # As a `Request` has it.
+    public_patient: str | None = None

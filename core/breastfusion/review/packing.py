@@ -16,11 +16,89 @@ import numpy as np
 
 from breastfusion.analysis.result import Result
 from breastfusion.preprocessing.step import Step
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from breastfusion.segmentation.masks import reduced
 
 # Earlier steps are only ever shown, and small. At full size a mammogram's take hundreds of MB.
 _STEP_SIDE = 320
+
+
+class _Stored(msgspec.Struct):
+    """The names in the file never change, and a new field needs a default. An array is a name."""
+
+
+class _Step(_Stored):
+    name: str
+    picture: Any
+    parameters: Any
+
+
+class _Region(_Stored):
+    box: Any
+    inside: Any
+    origin: str
+    confidence: Any
+
+
+class _Crop(_Stored):
+    frame: Any
+    steps: list[_Step]
+    cover: Any
+    warp: Any
+    extras: Any
+    close_up: "_Crop | None"
+
+
+class _HeatMap(_Stored):
+    frame: Any
+    values: Any
+    as_seen: Any
+
+
+class _Finding(_Stored, rename={"crop_radiomics": "radiomics"}):
+    region: _Region
+    specimen: _Crop
+    probability_malignant: float | None
+    suspicion: str | None
+    members: Any
+    crop_radiomics: Any
+    heat_map: _HeatMap
+    class_probabilities: Any
+
+
+class _Thresholds(_Stored):
+    lower: Any
+    higher: Any
+
+
+class _Model(_Stored):
+    name: str
+    digest: str
+    thresholds: _Thresholds
+    folder: Any
+    subject: str | None
+
+
+class _Overlap(_Stored):
+    same_image: bool
+    held_out_answer: str | None
+    held_out_probability: float | None
+    held_out_outline: str | None
+
+
+class StoredResult(_Stored):
+    image: str
+    status: str
+    reason: str | None
+    warnings: list[str]
+    forced: bool
+    model: _Model | None
+    modality: str | None
+    findings: list[_Finding]
+    segmentation: str | None
+    segmentation_steps: list[_Step]
+    seconds: float
+    training_overlap: _Overlap | None = None
 
 
 def packed(result: Result) -> bytes:
@@ -39,8 +117,8 @@ def packed(result: Result) -> bytes:
             return value.name
         raise NotImplementedError(type(value))
 
-    for name, part in (("result", _lightened(result)), ("radiomics", result.radiomics)):
-        arrays[name] = np.frombuffer(msgspec.msgpack.encode(part, enc_hook=plain), np.uint8)
+    stored = msgspec.convert(_lightened(result), StoredResult, from_attributes=True)
+    arrays["result"] = np.frombuffer(msgspec.msgpack.encode(stored, enc_hook=plain), np.uint8)
     np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **arrays)
     return file.getvalue()
 
@@ -48,16 +126,22 @@ def packed(result: Result) -> bytes:
 def unpacked(path: Path) -> Result:
     with _arrays(path) as arrays:
         array = cache(arrays.__getitem__)
-        return msgspec.msgpack.decode(
-            arrays["result"].tobytes(),
-            type=Result,
+        return msgspec.convert(
+            _decoded(arrays),
+            Result,
+            from_attributes=True,
             dec_hook=lambda kind, name: Path(name) if kind is Path else array(name),
         )
 
 
-def radiomics_in(path: Path) -> dict[str, float]:
+def stored_result(path: Path) -> StoredResult:
+    """Without reading its arrays."""
     with _arrays(path) as arrays:
-        return msgspec.msgpack.decode(arrays["radiomics"].tobytes(), type=dict[str, float])
+        return _decoded(arrays)
+
+
+def _decoded(arrays: Any) -> StoredResult:
+    return msgspec.msgpack.decode(arrays["result"].tobytes(), type=StoredResult)
 
 
 @contextmanager
@@ -86,4 +170,4 @@ def _lightened(result: Result) -> Result:
         for each in result.findings
     )
     steps = tuple(map(small, result.segmentation_steps))
-    return replace(result, scan=None, findings=findings, segmentation_steps=steps)
+    return replace(result, findings=findings, segmentation_steps=steps)

@@ -18,6 +18,15 @@ def opener_of(source: bytes | Path | str) -> Opener:
     return lambda: Path(source).open("rb")
 
 
+def digest_of(path: Path) -> bytes:
+    """A file that is lost is like no other."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return os.urandom(32)
+
+
 def write_private(path: Path, content: Opener) -> bytes:
     """Returns the content's digest."""
     for folder in reversed([folder for folder in path.parents if not folder.exists()]):

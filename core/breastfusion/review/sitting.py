@@ -8,6 +8,7 @@ from breastfusion.analysis.result import Result
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.review.listing import Entry
+from breastfusion.review.record import rescaled
 from breastfusion.review.store import Store
 
 
@@ -18,28 +19,34 @@ class Sitting:
         self.store = store
         self.record = store.record(number)
         self._revision = self.record.revision
-        self._spacings: tuple[Spacing, ...] | None = None
+        self.spacings = self.record.settings.spacings
         self._review: Review | None = None
         self._saving = threading.Lock()
 
     @cached_property
     def scan(self) -> Scan:
-        return self.record.scan()
+        """At the file's own scale."""
+        return self.record.as_filed()
 
     def review(self, entry: Entry) -> Review | None:
         """None while there is no result, or none that this entry's reader may see."""
-        if entry.result_file is None:
+        if not entry.has_result:
             return None
         if self._review is None:
             record = self.store.record(entry.number)
             if not record.results:
                 return None
-            results = self.store.results(record, self.scan)
+            scan = rescaled(self.scan, self.spacings)
+            results = self.store.results(record, scan)
             model = results[0].model
             # It has an answer, so whether the image is familiar was settled when it got one.
-            request = Request(model=model.folder if model else None, force=True)
+            request = Request(
+                model=model.folder if model else None,
+                force=True,
+                public_patient=record.public_patient,
+            )
             self._revision = record.revision
-            self._review = Review(self.scan, request, results=results, save=self._save)
+            self._review = Review(scan, request, results=results, save=self._save)
         return self._review
 
     def is_outdated(self) -> bool:
@@ -47,10 +54,11 @@ class Sitting:
             return self.store.record(self.record.number).revision != self._revision
 
     def rescale(self, spacings: tuple[Spacing, ...]) -> None:
+        """With none, it goes back to the file's."""
         with self._saving:
-            if spacings != (self.scan.spacings if self._spacings is None else self._spacings):
+            if spacings != self.spacings:
                 self._revision = self.store.save_scale(self.record.number, self._revision, spacings)
-                self._spacings = spacings
+                self.spacings = spacings
 
     def _save(self, edited: Result | None) -> None:
         with self._saving:

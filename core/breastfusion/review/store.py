@@ -6,22 +6,28 @@ at any moment. What a reader may see of the store is for `listing` to say.
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
 import msgspec
+import numpy as np
 
 from breastfusion.analysis.result import Result
-from breastfusion.errors import InputError
+from breastfusion.cards import read_card
+from breastfusion.errors import InputError, ModelError
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.locations import data_root
 from breastfusion.review import rows
 from breastfusion.review.assessments import POSITIVE, TRUTHS
 from breastfusion.review.call import reader_key
 from breastfusion.review.case_files import CaseFiles
-from breastfusion.review.database import ConflictError, Database
+from breastfusion.review.copies import SAME_IMAGE, image_key
+from breastfusion.review.database import Database
+from breastfusion.review.errors import ConflictError, StoreError, WriteError
 from breastfusion.review.model_copies import ModelCopies
 from breastfusion.review.new_case import NewCase
 from breastfusion.review.packing import unpacked
@@ -42,16 +48,35 @@ def store_folder() -> Path:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = Database(folder / "cases.sqlite")
         self.files = CaseFiles(folder / "cases")
+        self.database = Database(folder / "cases.sqlite", self.files.folder)
         self._models = ModelCopies(folder / "models")
-        self._remove_unfinished()
+        with self.database.reading() as connection:
+            unfinished = connection.execute("SELECT 1 FROM unfinished").fetchone()
+        if unfinished:
+            with suppress(WriteError):
+                self._remove_unfinished()
 
     def add(self, case: NewCase, *, blind: bool = False) -> int | None:
-        """For analysis. None if it is here already; it then only gains a truth that it lacked."""
+        """For analysis. None if it is here already; it then gains a truth or blinding it lacked."""
         return self._add(case, (), blind)
 
     def add_analysed(self, case: NewCase, first: Result, latest: Result) -> int:
+        """A result that is here already is not stored again, and its case's number is given."""
+        assert latest.scan is not None
+        with self.database.reading() as connection:
+            twins = connection.execute(
+                "SELECT * FROM cases WHERE pixel_digest = ? OR image_key = ?",
+                (latest.scan.digest, _image_key(case)),
+            ).fetchall()
+        for record in map(self.files.record, twins):
+            if _holds(record, case, latest):
+                return record.number
+        if any(twin["blind"] for twin in twins):
+            raise StoreError(
+                "This image is in the worklist already, where it is being read blind. Another "
+                "analysis of it can be added once its blinding has ended."
+            )
         number = self._add(case, (first,) if latest is first else (first, latest), blind=False)
         assert number is not None
         return number
@@ -70,8 +95,44 @@ class Store:
             results.append(replace(result, scan=scan, model=model))
         return results
 
+    def radiomics(self, number: int) -> dict[str, float]:
+        """Of the first finding after any edit, at the reader's scale. Measured once a revision."""
+        with self.database.reading() as connection:
+            record = self.files.record(rows.read(connection, number))
+            for [content] in connection.execute(
+                "SELECT content FROM radiomics WHERE number = ? AND revision = ?",
+                (number, record.revision),
+            ):
+                return msgspec.msgpack.decode(zlib.decompress(content), type=dict[str, float])
+        if not record.results:
+            return {}
+        values = replace(unpacked(record.results[-1]), scan=record.scan()).radiomics
+        with suppress(WriteError), self.database.writing() as connection:
+            connection.execute(
+                "REPLACE INTO radiomics SELECT number, ?, ? FROM cases WHERE number = ?",
+                (record.revision, zlib.compress(msgspec.msgpack.encode(values), 1), number),
+            )
+        return values
+
+    def calibrated_prevalence(self, model_digest: str | None) -> float | None:
+        """None if the model's copy is lost."""
+        with suppress(ModelError):
+            return read_card(self.folder / "models" / str(model_digest)).prevalence
+        return None
+
+    def unmeasured(self) -> list[int]:
+        with self.database.reading() as connection:
+            found = connection.execute(
+                "SELECT number FROM cases LEFT JOIN radiomics USING (number, revision)"
+                " WHERE status IN ('ok', 'uncertain') AND radiomics.number IS NULL"
+            )
+            return [number for [number] in found]
+
     def start_next(self) -> Record | None:
         """The case stays waiting, so one whose process is killed is simply taken again."""
+        with self.database.reading() as connection:
+            if not connection.execute("SELECT 1 FROM cases WHERE status = 'waiting'").fetchone():
+                return None
         with self.database.writing() as connection:
             connection.execute(
                 "UPDATE cases SET status = 'error', reason = ?"
@@ -143,40 +204,70 @@ class Store:
         with self.database.writing() as connection:
             rows.add_call(connection, number, reader, assessment, note, earlier=earlier)
 
+    def make_final(self, numbers: Iterable[int], reader: str) -> None:
+        """She may then see the truth of those that she has called, and no longer revise."""
+        with self.database.writing() as connection:
+            for number in numbers:
+                rows.make_final(connection, number, reader_key(reader))
+
     def set_truth(self, number: int, truth: str | None, *, was: str | None) -> None:
+        """It settles a conflict of labels, and holds for every case of the same lesion."""
         if truth not in (None, *TRUTHS):
             raise InputError(f"The ground truth is one of {', '.join(TRUTHS)}.")
         with self.database.writing() as connection:
-            if rows.read(connection, number)["truth"] != was:
+            row = rows.read(connection, number)
+            if (None if row["other_truth"] else row["truth"]) != was:
                 raise ConflictError("The ground truth was changed in another tab. Set it again.")
-            rows.update(connection, number, truth=truth)
+            # With two outlined lesions in the image, a label of the whole is neither's.
+            [lesions] = connection.execute(
+                f"SELECT count(DISTINCT outline_key) FROM cases WHERE number IN ({SAME_IMAGE})",
+                {"n": number},
+            ).fetchone()
+            connection.execute(
+                "UPDATE cases SET truth = :truth, other_truth = NULL"
+                f" WHERE number IN ({SAME_IMAGE}) AND (:alone OR outline_key IS :outline)",
+                {"truth": truth, "n": number, "alone": lesions < 2, "outline": row["outline_key"]},
+            )
 
     def end_blinding(self, numbers: Iterable[int]) -> None:
-        """For good: a call on a case that was once open could not count as blind."""
+        """The truth is then in view, so the calls that were made so far become final."""
         with self.database.writing() as connection:
             for number in numbers:
-                rows.update(connection, number, blind=False)
+                if rows.read(connection, number)["blind"]:
+                    rows.make_final(connection, number)
+                    query = f"UPDATE cases SET blind = FALSE WHERE number IN ({SAME_IMAGE})"
+                    connection.execute(query, {"n": number})
 
-    def delete(self, numbers: Iterable[int]) -> None:
+    def delete(self, numbers: Sequence[int]) -> None:
+        try:
+            self._delete_rows(numbers)
+        except WriteError:
+            # Even deleting a row needs room, so on a full disk the files go first.
+            with self.database.reading() as connection:
+                for number in numbers:
+                    with suppress(StoreError):
+                        self.files.remove(rows.read(connection, number)["folder"])
+            self._delete_rows(numbers)
+        self._remove_unfinished()
+
+    def _delete_rows(self, numbers: Sequence[int]) -> None:
         with self.database.writing() as connection:
             for number in numbers:
                 connection.execute(
                     "INSERT INTO unfinished SELECT folder FROM cases WHERE number = ?", (number,)
                 )
                 connection.execute("DELETE FROM cases WHERE number = ?", (number,))
-        self._remove_unfinished()
 
     def _add(self, case: NewCase, results: tuple[Result, ...], blind: bool) -> int | None:
-        name, settings = uuid4().hex, msgspec.json.encode(case.settings)
+        name = uuid4().hex
         with self.database.writing() as connection:
             connection.execute("INSERT INTO unfinished VALUES (?)", (name,))
         try:
             with self.database.writing() as connection:
                 digests = self.files.write_sources(name, case)
-                fingerprint = hashlib.sha256(digests + settings).hexdigest()
                 number = None
-                if results or not rows.merge(connection, fingerprint, case):
-                    number = rows.insert(connection, name, fingerprint, case, settings, blind)
+                if results or not rows.merge(connection, digests, case, blind):
+                    number = rows.insert(connection, name, digests, case, blind)
                     for keep, result in zip(
                         (self._keep_first, self._keep_latest), results, strict=False
                     ):
@@ -209,3 +300,25 @@ class Store:
             connection.execute("DELETE FROM unfinished")
             used = connection.execute("SELECT DISTINCT model_digest FROM cases")
             self._models.keep_only({digest for [digest] in used})
+
+
+def _image_key(case: NewCase) -> str:
+    with case.image() as file:
+        digest = hashlib.sha256(file.read()).digest()
+    return image_key(digest, case.settings.frame)
+
+
+def _holds(record: Record, case: NewCase, result: Result) -> bool:
+    """Whether a stored case has the same model's result for the same outlines and scale."""
+    if not record.results or record.settings.spacings != case.settings.spacings:
+        return False
+    try:
+        stored = unpacked(record.results[-1])
+    except StoreError:
+        return False
+    models = [each.model and each.model.digest for each in (stored, result)]
+    theirs, hers = (
+        sorted((tuple(f.region.box), np.packbits(f.region.inside).tobytes()) for f in each.findings)
+        for each in (stored, result)
+    )
+    return (models[0], stored.status, theirs) == (models[1], result.status, hers)

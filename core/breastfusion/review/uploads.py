@@ -53,7 +53,7 @@ def gather_uploads(uploads: Iterable[tuple[str, bytes]]) -> Gathered:
         suffix, parts = file.path.suffix.lower(), _parts(file.path)
         if file.path.name.startswith((".", "~$")) or _LITTER.intersection(parts):
             continue
-        if suffix in _TABLES and (rows := _manifest_in(file)):
+        if suffix in _TABLES and (rows := _manifest_in(file, gathered.notes)):
             manifests[file] = rows
         elif suffix in _TABLES | _DOCUMENTS:
             reason = "A ZIP inside a ZIP is not opened." if suffix == ".zip" else "It is no image."
@@ -77,7 +77,7 @@ def gather_uploads(uploads: Iterable[tuple[str, bytes]]) -> Gathered:
     return gathered
 
 
-def _manifest_in(file: _File) -> list[Case]:
+def _manifest_in(file: _File, notes: list[str]) -> list[Case]:
     """With paths as they were written. Empty for some other table that lies in a ZIP."""
     try:
         with file.open() as stream:
@@ -89,7 +89,7 @@ def _manifest_in(file: _File) -> list[Case]:
     # An upload lies in no folder.
     folder = Path(os.devnull)
     try:
-        cases = read_manifest(folder / "manifest", content=content)
+        cases = read_manifest(folder / "manifest", content=content, tell=notes.append)
     except InputError as error:
         if file.archive is not None and 'no column "image"' in str(error):
             return []

@@ -13,13 +13,12 @@ from breastfusion.errors import InputError
 from breastfusion.evaluation.classifier_figures import worst_errors
 from breastfusion.evaluation.groups import Group
 from breastfusion.evaluation.predictions import NO_FINDING
-from breastfusion.learning.outlines import Outline
 from pages.components.access import is_demo
 from pages.components.charts.figures import show_note, show_title
 from pages.components.markup import notice, percent
-from pages.components.review.case import current_case, open_listed
+from pages.components.review.case import open_listed
 from pages.components.review.opening import listed_cases
-from pages.components.review.settings import preset
+from pages.components.review.settings import as_tested
 
 # A patch opens as the image that it was cut from.
 _PATCH = re.compile(r" patch \d+$")
@@ -76,9 +75,6 @@ def _show_error(model: str, row: Any, case: Case | None, *, key: str) -> None:
     name = case.name if case and not row.case.startswith(case.name) else row.case
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Review", key=key, disabled=case is None) and case:
-            open_listed(case)
-            opened = current_case()
-            assert opened is not None
-            preset(opened, model, supplied=row.outline == Outline.SUPPLIED)
+            open_listed(case, as_tested(model, row.outline))
             st.switch_page("pages/case_review.py")
         st.html(f'{escape(name)} <span style="opacity:0.65">· {escape(about)}</span>')

@@ -7,11 +7,14 @@ from breastfusion.analysis.exam import Exam
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
+from pages.components import unsaved
 from pages.components.uploads import uploader
 
 
 def current_exam() -> Exam | None:
-    return st.session_state.get("exam")
+    if exam := unsaved.current("exam"):
+        unsaved.hold("exam", exam)
+    return exam
 
 
 def welcome() -> None:
@@ -23,6 +26,7 @@ def welcome() -> None:
         )
         with st.container(key="image"):
             uploader("Open the views", _receive, key="views", several=True)
+        unsaved.offer_others("exam", _open)
         st.button("Try a synthetic pair", on_click=_open_sample)
 
 
@@ -33,7 +37,7 @@ def openers() -> None:
 
 
 def _receive(files: list[UploadedFile]) -> None:
-    exam = current_exam()
+    exam = unsaved.current("exam")
     # A real image must not be forced, nor hang beside a drawn one.
     if exam is None or exam.synthetic:
         exam = _open(Exam())
@@ -53,5 +57,7 @@ def _open(exam: Exam) -> Exam:
 
 
 def _close() -> None:
-    if exam := st.session_state.pop("exam", None):
+    exam = unsaved.current("exam")
+    if exam and not exam.edited:
         exam.close()
+    unsaved.leave("exam")

@@ -2,28 +2,30 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 from uuid import uuid4
 
 import streamlit as st
 
+from breastfusion.analysis.editing import Outlines
 from breastfusion.analysis.memo import Memo
 from breastfusion.analysis.request import Request
-from breastfusion.analysis.review import Review
+from breastfusion.analysis.review import Edits, Review
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.phantoms import Phantom
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Source
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.review.new_case import PUBLIC
+from breastfusion.review.call import ReaderCall
+from breastfusion.review.gathering import public_patient
 from breastfusion.review.sitting import Sitting
+from pages.components import unsaved
 from pages.components.viewer.pane import Pane
 from pages.components.worklist.shared import shared_store
 
@@ -39,22 +41,47 @@ class OpenCase:
     read: Callable[..., Scan]
     # The file that it is read from.
     source: Source
-    modality: Modality | None = None
+    # What the reader has chosen in the sidebar, by name. A new session's widgets start from it.
+    choices: dict[str, Any] = field(default_factory=dict)
     # What the reader should know of where the image came from.
     caution: str | None = None
     synthetic: bool = False
     # Its entry in a data folder.
     listed: Case | None = None
+    # As a `Request` has it.
+    public_patient: str | None = None
     # Its place in the worklist.
     sitting: Sitting | None = None
     masks: tuple[bytes, ...] = ()
     earlier: Pane | None = None
+    # For a copy of a stored case: that case's edits, and the calls on it that she may see.
+    copied_outlines: Outlines | None = None
+    copied_calls: Sequence[ReaderCall] = ()
+    # What the image was last taken for, with the modality left to the product.
+    recognised: Modality | None = None
     # The frames and modalities for which the reader has overruled a refusal.
     forced: set[tuple[int, Modality | None]] = field(default_factory=set)
     # Part of every widget's key.
     id: str = field(default_factory=lambda: uuid4().hex)
     _scans: Memo = field(default_factory=lambda: Memo(size=3))
     _reviews: Memo = field(default_factory=lambda: Memo(size=4))
+    # By frame and supplied outline. No model, modality or scale is part of the key.
+    _edits: dict[Hashable, Edits] = field(default_factory=dict)
+    _shown: Review | None = None
+
+    @property
+    def modality(self) -> Modality | None:
+        return self.choices.get("modality") or self.recognised
+
+    @property
+    def edited(self) -> bool:
+        return any(len(edits.history) > 1 for edits in list(self._edits.values()))
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, with its results."""
+        pixels = self._shown.scan.pixels.nbytes if self._shown else 0
+        return 6 * pixels + (len(self.source) if isinstance(self.source, bytes) else 0) + 10**7
 
     @cached_property
     def content(self) -> bytes:
@@ -66,15 +93,34 @@ class OpenCase:
 
     def review(self, scan: Scan, request: Request, masks: tuple[Source, ...]) -> Review:
         digests = tuple(hashlib.sha256(m).digest() if isinstance(m, bytes) else m for m in masks)
-        key = (scan.digest, scan.frame, scan.spacings, scan.warnings, request, digests)
-        return self._reviews.get(key, lambda: Review(scan, request, masks=masks))
+        image = (scan.frame, request.boxes, digests)
+        if image not in self._edits:
+            self._edits[image] = Edits(None if self._edits else self.copied_outlines)
+        review = self._reviews.get(
+            (image, scan.spacings, scan.warnings, request),
+            lambda: Review(scan, request, masks=masks, edits=self._edits[image]),
+        )
+        if review is not self._shown:
+            review.catch_up()
+        self._shown = review
+        return review
+
+    def note_modality(self, review: Review) -> bool:
+        """Whether the review tells something new, which changes the models on offer."""
+        request, result = review.request, review.state and review.state.result
+        if self.sitting or request.modality or request.model or not result or not result.modality:
+            return False
+        if result.forced:
+            self.forced.add((review.scan.frame, result.modality))
+        before, self.recognised = self.recognised, result.modality
+        return before is not self.recognised
 
     def forget_reviews(self) -> None:
         self._reviews.clear()
 
 
 def current_case() -> OpenCase | None:
-    return st.session_state.get("case")
+    return unsaved.current("case")
 
 
 def addressed_case() -> OpenCase | None:
@@ -86,12 +132,14 @@ def addressed_case() -> OpenCase | None:
             open_stored(int(asked))
     elif number:
         st.query_params[_ADDRESS] = str(number)
+    elif case:
+        unsaved.hold("case", case)
     return current_case()
 
 
-def ask_for_stored(number: int) -> None:
+def ask_for_stored(number: int, *, saved: bool = False) -> None:
     """It is read afresh on the next run, which can also say what is wrong with it."""
-    close_case()
+    unsaved.leave("case", saved=saved)
     st.query_params[_ADDRESS] = str(number)
 
 
@@ -101,11 +149,23 @@ def switch_to_stored(number: int) -> NoReturn:
 
 
 def open_stored(number: int) -> None:
-    st.session_state["case"] = None
+    unsaved.leave("case")
     sitting = Sitting(shared_store(), number)
     st.session_state["case"] = OpenCase(
-        f"Case {number}", lambda frame: sitting.scan, sitting.record.image, sitting=sitting
+        f"Case {number}",
+        lambda frame: sitting.scan,
+        sitting.record.image,
+        choices=scale_choices(sitting.spacings),
+        sitting=sitting,
     )
+
+
+def scale_choices(typed: Sequence[Spacing]) -> dict[str, Any]:
+    """The sidebar's, for a scale that a reader has saved."""
+    if not typed:
+        return {}
+    width, height = typed[0].column_mm, typed[0].row_mm
+    return {"pixel-width": width, "pixel-height": None if height == width else height}
 
 
 def open_case(case: OpenCase) -> None:
@@ -114,7 +174,7 @@ def open_case(case: OpenCase) -> None:
 
 
 def close_case() -> None:
-    st.session_state["case"] = None
+    unsaved.leave("case")
     st.query_params.pop(_ADDRESS, None)
 
 
@@ -129,24 +189,25 @@ def open_phantom(phantom: Phantom) -> None:
             f"Synthetic: {phantom.name.lower()}",
             partial(read_scan, content),
             content,
-            modality=phantom.modality,
+            choices={"modality": phantom.modality},
             caution=_SYNTHETIC,
             synthetic=True,
         )
     )
 
 
-def open_listed(case: Case) -> None:
-    if (current := current_case()) and current.listed == case:
+def open_listed(case: Case, choices: dict[str, Any] | None = None) -> None:
+    """With `choices` it starts afresh from those, even if it is open already."""
+    if choices is None and (current := current_case()) and current.listed == case:
         return
     open_case(
         OpenCase(
             f"{case.source}: {case.name}",
             partial(load_scan, case),
             case.image,
-            modality=case.modality,
-            caution=PUBLIC if case.source in CREDITS else None,
+            choices={"modality": case.modality, "crop": case.boxes == "all"} | (choices or {}),
             listed=case,
+            public_patient=public_patient(case),
         )
     )
 

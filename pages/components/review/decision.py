@@ -20,9 +20,9 @@ from pages.components.markup import notice, percent
 from pages.components.review.case import OpenCase
 from pages.components.review.earlier import mismatches
 from pages.components.review.mask_file import offer_mask
-from pages.components.review.settings import own_prevalence
+from pages.components.review.settings import for_reader
 from pages.components.review.verdict import verdict
-from pages.components.worklist.shared import show_problem
+from pages.components.worklist.shared import my_listing, show_problem
 from pages.components.worklist.stored import add_to_worklist, analyse_again, show_if_outdated
 
 
@@ -41,7 +41,7 @@ def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
         _choose_finding(review, state)
     cautions = [case.caution] if case.caution and state.finding else []
     cautions += mismatches(scan, case.earlier.scan) if case.earlier else []
-    st.html(verdict(state, scan, cautions=cautions, prevalence=own_prevalence()))
+    st.html(verdict(replace(state, result=for_reader(result, scan)), scan, cautions=cautions))
     # A blank image is refused whatever the reader says.
     if result.status is Status.REFUSED and not is_blank(scan):
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
@@ -59,14 +59,22 @@ def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
         offer_mask("Download the mask", result, scan.shape, "mask")
 
 
-def hand_on(case: OpenCase, result: Result, scan: Scan, calls: Sequence[ReaderCall]) -> None:
-    """With the reader's scale, the case's caution and her last call."""
+def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
+    """With the reader's scale and prevalence, the case's caution and every reader's last call."""
     st.subheader("Report and results", anchor=False)
     warnings = tuple(filter(None, (case.caution, *result.warnings)))
+    listing = my_listing() if case.sitting else None
+
+    def calls() -> Sequence[ReaderCall]:
+        """At her click, since a colleague may have called since the page was drawn."""
+        if listing and case.sitting:
+            return listing.entry(case.sitting.record.number).last_calls
+        return case.copied_calls
+
     show_handover(
-        replace(result, image=case.label, scan=scan, warnings=warnings),
+        replace(for_reader(result, scan), image=case.label, warnings=warnings),
         source=case.content,
-        call=calls[-1] if calls else None,
+        calls=calls,
         key=case.id,
     )
 
@@ -91,7 +99,7 @@ def _overrule(case: OpenCase, review: Review) -> None:
     if case.sitting:
         analyse_again(case.sitting.record.number, force=True)
     else:
-        case.forced.add((review.scan.frame, review.request.modality))
+        case.forced.add((review.scan.frame, case.modality))
 
 
 def _try_again(case: OpenCase) -> None:

@@ -29,12 +29,14 @@ def show_details(review: Review, state: State, scan: Scan) -> None:
         with members:
             show_members(finding, model.thresholds)
             nudge = st.container(key="nudge")
-        with st.container(key="radiomics"):
-            show_radiomics(review, finding, model)
-            show_cross_check(review, finding)
+        radiomics = st.container(key="radiomics")
     # These come last, since they are the slowest.
     with segmentation:
         show_segmentation(review, state, scan)
+    if finding:
+        with radiomics:
+            show_radiomics(review, finding, model, scan)
+            show_cross_check(review, finding, scan)
     if finding and outlines_lesions(state.result):
         with nudge:
             show_nudge(review, state.result, finding, model)

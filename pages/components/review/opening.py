@@ -13,9 +13,16 @@ from breastfusion.datasets.phantoms import PHANTOMS, Phantom
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.reading import read_scan
 from breastfusion.locations import DATA_VARIABLE
+from pages.components import unsaved
 from pages.components.access import check_place, is_demo
 from pages.components.markup import figure, notice, small
-from pages.components.review.case import open_listed, open_phantom, open_upload, phantom_file
+from pages.components.review.case import (
+    open_case,
+    open_listed,
+    open_phantom,
+    open_upload,
+    phantom_file,
+)
 from pages.components.uploads import uploader
 
 
@@ -27,6 +34,7 @@ def welcome() -> None:
             "PGM. Masks can be added once it is open."
         )
         _image_uploader()
+        unsaved.offer_others("case", open_case)
         st.markdown("Or try a synthetic sample")
         columns = st.columns(len(PHANTOMS))
         if not is_demo():
@@ -42,6 +50,8 @@ def welcome() -> None:
 def openers() -> None:
     """The same, for the sidebar."""
     _image_uploader()
+    with st.container():
+        unsaved.offer_others("case", open_case)
     with st.expander("Synthetic samples"):
         for phantom in PHANTOMS:
             st.button(phantom.name, width="stretch", on_click=open_phantom, args=(phantom,))
@@ -59,7 +69,7 @@ def listed_cases() -> list[Case]:
         return []
     typed = st.session_state.get("folder", os.environ.get(DATA_VARIABLE, ""))
     places = [str(breast_folder()) * breast_folder().exists(), typed.strip().strip("\"'")]
-    return [case for place in places if place for case in _cases_at(place)]
+    return [case for place in places if place for case in _cases_at(place)[0]]
 
 
 def _image_uploader() -> None:
@@ -80,7 +90,7 @@ def _real_samples() -> None:
             _download_button()
         else:
             try:
-                _case_chooser("Real ultrasound cases", _cases_at(str(breast_folder())), "sample")
+                _case_chooser("Real ultrasound cases", _cases_at(str(breast_folder()))[0], "sample")
             except InputError as error:
                 st.html(notice(f"{error} To download anew, remove {breast_folder()}."))
         st.html(small(CREDIT))
@@ -112,10 +122,12 @@ def _folder_cases() -> None:
     if not place:
         return
     try:
-        cases = _cases_at(place)
+        cases, notes = _cases_at(place)
     except InputError as error:
         st.html(notice(str(error), strong=True))
         return
+    for note in notes:
+        st.html(notice(note))
     sources = list(dict.fromkeys(case.source for case in cases))
     source = st.selectbox("Data set", sources, key=f"source-{place}", persist_state="session")
     _case_chooser("Case", [case for case in cases if case.source == source], "listed")
@@ -134,23 +146,25 @@ def _case_chooser(label: str, cases: list[Case], key: str) -> None:
     st.selectbox(label, named, index=None, key=key, placeholder=placeholder, on_change=open_chosen)
 
 
-def _cases_at(place: str) -> list[Case]:
+def _cases_at(place: str) -> tuple[list[Case], list[str]]:
+    """With what is to be said about their table."""
     # Imported here so that the first page does not wait for pandas.
     from breastfusion.datasets.discovery import find_cases
 
     listings = st.session_state.setdefault("listings", Memo(size=2))
 
-    def listed() -> list[Case]:
+    def listed() -> tuple[list[Case], list[str]]:
+        notes: list[str] = []
         try:
             path = Path(place).expanduser()
             if path != breast_folder():
                 check_place(path)
-            cases = find_cases(path)
+            cases = find_cases(path, tell=notes.append)
             present = [case for case in cases if case.image.is_file()]
         except (OSError, RuntimeError) as error:
             raise InputError("The folder cannot be read. Check its name and rights.") from error
         if not present:
             raise InputError("There are no images in this folder. Choose another.")
-        return present
+        return present, notes
 
     return listings.get(place, listed)

@@ -1,15 +1,18 @@
-"""The radiomics values that weighed most, and then all of them."""
+"""The finding's radiomics on the source's pixels and, apart from them, the model's own inputs."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from html import escape
 
 import pandas as pd
 import streamlit as st
 
-from breastfusion.analysis.result import Finding, ModelIdentity
+from breastfusion.analysis.measuring import radiomics_of
+from breastfusion.analysis.result import CROP_PREFIX, Finding, ModelIdentity
 from breastfusion.analysis.review import Review
 from breastfusion.explain.contributions import Contribution, contributions
 from breastfusion.features.radiomics.glossary import describe
+from breastfusion.imaging.scan import Scan
 from breastfusion.recipes.model import load_model
 from breastfusion.recipes.recipe import TREES
 from pages.components.markup import notice, small, swatch
@@ -18,28 +21,45 @@ from pages.components.progress import awaited
 _SHOWN = 6
 # In log-odds. No smaller push fills its bar, so that one which hardly counts looks it.
 _SLIGHT = 0.25
-_NO_SHAP = "This method does not say what each value added. Read them as measurements."
+_NO_SHAP = "This method does not say what each value added."
 _REPLACED = "What each value added cannot be given without the model that gave this result."
 _MUTED = (
     "In testing, this model's radiomics member did no better than chance, so calibration holds it "
-    "near a constant. Read these values as measurements, not as evidence."
+    "near a constant. These values are no evidence."
 )
 
 
-def show_radiomics(review: Review, finding: Finding, model: ModelIdentity) -> None:
+def show_radiomics(review: Review, finding: Finding, model: ModelIdentity, scan: Scan) -> None:
+    """`scan` gives the scale."""
     st.subheader("Radiomics", anchor=False)
     if model.card():
         _show_contributions(review, finding, model)
     else:
         st.html(small(_REPLACED))
-    with st.expander(f"All {len(finding.radiomics):,} values"):
-        table = review.detail(("table", finding), lambda: table_of(finding.radiomics))
+    values, unit = awaited(measured(review, finding, scan), "Measuring"), unit_of(finding, scan)
+    with st.expander(f"All {len(values):,} values, measured on the image"):
+        lengths = "millimetres" if unit == "mm" else "pixels, as no scale holds here"
+        st.html(small(f"On the file's own pixels, inside the outline. Lengths are in {lengths}."))
+        table = review.detail(("table", finding, scan.spacings), lambda: table_of(values, unit))
         searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
+    if inputs := finding.model_inputs:
+        with st.expander(f"The model's {len(inputs):,} inputs, from its resized crop"):
+            table = review.detail(("inputs", finding), lambda: table_of(inputs, "px"))
+            searchable(awaited(table, "Listing the values"), file_name="model-inputs.csv")
+
+
+def measured(review: Review, finding: Finding, scan: Scan) -> Future[dict[str, float]]:
+    key = ("radiomics", finding.region, scan.spacings)
+    return review.detail(key, lambda: radiomics_of(scan, finding.region))
+
+
+def unit_of(finding: Finding, scan: Scan) -> str:
+    return "mm" if scan.spacing_at(finding.region.box) else "px"
 
 
 def _show_contributions(review: Review, finding: Finding, model: ModelIdentity) -> None:
     loaded = awaited(review.detail(model, lambda: load_model(model.folder)), "Loading the model")
-    work = review.detail(("shap", finding), lambda: contributions(loaded, finding.radiomics))
+    work = review.detail(("shap", finding), lambda: contributions(loaded, finding.crop_radiomics))
     weightiest = awaited(work, "Weighing the values")[:_SHOWN]
     if weightiest:
         _show_weightiest(weightiest, muted=loaded.ensemble.calibrations[TREES].muted)
@@ -61,15 +81,16 @@ def _show_weightiest(weightiest: Sequence[Contribution], *, muted: bool) -> None
         f"<th>Push (SHAP, log-odds)</th><th>Against the training cases {keys}</th></tr>"
         f"{''.join(_row(each, largest) for each in weightiest)}</table>"
         + small(
-            "A bar holds the middle half of a class, and its line nine tenths. Values are measured "
-            "on the normalised crop, so lengths are not millimetres."
+            "A bar holds the middle half of a class, and its line nine tenths. These are the "
+            "model's inputs, from its resized crop, and not measurements of the finding."
         )
     )
 
 
-def table_of(values: Mapping[str, float]) -> pd.DataFrame:
-    meanings = [describe(name, unit="px") for name in values]
-    return pd.DataFrame({"name": list(values), "meaning": meanings, "value": list(values.values())})
+def table_of(values: Mapping[str, float], unit: str) -> pd.DataFrame:
+    meanings = [describe(name.removeprefix(CROP_PREFIX), unit=unit) for name in values]
+    texts = pd.DataFrame({"name": list(values), "meaning": meanings}, dtype="str")
+    return texts.assign(value=list(values.values()))
 
 
 @st.fragment
@@ -80,7 +101,7 @@ def searchable(table: pd.DataFrame, *, file_name: str) -> None:
         st.download_button("Download all as CSV", csv, file_name, "text/csv", on_click="ignore")
     text = (table["name"] + " " + table["meaning"]).str.lower()
     words = query.lower().split()
-    matching = table[[all(word in line for word in words) for line in text]]
+    matching = table.loc[[all(word in line for word in words) for line in text]]
     st.dataframe(
         matching,
         hide_index=True,
@@ -112,7 +133,7 @@ def _row(each: Contribution, largest: float) -> str:
     kind, towards = ("higher", "malignant") if each.log_odds > 0 else ("lower", "benign")
     return (
         f"<tr><td>{escape(describe(each.name, unit='px'))}"
-        f"<small>{escape(each.name)} = {each.value:.4g}</small></td>"
+        f"<small>{escape(CROP_PREFIX + each.name)} = {each.value:.4g}</small></td>"
         f'<td class="{kind}"><div class="bf-push" style="width:{abs(each.log_odds) / largest:.0%}">'
         f"</div><small>{each.log_odds:+.2f} towards {towards}</small></td>"
         f'<td><div class="bf-spread">{spread(each.benign, "lower")}'

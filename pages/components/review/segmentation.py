@@ -59,7 +59,7 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
     if finding:
         specimen = finding.specimen
         close = draw.outlined(draw.in_colour(specimen.picture, _SIDE), specimen.cover, draw.CYAN)
-        figures.append(figure(close, "As measured"))
+        figures.append(figure(close, "As the model saw it"))
         size = size_of(finding.region, scan.spacing_at(finding.region.box))
         rows |= {
             "Placed by": _PLACED_BY[finding.region.origin],

@@ -3,17 +3,21 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from breastfusion.analysis.request import Request
+from breastfusion.analysis.result import Result
 from breastfusion.analysis.review import Review
 from breastfusion.cards import known_models, read_card, shipped_models
 from breastfusion.errors import ModelError
 from breastfusion.imaging.reading import with_spacing
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
+from breastfusion.learning.outlines import Outline
+from pages.components import unsaved
 from pages.components.access import is_demo
 from pages.components.markup import small
 from pages.components.review.case import OpenCase
@@ -24,45 +28,35 @@ def chosen_scan(case: OpenCase) -> Scan:
     scan = case.scan()
     if scan.frame_count == 1:
         return scan
-    key = f"frame-{case.id}"
-    frame = st.slider(
-        "Frame", 1, scan.frame_count, scan.frame + 1, key=key, persist_state="session"
-    )
+    frame = st.slider("Frame", 1, scan.frame_count, key=_key(case, "frame", scan.frame + 1))
     return scan if frame == scan.frame + 1 else case.scan(frame - 1)
 
 
 def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
     """`scaled` has the reader's scale, which some published methods work by."""
-    options = ["automatic", *Modality]
-    choice = st.selectbox(
+    chosen = st.selectbox(
         "Modality",
-        options,
-        options.index(case.modality or "automatic"),
-        format_func=lambda option: option.capitalize(),
-        key=f"modality-{case.id}",
-        persist_state="session",
+        ["", *Modality],
+        format_func=lambda option: (option or "automatic").capitalize(),
+        key=_key(case, "modality", ""),
     )
-    modality = None if choice == "automatic" else Modality(choice)
-    model = _chosen_model(case, modality)
-    force = case.synthetic or (scan.frame, modality) in case.forced
-    request = Request(modality=modality, model=model, force=force)
-
-    listed = case.listed
+    listed, model = case.listed, _chosen_model(case)
+    request = Request(
+        modality=Modality(chosen) if chosen else None,
+        model=model,
+        force=case.synthetic or (scan.frame, case.modality) in case.forced,
+        public_patient=case.public_patient,
+    )
     crop = st.checkbox(
         "The image is already a crop",
-        bool(listed and listed.boxes == "all"),
-        key=f"crop-{case.id}",
+        key=_key(case, "crop", False),
         help="The lesion fills the image, so it is not searched for. A mask overrides this.",
         disabled=bool(case.masks),
-        persist_state="session",
     )
     masks: tuple[Source, ...] = case.masks
     if listed and (listed.masks or listed.boxes not in ((), "all")):
-        key, disabled = f"supplied-{case.id}", bool(masks)
-        supplied = st.checkbox(
-            "Use the supplied outline", key=key, disabled=disabled, persist_state="session"
-        )
-        if supplied and not masks:
+        key = _key(case, "supplied", False)
+        if st.checkbox("Use the supplied outline", key=key, disabled=bool(masks)) and not masks:
             masks, request = listed.masks, replace(request, boxes=listed.boxes)
     if crop and not masks and not request.boxes:
         request = replace(request, boxes="all")
@@ -71,51 +65,75 @@ def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
     return case.review(scaled if model else scan, request, masks)
 
 
-def preset(case: OpenCase, model: str, *, supplied: bool) -> None:
-    """For a case that another page opens, to be analysed as it was there."""
-    if model not in list(Modality):
-        st.session_state[f"model-{case.id}-{case.modality}"] = model
-    st.session_state[f"supplied-{case.id}"] = supplied
+def as_tested(model: str, outline: str) -> dict[str, Any]:
+    """The choices under which a case is analysed as it was in that model's test."""
+    modality = Modality(str(read_card(known_models()[model]).modality))
+    return {
+        "modality": modality,
+        f"model-{modality}": model,
+        "supplied": outline == Outline.SUPPLIED,
+        "crop": outline == Outline.CROP,
+    }
 
 
-def _chosen_model(case: OpenCase, modality: Modality | None) -> Path | None:
-    """None for the default of whichever modality the image is."""
+def _key(case: OpenCase, name: str, default: Any = None) -> str:
+    return _kept(case.choices, name, f"{name}-{case.id}", default)
+
+
+def _kept(choices: dict[str, Any], name: str, key: str, default: Any = None) -> str:
+    """The key of a widget whose value lives in `choices`, where it outlasts page and session."""
+    if key in st.session_state:
+        choices[name] = st.session_state[key]
+    else:
+        st.session_state[key] = choices.get(name) or default
+    return key
+
+
+def _chosen_model(case: OpenCase) -> Path | None:
+    """None for the default. Others are offered once the image's modality is known."""
     offered = {}
     for name, folder in (shipped_models() if is_demo() else known_models()).items():
         with suppress(ModelError):
             card = read_card(folder)
-            fits = card.kind == "classifier" and modality in (None, card.modality)
+            fits = card.kind == "classifier" and card.modality == case.modality
             if fits and name not in list(Modality):
                 offered[name] = folder
+    key = _key(case, f"model-{case.modality}", "")
+    if st.session_state[key] not in offered:
+        st.session_state[key] = ""
     chosen = st.selectbox(
         "Model",
         ["", *offered],
         format_func=lambda each: each or "Default",
-        key=f"model-{case.id}-{modality}",
+        key=key,
         help="The published methods, and the models that you trained. Models has their cards.",
-        persist_state="session",
     )
     return offered.get(chosen)
 
 
-def ask_prevalence() -> None:
+def ask_prevalence(modality: str) -> None:
+    name = f"prevalence-{modality}"
     with st.expander("Your prevalence"):
         st.number_input(
-            "Cancers among findings like this (%)",
+            f"Cancers among your {modality} findings (%)",
             0.1,
             99.0,
             None,
             1.0,
             "%.1f",
-            key="prevalence",
+            key=_kept(unsaved.preferences(), name, name),
             placeholder="As in the training data",
-            persist_state="session",
         )
 
 
-def own_prevalence() -> float | None:
-    typed = st.session_state.get("prevalence")
-    return typed / 100 if typed else None
+def own_prevalences() -> dict[str, float]:
+    typed = {each: unsaved.preferences().get(f"prevalence-{each}") for each in Modality}
+    return {str(modality): share / 100 for modality, share in typed.items() if share}
+
+
+def for_reader(result: Result, scan: Scan) -> Result:
+    """With her scale and her prevalence."""
+    return replace(result, scan=scan, prevalence=own_prevalences().get(result.modality or ""))
 
 
 def _masks(case: OpenCase) -> None:
@@ -140,9 +158,8 @@ def scaled(case: OpenCase, scan: Scan) -> Scan:
                 None,
                 0.01,
                 "%.5f",
-                key=f"pixel-{side}-{case.id}",
+                key=_key(case, f"pixel-{side}"),
                 placeholder=placeholder,
-                persist_state="session",
             )
             for side, placeholder in (("width", "From the file"), ("height", "Same as the width"))
         )

@@ -4,23 +4,19 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
+from breastfusion.analysis.result import Finding, Result, Status
 from breastfusion.analysis.review import State
 from breastfusion.analysis.size import size_of
 from breastfusion.errors import ModelError
 from breastfusion.imaging.scan import Scan
-from breastfusion.learning.calibration import at_prevalence
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.review import wording
-from breastfusion.review.evidence import meaning_of
+from breastfusion.review.evidence import at_own_prevalence, calibration_mix, meaning_of
 from pages.components.markup import estimate, facts, notice, percent, small
 
 
-def verdict(
-    state: State, scan: Scan, *, cautions: Sequence[str] = (), prevalence: float | None = None
-) -> str:
-    """`scan` gives the scale. `cautions` stand with the result's own warnings. `prevalence`
-    is that of cancer among the reader's own findings."""
+def verdict(state: State, scan: Scan, *, cautions: Sequence[str] = ()) -> str:
+    """`scan` gives the scale. `cautions` stand with the result's own warnings."""
     result, finding = state.result, state.finding
     warnings = "".join(map(notice, (*cautions, *result.warnings)))
     if result.status is Status.REFUSED:
@@ -50,7 +46,7 @@ def verdict(
         estimate(finding.score, f"that this {wording.subject(result)} {wording.claim(result)}")
         + _scale(finding.score, result.model.thresholds)
         + _classes(finding)
-        + _case_mix(finding, result.model, prevalence)
+        + _case_mix(finding, result)
         + warnings
         + _size(finding, result, scan)
         + _meaning(result, finding),
@@ -67,9 +63,11 @@ def _card(result: Result, kind: str, headline: str, body: str) -> str:
     about = str(result.modality or "Unknown image")
     if result.modality and result.findings:
         about += f" · this {wording.subject(result)}"
+    scored_by = result.model if result.status is not Status.REFUSED else None
+    model = small(f"Model: {scored_by.name}") if scored_by else ""
     return (
         f'<section class="bf-verdict {kind}" aria-label="Verdict">'
-        f"<header>{about}{forced}</header>"
+        f"<header>{about}{forced}</header>{model}"
         f"<h2>{headline}</h2>{body}</section>"
     )
 
@@ -93,19 +91,14 @@ def _classes(finding: Finding) -> str:
     return facts({name.capitalize(): percent(p) for name, p in ranked}) if len(ranked) > 2 else ""
 
 
-def _case_mix(finding: Finding, model: ModelIdentity, own: float | None) -> str:
-    card = model.card()
-    if card is None or card.prevalence is None:
+def _case_mix(finding: Finding, result: Result) -> str:
+    mix = result.model and calibration_mix(result.model)
+    if not mix:
         return ""
-    sources = " and ".join(source.name for source in card.sources)
-    mix = f"Calibrated on {sources}, with {card.prevalence:.0%} malignant."
-    if own is None:
-        return small(f"{mix} Where cancer is rarer, it runs too high.")
-    adjusted = at_prevalence(finding.score, calibrated=card.prevalence, own=own)
-    return (
-        f"<p>At your prevalence of {100 * own:g}%: <b>{escape(percent(adjusted))}</b></p>"
-        + small(f"{mix} The answer does not depend on the prevalence.")
-    )
+    if own := at_own_prevalence(result, finding):
+        adjusted = f"<p>At your {own[0]}: <b>{escape(own[1])}</b></p>"
+        return adjusted + small(f"{mix} The answer does not depend on the prevalence.")
+    return small(f"{mix} Where cancer is rarer, it runs too high.")
 
 
 def _size(finding: Finding, result: Result, scan: Scan) -> str:

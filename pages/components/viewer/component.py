@@ -1,5 +1,6 @@
 """Showing the viewer, and reading what the reader did in it."""
 
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ import streamlit as st
 
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.illustrations import HEAT_RAMP
+from breastfusion.analysis.memo import Memo
 from pages.components.viewer.pane import Pane, pane_data
 
 _HEIGHT = "max(30rem, 100vh - 6.8rem)"
@@ -16,6 +18,10 @@ _WEB = Path(__file__).parent / "web"
 _SCRIPTS = ("vendor/konva.min", "picture", "overlays", "pane", "gestures", "toolbar", "viewer")
 SCRIPT = "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
 STYLE = (_WEB / "viewer.css").read_text("utf-8")
+
+# The numbers of each viewer's edits. After a laptop's sleep it repeats them to a new session.
+_received = Memo(size=1000)
+_receiving = threading.Lock()
 
 _mount = st.components.v2.component("breastfusion_viewer", css=STYLE, js=SCRIPT)
 
@@ -56,11 +62,14 @@ def new_edits(key: str) -> list[tuple[str, Edit]]:
 
     The browser repeats an edit until it is received, so none is lost when reruns merge.
     """
-    received = st.session_state.get(f"{key}-received", 0)
     sent = (st.session_state.get(key) or {}).get("edits") or []
-    fresh = [each for each in sent if each["number"] > received]
-    if fresh:
-        st.session_state[f"{key}-received"] = fresh[-1]["number"]
+    if not sent:
+        return []
+    with _receiving:
+        received: set[int] = _received.get(sent[0]["viewer"], set)
+        fresh = [each for each in sent if each["number"] not in received]
+        received.update(each["number"] for each in fresh)
+    st.session_state[f"{key}-received"] = max(received)
     return [
         (
             each["pane"],

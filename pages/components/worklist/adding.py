@@ -15,7 +15,7 @@ from pages.components.access import check_place
 from pages.components.markup import notice, small
 from pages.components.uploads import uploader
 from pages.components.worklist import words
-from pages.components.worklist.shared import shared_analyst, shared_store
+from pages.components.worklist.shared import my_listing, shared_analyst, shared_store
 
 _NAMED = 50
 
@@ -65,7 +65,15 @@ def show_receipt() -> None:
     told = f"Added {words.cases(receipt.added)}."
     if receipt.already_there:
         told += f" Already in the worklist: {receipt.already_there:,}."
+        told += " They are read blind from now on." * receipt.blind
     text = notice(receipt.problem, strong=True) if receipt.problem else ""
+    if conflicts := my_listing().conflicts():
+        text += notice(
+            f"Two different labels came with the image of {words.numbered(conflicts)}. Such a case "
+            "has no ground truth until you open it and choose one.",
+            strong=True,
+        )
+    text += "".join(map(notice, receipt.notes))
     if receipt.left_out:
         told += f" Left out: {len(receipt.left_out):,}."
         lines = [f"{name}: {reason}" for name, reason in receipt.left_out[:_NAMED]]
@@ -90,6 +98,9 @@ def _add() -> None:
     state, chosen = st.session_state, _chosen()
     # A path copied from a file manager comes in quotes.
     place = state["worklist-place"].strip().strip("\"'")
+    if not chosen and not place and "worklist-receipt" in state:
+        # The second click of two must not wipe out what the first has to say.
+        return
     take = partial(
         take_in,
         shared_store(),
@@ -116,4 +127,8 @@ def _gathered(chosen: list[tuple[str, bytes]], place: str) -> Gathered:
     if place:
         check_place(Path(place))
     uploaded, found = gather_uploads(chosen), gather_place(Path(place)) if place else Gathered()
-    return Gathered(uploaded.cases + found.cases, uploaded.left_out + found.left_out)
+    return Gathered(
+        uploaded.cases + found.cases,
+        uploaded.left_out + found.left_out,
+        uploaded.notes + found.notes,
+    )

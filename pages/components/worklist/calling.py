@@ -1,12 +1,13 @@
 """The reader's own call on a stored case."""
 
+from collections.abc import Callable
 from html import escape
 
 import streamlit as st
 
 from breastfusion.review.assessments import BI_RADS, DIAGNOSES, TRUTHS
 from breastfusion.review.listing import Entry, RecordedCall
-from pages.components.markup import small
+from pages.components.markup import notice, small
 from pages.components.reader import current_reader
 from pages.components.worklist.shared import problem_kept, shared_store
 
@@ -19,12 +20,38 @@ def show_call_form(entry: Entry) -> None:
     def record() -> None:
         state = st.session_state
         assessment, note = state[f"{key}-assessment"] or "", state[f"{key}-note"].strip()
+        if mine and not assessment and not note:
+            # The second click of two, on the form that the first has emptied.
+            return
         with problem_kept():
             shared_store().add_call(
                 entry.number, current_reader() or "", assessment, note, earlier=len(mine)
             )
             state[f"{key}-assessment"], state[f"{key}-note"] = None, ""
 
+    if not entry.final:
+        _form(entry, key, record, revising=bool(mine))
+    if mine:
+        st.html(_listed(mine) + small("Your call is final.") * entry.final)
+    if mine and entry.concealed:
+        st.button(
+            "Make it final",
+            width="stretch",
+            help="Shows the ground truth and the other readers' calls. You cannot revise after it.",
+            on_click=make_final,
+            args=([entry.number],),
+        )
+    if others := [call for call in entry.calls if call not in mine]:
+        with st.expander("Other readers"):
+            st.html(_listed(others))
+
+
+def make_final(numbers: list[int]) -> None:
+    with problem_kept():
+        shared_store().make_final(numbers, current_reader() or "")
+
+
+def _form(entry: Entry, key: str, record: Callable[[], None], *, revising: bool) -> None:
     with st.form(key, border=False):
         st.selectbox(
             "Your call",
@@ -35,17 +62,12 @@ def show_call_form(entry: Entry) -> None:
         )
         st.text_area("Note", height=68, max_chars=2000, key=f"{key}-note")
         st.form_submit_button(
-            "Revise my call" if mine else "Record my call",
-            type="secondary" if mine else "primary",
+            "Revise my call" if revising else "Record my call",
+            type="secondary" if revising else "primary",
             width="stretch",
             key=f"{key}-record",
             on_click=record,
         )
-    if mine:
-        st.html(_listed(mine))
-    if others := [call for call in entry.calls if call not in mine]:
-        with st.expander("Other readers"):
-            st.html(_listed(others))
 
 
 def show_truth(entry: Entry) -> None:
@@ -56,8 +78,9 @@ def show_truth(entry: Entry) -> None:
             shared_store().set_truth(entry.number, st.session_state[key], was=entry.truth)
 
     st.session_state.setdefault(key, entry.truth)
-    # Folded away, so that she can revise her call without it.
-    with st.expander("Ground truth"):
+    with st.expander("Ground truth", expanded=bool(entry.conflict or entry.final)):
+        if entry.conflict:
+            st.html(notice(f"This image came with two labels, {entry.conflict}. Choose one."))
         st.selectbox(
             "By pathology or follow-up",
             TRUTHS,
@@ -67,8 +90,6 @@ def show_truth(entry: Entry) -> None:
             placeholder="Not known",
             on_change=save,
         )
-        if entry.blind and entry.name:
-            st.html(small(f"File: {entry.name}"))
 
 
 def _listed(calls: list[RecordedCall]) -> str:

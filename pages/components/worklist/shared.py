@@ -8,7 +8,7 @@ import streamlit as st
 
 from breastfusion.errors import BreastFusionError
 from breastfusion.review.background import Analyst
-from breastfusion.review.database import StoreError
+from breastfusion.review.errors import StoreError
 from breastfusion.review.listing import Listing
 from breastfusion.review.store import Store, store_folder
 from pages.components.access import is_demo

@@ -8,7 +8,7 @@ from breastfusion.analysis.review import Review
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.imaging.scan import Scan
-from breastfusion.review.database import ConflictError
+from breastfusion.review.errors import ConflictError
 from breastfusion.review.listing import Entry, Order, View
 from breastfusion.review.new_case import NewCase, Settings
 from breastfusion.review.private_files import opener_of
@@ -16,7 +16,13 @@ from breastfusion.review.sitting import Sitting
 from pages.components.markup import notice, working
 from pages.components.reader import ask_for_reader
 from pages.components.review import settings
-from pages.components.review.case import OpenCase, ask_for_stored, close_case, open_case
+from pages.components.review.case import (
+    OpenCase,
+    ask_for_stored,
+    close_case,
+    open_case,
+    scale_choices,
+)
 from pages.components.review.earlier import earlier_image
 from pages.components.worklist.calling import show_call_form, show_truth
 from pages.components.worklist.shared import (
@@ -39,9 +45,7 @@ _HIDDEN = (
 def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | None, Scan]:
     """The sidebar. There is no review while the case waits, has failed, or is hidden from her."""
     entry = my_listing().entry(sitting.record.number)
-    # A file's name could sway her revision of a blind call too.
-    name = None if entry.blind else entry.name
-    case.label = " · ".join(filter(None, (f"Case {entry.number}", name)))
+    case.label = " · ".join(filter(None, (f"Case {entry.number}", entry.name)))
     case.caution = entry.caution
     show_stepping(entry.number)
     ask_for_reader()
@@ -50,7 +54,7 @@ def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | N
     with st.container():
         if entry.status not in ("waiting", "error"):
             show_call_form(entry)
-        if not entry.hidden:
+        if not entry.concealed:
             show_truth(entry)
     try:
         scan = settings.scaled(case, sitting.scan)
@@ -62,13 +66,13 @@ def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | N
                 st.button(
                     "Open a copy",
                     type="tertiary",
-                    help="Analysed afresh with today's model. The stored case stays as it is.",
+                    help="Analysed afresh, with any model. The stored case stays as it is.",
                     on_click=_open_copy,
                     args=(case, sitting, entry),
                 )
     review = sitting.review(entry)
     try:
-        sitting.rescale(scan.spacings)
+        sitting.rescale(() if scan is sitting.scan else scan.spacings)
     except ConflictError as error:
         st.html(notice(str(error), strong=True))
         _offer_saved(entry.number, "scale")
@@ -122,13 +126,18 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
         patient=listed.patient if listed else None,
         truth=listed.label if listed else None,
         caution=case.caution,
+        public_patient=request.public_patient,
     )
     with problem_kept():
-        ask_for_stored(shared_store().add_analysed(new, review.unedited, state.result))
+        number = shared_store().add_analysed(new, review.unedited, state.result)
+        ask_for_stored(number, saved=True)
 
 
 def _open_copy(case: OpenCase, sitting: Sitting, entry: Entry) -> None:
-    record = sitting.record
+    """With its supplied outline, edits and scale, and with only what she may see of it."""
+    record, review = sitting.record, sitting.review(entry)
+    if review:
+        review.work.result()
     stored, name = record.settings, entry.name or case.label
     listed = Case(
         name,
@@ -146,9 +155,18 @@ def _open_copy(case: OpenCase, sitting: Sitting, entry: Entry) -> None:
             name,
             partial(load_scan, listed),
             case.content,
-            modality=stored.modality,
+            choices={
+                "modality": stored.modality,
+                "frame": None if stored.frame is None else stored.frame + 1,
+                "supplied": True,
+                "crop": stored.boxes == "all",
+                **scale_choices(sitting.spacings),
+            },
             caution=entry.caution,
             listed=listed,
+            public_patient=record.public_patient,
+            copied_outlines=review.edits.history[-1] if review else None,
+            copied_calls=entry.last_calls,
         )
     )
 

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from breastfusion.review.listing import Entry, Listing, View
-from pages.components.markup import percent, small
+from pages.components.markup import small
 from pages.components.reader import current_reader
 from pages.components.review.case import switch_to_stored
 from pages.components.worklist import words
@@ -61,8 +61,9 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
         key=f"{key}-open",
         on_click=lambda: _ask(numbers[st.session_state[f"{key}-open"]["row"]]),
     )
+    digits = len(str(max(numbers)))
     event = st.dataframe(
-        pd.DataFrame(map(_row, entries)),
+        pd.DataFrame(_row(entry, digits) for entry in entries).astype({"Probability": float}),
         height=min(38 + 32 * len(entries), 420),
         row_height=32,
         hide_index=True,
@@ -73,10 +74,11 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
             "Case": opening,
             "File": st.column_config.TextColumn(width=170),
             "Suspicion": st.column_config.TextColumn(width=125),
+            "Probability": st.column_config.NumberColumn(format="%.1f%%"),
             "Disagreement": st.column_config.NumberColumn(
                 help="Percentage points between the highest and the lowest member."
             ),
-            "Status": st.column_config.TextColumn(width=105),
+            "Status": st.column_config.TextColumn(width=150),
         },
     )
     return [entries[row] for row in event.selection.rows]
@@ -87,20 +89,21 @@ def _tail(name: str | None) -> str | None:
     return f"…{name[-_NAME_LENGTH:]}" if name and len(name) > _NAME_LENGTH else name
 
 
-def _row(entry: Entry) -> dict[str, object]:
-    """A blind case shows no file or truth after her call either, since she may yet revise it."""
+def _row(entry: Entry, digits: int) -> dict[str, object]:
     mine = entry.calls_by(current_reader())
     failed = entry.status in ("error", "refused")
     return {
-        "Case": f"Open {entry.number}",
-        "File": _tail(entry.name) if entry.status == "error" or not entry.blind else None,
+        # Padded, since a button's label sorts as text.
+        "Case": f"Open {entry.number:0{digits}}",
+        "File": _tail(entry.name),
         "Suspicion": words.ANSWERS.get(entry.answer or ""),
-        "Probability": None if entry.probability is None else percent(entry.probability),
+        # No model is ever certain.
+        "Probability": entry.probability and min(max(100 * entry.probability, 0.1), 99.9),
         "Disagreement": None if entry.disagreement is None else round(100 * entry.disagreement),
-        "Status": words.STATUSES[entry.status].split(",")[0] + ", edited" * entry.edited,
+        "Status": words.status(entry),
         "Your call": mine[-1].assessment if mine else None,
         "Read by": ", ".join(entry.readers),
-        "Truth": entry.truth.capitalize() if entry.truth and not entry.blind else None,
+        "Truth": "Two labels" if entry.conflict else entry.truth and entry.truth.capitalize(),
         "Reason": entry.reason if failed else None,
     }
 
@@ -109,7 +112,12 @@ def _actions(ticked: list[int], blind: list[int]) -> None:
     store = shared_store()
     _confirmed("Delete", ticked, "with the images, results and every reader's calls", store.delete)
     if blind:
-        _confirmed("End blinding", blind, "for every reader", store.end_blinding)
+        _confirmed(
+            "End blinding",
+            blind,
+            "for every reader, and make their calls final",
+            store.end_blinding,
+        )
 
 
 def _confirmed(

@@ -1,5 +1,7 @@
 """What the worklist calls each status and answer."""
 
+from breastfusion.review.listing import Entry
+
 STATUSES = {
     "ok": "Scored",
     "uncertain": "Scored, too close to call",
@@ -15,6 +17,17 @@ ANSWERS = {
     "lower": "Lower",
     "no_finding": "No finding marked",
 }
+
+
+def status(entry: Entry) -> str:
+    marks = {"forced": entry.forced, "trained on": entry.trained_on, "edited": entry.edited}
+    return ", ".join([STATUSES[entry.status].split(",")[0], *filter(marks.get, marks)])
+
+
+def numbered(numbers: list[int]) -> str:
+    """The first few, for a sentence."""
+    named, more = ", ".join(map(str, numbers[:20])), len(numbers) - 20
+    return f"case{'s' * (len(numbers) > 1)} {named}" + f" and {more:,} more" * (more > 0)
 
 
 def cases(count: int) -> str:

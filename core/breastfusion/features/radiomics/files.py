@@ -1,6 +1,6 @@
-"""An image file and a mask file, read so that PyRadiomics would measure the same from them."""
+"""An image and a mask, taken so that PyRadiomics would measure the same from their files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.pictures import read_picture
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
+from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import opened
 
 NO_LABEL = (
@@ -27,16 +28,34 @@ class Measurable:
     # (row, column), or None where the file does not say.
     spacing_mm: tuple[float, float] | None
     # What selects the region in the mask file, in PyRadiomics' terms.
-    label: int
-    label_channel: int
-    warnings: tuple[str, ...]
+    label: int = 1
+    label_channel: int = 0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def spacing(self) -> tuple[float, float]:
+        return self.spacing_mm or (1.0, 1.0)
 
 
 def read_measurable(image_path: Path, mask_path: Path) -> Measurable:
     scan = read_scan(image_path)
     outlines = read_masks([mask_path], scan)
-    warnings = [*scan.warnings, *outlines.warnings]
-    mask = outlines.pixels
+    case = measurable(scan, outlines.pixels)
+    warnings = [*scan.warnings, *outlines.warnings, *case.warnings]
+    if len(outlines.regions) > 1:
+        warnings.append(f"The mask's {len(outlines.regions)} parts were measured as one region.")
+    if scan.pixels.ndim == 3:
+        warnings.append("The image has colour, so its luminance was measured.")
+    selector = _selector(mask_path, case.mask)
+    if selector is None:
+        warnings.append(NO_LABEL)
+    label, channel = selector or (1, 0)
+    return replace(case, label=label, label_channel=channel, warnings=tuple(warnings))
+
+
+def measurable(scan: Scan, mask: NDArray[np.bool_]) -> Measurable:
+    """The source's own values, at its scale."""
+    warnings: tuple[str, ...] = ()
     if not mask.any():
         raise InputError("The mask marks nothing, so there is nothing to measure. Mark a region.")
     if scan.valid is not None and not scan.valid[mask].all():
@@ -45,18 +64,10 @@ def read_measurable(image_path: Path, mask_path: Path) -> Measurable:
             raise InputError(
                 "The mask lies wholly on the image's padding. Use the mask drawn on this image."
             )
-        warnings.append("Part of the mask lies on padding, which was left out.")
-    if len(outlines.regions) > 1:
-        warnings.append(f"The mask's {len(outlines.regions)} parts were measured as one region.")
-    if scan.pixels.ndim == 3:
-        warnings.append("The image has colour, so its luminance was measured.")
-    selector = _selector(mask_path, mask)
-    if selector is None:
-        warnings.append(NO_LABEL)
+        warnings = ("Part of the mask lies on padding, which was left out.",)
     scale = scan.spacing_at(Box.around(mask))
     spacing = (scale.row_mm, scale.column_mm) if scale else None
-    label, channel = selector or (1, 0)
-    return Measurable(_as_stored(scan.values), mask, spacing, label, channel, tuple(warnings))
+    return Measurable(_as_stored(scan.values), mask, spacing, warnings=warnings)
 
 
 def _as_stored(values: NDArray[np.float32]) -> NDArray[np.number]:

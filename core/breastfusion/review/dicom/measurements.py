@@ -1,6 +1,7 @@
 """Measurements, scores and the reader's call as a TID 1500 Structured Report."""
 
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import highdicom as hd
@@ -20,7 +21,7 @@ from breastfusion.review.dicom.subject import MAKER, Subject, derived_uid
 
 
 def structured_report(
-    subject: Subject, segmentation: hd.seg.Segmentation | None, call: ReaderCall | None
+    subject: Subject, segmentation: hd.seg.Segmentation | None, calls: Sequence[ReaderCall]
 ) -> sr.ComprehensiveSR:
     result = subject.result
     assert result.modality is not None
@@ -34,7 +35,7 @@ def structured_report(
         concepts.PROCEDURES[result.modality],
         groups or [_whole_image(subject)],
     )
-    remarks = _remarks(subject, call)
+    remarks = _remarks(subject, calls)
     evaluations = sr.ContainerContentItem(
         concepts.QUALITATIVE_EVALUATIONS, is_content_continuous=False, relationship_type="CONTAINS"
     )
@@ -135,7 +136,7 @@ def _scores(finding: Finding) -> list[sr.Measurement]:
     return [sr.Measurement(codes.DCM.ProbabilityOfCancer, score, codes.UCUM.Percent)]
 
 
-def _remarks(subject: Subject, call: ReaderCall | None) -> list[tuple[Code, str]]:
+def _remarks(subject: Subject, calls: Sequence[ReaderCall]) -> list[tuple[Code, str]]:
     result = subject.result
     assert result.model is not None
     thresholds, classes = result.model.thresholds, result.class_probabilities.items()
@@ -145,13 +146,14 @@ def _remarks(subject: Subject, call: ReaderCall | None) -> list[tuple[Code, str]
         (own("VALIDITY", "Validity"), wording.FORCED if result.forced else ""),
         (own("SUMMARY", "Summary"), f"{wording.headline(result)}: {answer or result.reason}"),
         *((own("WARNING", "Warning"), warning) for warning in result.warnings),
+        (own("PREVALENCE", "Case mix"), " ".join(evidence.case_mix(result))),
         (own("MEANING", "Meaning of the answer"), " ".join(evidence.meaning(result))),
         *((own("LIMIT", "Limit of the model"), each) for each in evidence.limits(result.model)),
     ]
     if result.suspicion:
         words = f"Lower under {thresholds.lower:.1%}, higher from {thresholds.higher:.1%}"
         remarks.insert(3, (own("THRESHOLDS", "Thresholds"), words))
-    if call:
+    for call in calls:
         remarks += [
             (own("READER", "Reader"), call.reader),
             (own("READER_CALL", "Reader's assessment"), call.assessment),

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from collections.abc import Sequence
 
 from pydicom import Dataset
 
@@ -20,7 +21,7 @@ logging.getLogger("highdicom").setLevel(logging.WARNING)
 
 
 def dicom_objects(
-    result: Result, *, source: Source | None, call: ReaderCall | None = None
+    result: Result, *, source: Source | None, calls: Sequence[ReaderCall] = ()
 ) -> dict[str, Dataset]:
     """`sr`; with findings, `seg` and `sc`; for a picture file, `source`. Each comes after those
     that it refers to."""
@@ -33,7 +34,7 @@ def dicom_objects(
         made["seg"] = segmentation
     if not all(finding.heat_map.empty for finding in result.findings):
         made["sc"] = heat_map_of(subject)
-    made["sr"] = structured_report(subject, segmentation, call)
+    made["sr"] = structured_report(subject, segmentation, calls)
     for each in made.values():
         subject.file_under_patient(each)
     return made

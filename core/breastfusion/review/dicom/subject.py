@@ -71,7 +71,9 @@ class Subject:
         """The same for the same result, so that sending it again makes no second copy."""
         result = self.result
         assert result.scan is not None
-        said = result.to_dict() | {"image": None, "seconds": None, "files": None}
+        scores = [(*map(int, f.region.box), f.probability_malignant) for f in result.findings]
+        model = result.model and result.model.digest
+        said = result.status, result.warnings, result.spacing_mm, model, scores
         places = (stated(self.header, keyword) for keyword in (*UIDS, *_REQUIRED))
         digest = hashlib.sha256(repr((said, result.scan.digest, self.frames, *places)).encode())
         for finding in result.findings:

@@ -1,11 +1,12 @@
 """What the report says, as plain values for the template."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from pydicom import Dataset
 
-from breastfusion.analysis.result import Finding, Result
+from breastfusion.analysis.result import CROP_PREFIX, Finding, Result
 from breastfusion.analysis.size import size_of
 from breastfusion.features.radiomics.glossary import describe
 from breastfusion.imaging.scan import Scan
@@ -20,17 +21,17 @@ _MOST_FEATURES = 5
 _SIDES = {"L": "left", "R": "right", "B": "both sides"}
 
 
-def content_of(result: Result, call: ReaderCall | None) -> dict[str, Any]:
+def content_of(result: Result, calls: Sequence[ReaderCall]) -> dict[str, Any]:
     return {
         "notice": wording.NOTICE,
         "forced": wording.FORCED if result.forced else None,
         "reference": wording.reference(result),
         "about": _about(result),
         "verdict": _verdict(result),
-        "meaning": evidence.meaning(result),
+        "meaning": [*evidence.case_mix(result), *evidence.meaning(result)],
         "warnings": list(result.warnings),
         "measurements": _measurements(result) if result.findings else None,
-        "call": call and _call(call),
+        "calls": [_call(call) for call in calls],
         "features": _features(result),
         "limits": evidence.limits(result.model) if result.model else [],
         "model": result.model and {"name": result.model.name, "digest": result.model.digest},
@@ -146,7 +147,7 @@ def _features(result: Result) -> list[list[str]]:
     return [
         [
             describe(each.name, unit="px"),
-            each.name,
+            CROP_PREFIX + each.name,
             f"{each.value:.4g}",
             f"{each.log_odds:+.2f} towards {'malignant' if each.log_odds > 0 else 'benign'}",
         ]

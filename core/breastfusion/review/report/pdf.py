@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -30,14 +31,14 @@ _OVERVIEW_SIDE, _CLOSE_UP_SIDE = 1000, 560
 def report_pdf(
     result: Result,
     *,
-    call: ReaderCall | None = None,
+    calls: Sequence[ReaderCall] = (),
     source: Source | None = None,
     identify: bool = False,
 ) -> bytes:
     """Only with `identify` does it name the patient, from the header of `source`, and the file."""
     if result.scan is None:
         raise InputError("The image could not be read, so there is nothing to report.")
-    content = content_of(result, call) | {
+    content = content_of(result, calls) | {
         "identity": identity_of(result, header_of(source)) if identify else [],
         "version": version("breastfusion"),
         "date": date.today().timetuple()[:3],

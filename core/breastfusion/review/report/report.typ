@@ -104,6 +104,7 @@
   [
     #report.meaning.join(" ")
 
+    #if report.model != none { small[Model: #report.model.name.] }
     #if verdict.members != "" { small[Members: #verdict.members.] }
   ],
 ))
@@ -120,8 +121,9 @@
   #small(report.measurements.note)
 ]
 
-= Reader’s call
-#if report.call == none [None was recorded.] else { facts(report.call) }
+= #if report.calls.len() > 1 [Readers’ calls] else [Reader’s call]
+#if report.calls.len() == 0 [None was recorded.]
+#for call in report.calls { block(below: 1.4em, facts(call)) }
 
 #if json(bytes(sys.inputs.spelled)) {
   small[Characters that this report cannot print stand as their Unicode numbers, in brackets.]
@@ -135,7 +137,7 @@
       table.header[What moved the radiomics member most][Value][Push (SHAP, log-odds)],
       ..report.features.map(((words, name, ..rest)) => ([#words \ #small(name)], ..rest)).flatten(),
     )
-    #small[Measured on the normalised crop of the first finding, so lengths are not millimetres.]
+    #small[These are the model’s inputs, from its resized crop of the first finding, and not measurements of the lesion.]
   ]
 }
 

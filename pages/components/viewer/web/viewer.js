@@ -11,6 +11,7 @@ class Viewer {
     this.unreceived = [];
     this.strokes = [];
     this.number = 0;
+    this.id = crypto.getRandomValues(new Uint32Array(4)).join();
     this.toolbar = new Toolbar(this);
     this.grid = element("div", { className: "panes" });
     this.element = element("div", { className: "viewer" }, this.toolbar.rail, this.toolbar.bar, this.grid);
@@ -97,7 +98,7 @@ class Viewer {
   }
 
   send(pane, action, { points = [], finding = 0 } = {}) {
-    const edit = { number: ++this.number, pane: pane.data.id, action, points, finding };
+    const edit = { viewer: this.id, number: ++this.number, pane: pane.data.id, action, points, finding };
     this.unreceived = [...this.unreceived, edit];
     if (points.length) this.strokes.push(edit);
     pane.element.dataset.busy = true;

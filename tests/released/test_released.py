@@ -1,0 +1,138 @@
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from breastfusion import analyze
+from breastfusion.analysis.editing import Action, Edit
+from breastfusion.review import database
+from breastfusion.review.background import analyse_waiting
+from breastfusion.review.listing import Listing, Order, View
+from breastfusion.review.migrations import SCHEMA_VERSION
+from breastfusion.review.sitting import Sitting
+from breastfusion.review.store import Store
+
+RELEASED = Path(__file__).with_name("d292b5c")
+SCORES = json.loads((RELEASED / "scores.json").read_bytes())
+STORED = json.loads((RELEASED / "worklist.json").read_bytes())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(RELEASED / "worklist", tmp_path / "worklist")
+
+
+def version_of(folder):
+    with closing(sqlite3.connect(folder / "cases.sqlite")) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def assert_whole(store):
+    for reader, cases in STORED["listed"].items():
+        entries = Listing(store, reader).entries(View(order=Order.ADDED))
+        for entry, then in zip(entries, cases, strict=True):
+            calls = [
+                [call.reader, call.assessment, call.note, call.made_at.isoformat(), call.blind]
+                for call in entry.calls
+            ]
+            assert {name: getattr(entry, name) for name in then} | {"calls": calls} == then
+    for number, then in STORED["results"].items():
+        record = store.record(int(number))
+        results = store.results(record, record.scan()) if record.results else []
+        assert list(map(described, results)) == then
+
+
+def described(result):
+    return {
+        "status": result.status,
+        "forced": result.forced,
+        "warnings": list(result.warnings),
+        "spacing_mm": result.spacing_mm,
+        "segmentation": result.segmentation,
+        "findings": [
+            {
+                "box": list(finding.region.box),
+                "pixels": finding.region.inside.sum(),
+                "probability_malignant": finding.probability_malignant,
+                "members": finding.members,
+                "heat_map_sum": pytest.approx(finding.heat_map.values.sum()),
+                "steps": [step.name for step in finding.specimen.steps],
+            }
+            for finding in result.findings
+        ],
+    }
+
+
+@pytest.mark.parametrize("then", SCORES, ids=lambda then: then["image"])
+def test_a_users_model_gives_the_same_scores(then):
+    image, mask = (RELEASED / "images" / then[part] for part in ("image", "mask"))
+    result = analyze(image, mask=mask, model=RELEASED / "models" / then["model"], force=True)
+
+    assert result.probability_malignant == pytest.approx(then["probability_malignant"], abs=1e-3)
+    assert result.members == pytest.approx(then["members"], abs=1e-3)
+    assert result.suspicion == then["suspicion"]
+
+
+def test_the_store_opens_whole(folder):
+    store = Store(folder)
+
+    assert_whole(store)
+    assert version_of(folder) == SCHEMA_VERSION
+    entries = Listing(store, "Reader B").entries(View(order=Order.ADDED))
+    assert [entry.number for entry in entries if entry.forced] == [6, 7]
+    assert [entry.number for entry in entries if entry.trained_on] == [6]
+
+
+def test_its_radiomics_are_measured_anew_on_the_source(folder):
+    [finding] = STORED["results"]["1"][-1]["findings"]
+    area = Store(folder).radiomics(1)["original_shape2D_PixelSurface"]
+    assert area == pytest.approx(finding["pixels"] * 0.15**2)
+
+
+def test_work_goes_on_in_it(folder):
+    store = Store(folder)
+    listing = Listing(store, "Reader A")
+    analyse_waiting(store)
+    assert listing.entry(8).has_result
+
+    before, review = listing.entry(6), Sitting(store, 6).review(listing.entry(6))
+    review.edit(Edit(Action.CUT, ((0, 0), (96, 0), (96, 40), (0, 40))))
+    review.work.result()
+    assert review.problem is None
+    assert listing.entry(6).probability != before.probability
+    assert listing.entry(6).model_digest == before.model_digest
+
+    store.add_call(3, "Reader A", "BI-RADS 2", "", earlier=0)
+    assert listing.entry(3).calls[0].blind
+
+
+def test_a_kill_in_the_middle_of_the_migration_loses_nothing(folder):
+    script = f"""
+import os, pathlib
+from breastfusion.review import migrations
+from breastfusion.review.store import Store
+migrations.link_copies = lambda _, number: number == 4 and os._exit(9)
+Store(pathlib.Path({str(folder)!r}))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert version_of(folder) == 1
+    assert_whole(Store(folder))
+
+
+def test_with_no_room_to_migrate_it_is_still_shown(folder, monkeypatch):
+    connect = sqlite3.connect
+
+    def with_no_room(path, *arguments, **options):
+        connection = connect(path, *arguments, **options)
+        if path != ":memory:":
+            connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(database.sqlite3, "connect", with_no_room)
+    assert_whole(Store(folder))
+    assert version_of(folder) == 1
