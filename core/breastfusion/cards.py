@@ -95,7 +95,7 @@ class Card:
     paper: Paper | None = None
     variants: list[Variant] = field(default_factory=list)
     # By hub id, for a segmenter or the recogniser. A classifier's ensemble.json has its own.
-    backbone_sha256: dict[str, str] = field(default_factory=dict)
+    backbone_sha256: dict[str, str | None] = field(default_factory=dict)
 
 
 def write_card(folder: Path, card: Card) -> None:

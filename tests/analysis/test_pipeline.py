@@ -181,3 +181,12 @@ def test_a_mass_in_a_large_upload_scores_as_its_training_crop_would(real_data, t
     pictures = [result.findings[0].specimen.picture for result in (whole, ready)]
     assert np.abs(pictures[0] - pictures[1]).mean() < 0.01
     assert whole.probability_malignant == pytest.approx(ready.probability_malignant, abs=0.1)
+
+
+@pytest.mark.parametrize("model", ["mammogram", "hyfusion-x-mammogram", "lr-pca"])
+def test_a_box_in_the_air_gets_a_reason_and_no_score(model, phantom_files):
+    result = analyze(
+        phantom_files["mammogram"][0], box=(620, 60, 720, 160), model=model, force=True
+    )
+    assert (result.status, result.findings, result.radiomics) == ("no_finding", (), {})
+    assert "holds no tissue" in result.reason

@@ -116,3 +116,10 @@ def test_a_model_that_takes_no_outline_says_so_and_keeps_hers():
 
     default = Review(scan, replace(request, modality=Modality.MAMMOGRAM), edits=whole.edits)
     assert [each.region.box for each in after(default).result.findings] == [box]
+
+
+def test_a_drawing_in_the_air_is_explained_and_changes_nothing():
+    review = Review(read_scan(png_bytes(PHANTOMS[2].draw()[0])), Request(force=True))
+    before = after(review)
+    assert after(review, Edit(Action.BOX, ((620, 60), (720, 160)))) is before
+    assert "holds no tissue" in str(review.problem)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 import zipfile
 from urllib.parse import urlsplit
 
@@ -83,6 +84,10 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
     # The analysis goes on without the tab that asked for it.
     page.reload()
     expect(page.get_by_text("2 cases")).to_be_visible()
+    deadline = time.monotonic() + 200
+    while Listing(served, None).waiting():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(200)
     expect(page.get_by_role("progressbar")).to_have_count(0)
     name_reader(page, "Reader <b>1")
     page.get_by_role("button", name="Export").click()

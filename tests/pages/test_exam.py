@@ -69,6 +69,10 @@ def words(app):
     return html.unescape(" ".join(re.sub(r"<[^>]*>", " ", " ".join(pieces)).split()))
 
 
+def viewers(app):
+    return [each for each in app.get("bidi_component") if each.key != "uploads-watch"]
+
+
 def masses(app):
     return [button for button in app.button if (button.key or "").startswith("mass-")]
 
@@ -114,9 +118,9 @@ def test_a_view_is_placed_by_hand_and_names_stay_text(app, scripted):
 def test_two_patients_are_not_shown_together_unasked(app, scripted, answer, shown):
     upload(app, {"P_00004_LEFT_CC": scoring(70), "P_00016_LEFT_MLO": scoring(30)})
     assert "names give different patients" in words(app)
-    assert not masses(app) and not app.get("bidi_component")
+    assert not masses(app) and not viewers(app)
     click(app, answer)
-    assert len(masses(app)) == shown and app.get("bidi_component")
+    assert len(masses(app)) == shown and viewers(app)
 
 
 def test_the_sample_is_marked_and_a_real_file_does_not_join_it(app, scripted, monkeypatch):

@@ -135,7 +135,7 @@ def _placed(
         *located.warnings,
         _ANNOTATED if cleaned.annotated else None,
         _UNSCALED if model.recipe.needs_scale and not scan.spacing_at() else None,
-        model.recipe.caveat,
+        model.recipe.caveat_for(model.card),
     )
     result = Result(
         image,

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.errors import BreastFusionError, InputError, failed_import
 from breastfusion.imaging import limits
 
 Source = Path | str | bytes
@@ -40,8 +40,8 @@ def opened(source: Source) -> Iterator[BinaryIO]:
             raise InputError(CUT_SHORT) from None
         except MemoryError:
             raise InputError(NO_MEMORY) from None
-        except Exception:  # on damaged data, decoders raise every type there is
-            raise InputError(DAMAGED) from None
+        except Exception as error:  # on damaged data, decoders raise every type there is
+            raise failed_import(error) or InputError(DAMAGED) from None
 
 
 def _open(path: Path) -> BinaryIO:

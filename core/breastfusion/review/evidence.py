@@ -133,7 +133,8 @@ def _misses(record: TrackRecord) -> Meaning | None:
 
 
 def _basis(record: TrackRecord) -> str:
+    patients = f"of {record.patients:,} patients" if record.by_patient else "with no patient ids"
     return (
-        f"{record.images:,} held-out images of {record.patients:,} patients, "
+        f"{record.images:,} held-out images {patients}, "
         f"{record.malignant:,} malignant, with {TESTED_ON[record.outline]}"
     )

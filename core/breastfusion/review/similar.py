@@ -15,6 +15,7 @@ from breastfusion.errors import InputError
 from breastfusion.features.extraction import measure, measure_resumably
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.specimen import Specimen
+from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
@@ -82,7 +83,7 @@ class Atlas:
         key, known = scan.tags.patient_key, self._known
         copies = matches(fingerprint(scan), [each.fingerprint for each in known]) if known else []
         same = [known[index] for index in copies] + [
-            k for k in known if key and k.patient_key == key
+            k for k in known if key and one_patient(k.patient_key, key)
         ]
         return {patient_of(each.case) for each in same}
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from breastfusion.evaluation.intervals import Estimate, Floats, divided, patient_weights
+from breastfusion.imaging.dicom.tags import patients_of
 from breastfusion.review.assessments import POSITIVE
 from breastfusion.review.call import reader_key
 from breastfusion.review.listing import Entry, RecordedCall
@@ -155,7 +156,8 @@ def _rate(cases: Sequence[Entry], among: np.ndarray, hits: np.ndarray) -> Estima
 
 
 def _patients(cases: Sequence[Entry]) -> list[str]:
-    return [str(e.patient or e.patient_key or e.image_key) for e in cases]
+    in_header = patients_of(entry.patient_key or "" for entry in cases)
+    return [e.patient or in_header[e.patient_key or ""] or str(e.image_key) for e in cases]
 
 
 def _weights(cases: Sequence[Entry]) -> Floats:

@@ -17,6 +17,7 @@ from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import decoders, dinov2
+from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.cleaning import clean
 from breastfusion.recipes.recipe import UNLIKE, Data, When
@@ -194,6 +195,7 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
         ),
         sources=sources_of(cases),
         backbones=[dinov2.SMALL.weights.hub_id],
+        backbone_sha256=encoder_sha256(),
         seed=seed,
         settings={"threshold": threshold},
     )

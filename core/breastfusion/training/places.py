@@ -1,5 +1,6 @@
 """Where in a case a recipe looks: with each kind of outline that it may meet in use."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ Places = dict[Outline, list[tuple[Region, str | None]]]
 # Of the breast's greatest depth. A normal patch keeps this far from the skin and the muscle.
 _INSIDE = 0.3
 
+_log = logging.getLogger(__name__)
+
 
 def places_in(case: Case, image: Cleaned, recipe: Recipe) -> Places:
     if recipe.reads is Reads.BREAST:
@@ -40,6 +43,10 @@ def places_in(case: Case, image: Cleaned, recipe: Recipe) -> Places:
     mask = _labelled_mask(case, image)
     if case.boxes or (mask and mask.regions and case.label != "normal"):
         lesions = place(recipe, image, mask, case.boxes).regions
+        if not lesions:
+            # Its outline holds no tissue, so nothing says which automatic mark has the label.
+            _log.warning("%s is left out: its outline holds no tissue.", case.name)
+            return {}
         places |= _labelled(case, Outline.SUPPLIED, lesions)
     if recipe.reads is Reads.FINDINGS or not lesions:
         found = _found(case, image, recipe)

@@ -20,6 +20,7 @@ from breastfusion.datasets.pseudonyms import coded
 from breastfusion.evaluation.refusal_figures import DECISIONS
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks import dinov2
+from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.segmentation.masks import reduced
 from breastfusion.training import looks
 from breastfusion.training.package_samples import BODY_PART, OTHER_STAIN, package_samples
@@ -104,5 +105,6 @@ def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
         ],
         sources=sources_of(cases),
         backbones=[dinov2.SMALL.weights.hub_id],
+        backbone_sha256=encoder_sha256(),
         seed=seed,
     )

@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Scan
 from pages.components.markup import notice
@@ -25,7 +26,7 @@ def earlier_image(case: OpenCase) -> None:
             st.session_state[problem] = str(error)
 
     with st.expander("Earlier image"):
-        uploader("Shown beside, not analysed", use, key="earlier")
+        uploader("Shown beside, not analysed", use, key="earlier", owner=case.id)
         if message := st.session_state.get(problem):
             st.html(notice(message, strong=True))
         if case.earlier:
@@ -36,7 +37,8 @@ def mismatches(present: Scan, earlier: Scan) -> list[str]:
     """What the two headers say against comparing these images."""
     now, then = present.tags, earlier.tags
     found = []
-    if now.patient_key and then.patient_key and now.patient_key != then.patient_key:
+    keys = now.patient_key, then.patient_key
+    if all(keys) and not one_patient(*keys):
         found.append("The earlier image is from a different patient, according to its header.")
     if now.laterality and then.laterality and now.laterality != then.laterality:
         found.append("The earlier image shows the other side.")

@@ -140,7 +140,7 @@ def _masks(case: OpenCase) -> None:
     def use(files: list[UploadedFile]) -> None:
         case.masks = tuple(file.getvalue() for file in files)
 
-    uploader("Your outlines, in one file or several", use, key="masks", several=True)
+    uploader("Your outlines, in one file or several", use, key="masks", several=True, owner=case.id)
     if case.masks:
         st.button(
             f"Remove the masks ({len(case.masks)})", width="stretch", on_click=use, args=([],)
