@@ -10,7 +10,7 @@ from breastfusion.analysis.result import Status
 from breastfusion.imaging.scan import Modality
 from pages.components.charts.figures import show_note, show_rows
 from pages.components.charts.stored import classifiers_of, installed_models, reporting_damage
-from pages.components.compare.bench import clear_bench, own_bench
+from pages.components.compare.bench import clear_bench, offer_earlier, own_bench
 from pages.components.compare.labels import ask_for_labels, show_figures
 from pages.components.compare.outcome import outcome_column, overview_rows
 from pages.components.frame import header
@@ -86,9 +86,10 @@ if not images or not folders:
     if images:
         st.info(f"Choose the kind of image, and at least one model. Images added: {len(images)}.")
     st.caption(
-        "A file named `a_mask.png` is the mask of `a.png`. The images stay in this session, and "
-        "are not stored."
+        "A file named `a_mask.png` is the mask of `a.png`. The images stay in memory, and are "
+        "not stored."
     )
+    offer_earlier()
     st.stop()
 
 runs = {

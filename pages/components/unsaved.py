@@ -67,11 +67,11 @@ def hold(kind: str, work: Work) -> None:
         st.query_params[_ADDRESS] = held.token
 
 
-def leave(kind: str, *, saved: bool = False) -> None:
-    """Closes this tab's work. If it has edits that are not saved, she can come back to it."""
+def leave(kind: str, *, forget: bool = False) -> None:
+    """Closes this tab's work. If it has edits she can come back to it, unless it is to `forget`."""
     work, st.session_state[kind] = st.session_state.get(kind), None
     st.query_params.pop(_ADDRESS, None)
-    if work and (saved or not work.edited):
+    if work and (forget or not work.edited):
         _forget(work)
 
 

@@ -41,3 +41,9 @@ def test_uploads_go_through_models_and_labels_give_figures(page, app_url, phanto
     expect(page.get_by_text('were ignored: "age"')).to_be_visible()
     expect(page.get_by_text("1 left out: refused, or not analysed")).to_be_visible()
     expect(page.get_by_text("All on the same 1 image ")).to_be_visible()
+
+    page.reload()
+    expect(page.get_by_text("Images added: 2")).to_be_visible()
+    page.get_by_role("button", name="Remove all images").click()
+    expect(page.get_by_text("Images added")).to_have_count(0)
+    expect(page.get_by_role("button", name="Continue")).to_have_count(0)

@@ -1,4 +1,4 @@
-"""One visitor's images and labels. They live in her session, and in no shared cache."""
+"""One visitor's images and labels. They live in memory, and in no shared cache."""
 
 from dataclasses import dataclass, field
 
@@ -8,6 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from breastfusion.analysis.comparing import Comparison
 from breastfusion.errors import InputError
 from breastfusion.evaluation.own_images import Label, images_and_masks, read_labels
+from pages.components import unsaved
 
 _KEY = "comparison"
 
@@ -31,6 +32,18 @@ class Bench:
         """Each with its masks."""
         return images_and_masks(self.comparison.files)
 
+    @property
+    def label(self) -> str:
+        return f"Images to compare: {len(self.images):,}"
+
+    @property
+    def edited(self) -> bool:
+        return any(map(any, self.labels.values()))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(map(len, self.comparison.files.values()))
+
     def add_images(self, files: list[UploadedFile]) -> None:
         self.problem, self.turn, self.changes = None, self.turn + 1, self.changes + 1
         try:
@@ -47,11 +60,23 @@ class Bench:
 
 
 def own_bench() -> Bench:
-    if _KEY not in st.session_state:
-        st.session_state[_KEY] = Bench()
-    return st.session_state[_KEY]
+    bench = unsaved.current(_KEY) or resume_bench(Bench())
+    if bench.comparison.files:
+        unsaved.hold(_KEY, bench)
+    return bench
+
+
+def resume_bench(bench: Bench) -> Bench:
+    unsaved.leave(_KEY)
+    st.session_state[_KEY] = bench
+    return bench
+
+
+def offer_earlier() -> None:
+    unsaved.offer_others(_KEY, resume_bench)
 
 
 def clear_bench() -> None:
     last = own_bench()
-    st.session_state[_KEY] = Bench(turn=last.turn + 1, changes=last.changes + 1)
+    unsaved.leave(_KEY, forget=True)
+    resume_bench(Bench(turn=last.turn + 1, changes=last.changes + 1))

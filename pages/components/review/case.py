@@ -139,7 +139,7 @@ def addressed_case() -> OpenCase | None:
 
 def ask_for_stored(number: int, *, saved: bool = False) -> None:
     """It is read afresh on the next run, which can also say what is wrong with it."""
-    unsaved.leave("case", saved=saved)
+    unsaved.leave("case", forget=saved)
     st.query_params[_ADDRESS] = str(number)
 
 
