@@ -15,13 +15,13 @@ from unittest.mock import patch
 import numpy as np
 
 import breastfusion
-from breastfusion.analysis import pipeline
+from breastfusion.analysis import scoring
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.explain.saliency import saliency
 from breastfusion.features.radiomics import engine, reference
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import CompiledNetwork, device_name, keras
-from breastfusion.recipes.model import load_model
 
 ROUNDS = 9
 
@@ -63,9 +63,9 @@ def eager_case(image: Path) -> None:
     with ExitStack() as stack:
         stack.enter_context(patch.object(CompiledNetwork, "__call__", eagerly))
         stack.enter_context(patch.object(engine, "extract", reference.extract))
-        stack.enter_context(patch.object(pipeline, "gradcam"))
+        stack.enter_context(patch.object(scoring, "gradcam"))
         for finding in whole_case(image).findings:
-            saliency(load_model("ultrasound"), finding.specimen, "Grad-CAM")
+            saliency(load_model("ultrasound"), finding.model_input, "Grad-CAM")
 
 
 def medians(works: dict[str, Callable[[], object]]) -> dict[str, float]:

@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 
 import breastfusion
-from breastfusion.analysis import pipeline
+from breastfusion.analysis import analyzer
 from breastfusion.analysis.exam import Exam
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Modality
@@ -68,7 +68,7 @@ def peak_gigabytes() -> float:
 def main(paths: Sequence[Path], ultrasound: Path, *, synthetic: bool, rounds: int) -> None:
     # The dashboard holds every model.
     for modality in Modality:
-        pipeline.warm_up(modality)
+        analyzer.warm_up(modality)
     # In turns, so that a drift in the machine's speed touches both alike. The first round warms.
     runs = [
         (time_case(ultrasound), *time_exam(paths, synthetic=synthetic)) for _ in range(rounds + 1)

@@ -27,7 +27,7 @@ import psutil
 from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
-from breastfusion.review.wording import percent
+from breastfusion.reporting.wording import percent
 
 COMMAND = (sys.executable, "-m", "breastfusion")
 GROWTH_ALLOWED = 0.15

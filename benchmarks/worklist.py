@@ -15,8 +15,8 @@ from streamlit.testing.v1 import AppTest
 
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.locations import resource_root
-from breastfusion.review.listing import Order
-from breastfusion.review.store import Store, store_folder
+from breastfusion.worklist.listing import Order
+from breastfusion.worklist.store import Store, store_folder
 
 SIZES = (500, 5_000)
 ROUNDS = 9

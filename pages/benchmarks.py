@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from breastfusion.evaluation.cost_figures import cost_table
+from breastfusion.evaluation.cost_tables import cost_table
 from breastfusion.evaluation.groups import Classifier, read_classifier
 from breastfusion.evaluation.report import INTERVALS, has_figures, tables_of
 from pages.components.benchmarks.choices import chosen_view

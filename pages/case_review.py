@@ -3,7 +3,7 @@
 import streamlit as st
 
 from breastfusion.errors import InputError, ModelError
-from breastfusion.review.errors import StoreError
+from breastfusion.worklist.errors import StoreError
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done
@@ -28,8 +28,8 @@ try:
             search_archive()
         st.stop()
     with st.sidebar:
-        if case.sitting:
-            entry, review, scan = stored_controls(case, case.sitting)
+        if case.session:
+            entry, review, scan = stored_controls(case, case.session)
         else:
             openers()
             study_in_sidebar()

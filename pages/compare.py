@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from breastfusion.analysis.comparing import Outcome, Run
-from breastfusion.analysis.result import Status
 from breastfusion.imaging.scan import Modality
+from breastfusion.records.result import Status
 from pages.components.charts.figures import show_note, show_rows
 from pages.components.charts.stored import classifiers_of, installed_models, reporting_damage
 from pages.components.compare.bench import clear_bench, offer_earlier, own_bench

@@ -5,8 +5,8 @@ from contextlib import suppress
 import streamlit as st
 
 from breastfusion.errors import ModelError
-from breastfusion.evaluation.cost_figures import cost_table
-from breastfusion.evaluation.paper_figures import variant_table
+from breastfusion.evaluation.cost_tables import cost_table
+from breastfusion.evaluation.paper_tables import variant_table
 from breastfusion.evaluation.report import headlines_of, outside_sources, sources_without_ids
 from pages.components.benchmarks.choices import chosen
 from pages.components.charts.figures import show_headlines, show_list, show_rows, show_table

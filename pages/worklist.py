@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from breastfusion.review.errors import StoreError
-from breastfusion.review.listing import View
+from breastfusion.worklist.errors import StoreError
+from breastfusion.worklist.listing import View
 from pages.components.archive import show_archive
 from pages.components.frame import header
 from pages.components.markup import notice

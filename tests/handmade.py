@@ -7,12 +7,12 @@ import numpy as np
 from pydicom import Dataset, config, uid
 from pydicom.dataset import FileMetaDataset
 
-from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.recipes.model import load_model
+from breastfusion.models.folder import load_model
+from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 
 PATIENT = {
     "PatientName": "Müller^Zoë",
@@ -83,7 +83,7 @@ def result_of(source, masks=None, *, modality="ultrasound", frame=None, **change
         findings.append(
             Finding(
                 region=region,
-                specimen=None,
+                model_input=None,
                 probability_malignant=score,
                 suspicion=thresholds.suspicion(score),
                 members={"radiomics": score, "deep": score / 2},

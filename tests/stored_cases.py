@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
 from breastfusion.cards import folder_digest
-from breastfusion.explain.heat_map import HeatMap
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.preprocessing.step import Step
-from breastfusion.review.new_case import NewCase
-from breastfusion.review.private_files import opener_of
+from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.result import Finding, ModelIdentity, Result, Status
+from breastfusion.worklist.new_case import NewCase
+from breastfusion.worklist.private_files import opener_of
 
 THRESHOLDS = Thresholds(0.3, 0.7)
 
@@ -40,7 +40,7 @@ def result_of(model, probability, gap=0.1, *, seed=None, **changes):
     steps = (Step("Crop", scan.pixels, {"side": 40.0}),)
     finding = Finding(
         Region(box, np.tri(20, dtype=bool)),
-        Specimen(box, steps, np.ones((40, 40), np.float32)),
+        ModelInput(box, steps, np.ones((40, 40), np.float32)),
         probability,
         THRESHOLDS.suspicion(probability),
         {"deep": probability - gap / 2, "radiomics": probability + gap / 2},

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from breastfusion.analysis.files import pictures_of
-from breastfusion.analysis.result import Result
-from breastfusion.cohorts.jobs import Job, analyze_jobs, write_files
+from breastfusion.analysis.jobs import Job, analyze_jobs, write_files
 from breastfusion.datasets.case import Case
 from breastfusion.errors import InputError
 from breastfusion.imaging.masks import parse_box
 from breastfusion.imaging.scan import Modality
-from breastfusion.review.handover import Exports, handover_of
+from breastfusion.records.result import Result
+from breastfusion.reporting.handover import Exports, handover_of
 
 __all__ = ["Result", "analyze"]
 

@@ -3,7 +3,7 @@
 import traceback
 
 # Stands for an error that nobody foresaw, whose own message may name a patient.
-ANALYSIS_FAILED = "The analysis failed. The server's log has the cause."
+ANALYSIS_FAILED = "The analysis failed. The log has the cause."
 
 
 class BreastFusionError(Exception):

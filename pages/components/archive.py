@@ -6,14 +6,14 @@ from uuid import uuid4
 
 import streamlit as st
 
+from breastfusion.archive.settings import archive_settings
+from breastfusion.archive.studies import Query, Study
 from breastfusion.errors import ArchiveError, BreastFusionError
-from breastfusion.review.archive.settings import archive_settings
-from breastfusion.review.archive.studies import Query, Study
 from pages.components.access import is_demo
 from pages.components.markup import notice, small
 
 if TYPE_CHECKING:
-    from breastfusion.review.archive.client import Archive, Page
+    from breastfusion.archive.client import Archive, Page
 
 _SEARCH, _OPENED = "archive-search", "archive-opened"
 
@@ -29,7 +29,7 @@ def configured_archive() -> "Archive | None":
         return None
     if settings is None:
         return None
-    from breastfusion.review.archive.client import Archive
+    from breastfusion.archive.client import Archive
 
     return Archive(settings)
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from breastfusion.analysis.memo import Memo
-from breastfusion.analysis.result import Result, Status
 from breastfusion.errors import BreastFusionError
-from breastfusion.review.burned_in import burned_in_warning
-from breastfusion.review.call import ReaderCall
-from breastfusion.review.handover import dicom_zip, file_stem
-from breastfusion.review.header import header_of, is_filed
-from breastfusion.review.report.pdf import report_pdf
+from breastfusion.records.calls import ReaderCall
+from breastfusion.records.result import Result, Status
+from breastfusion.reporting.burned_in import burned_in_warning
+from breastfusion.reporting.handover import dicom_zip, file_stem
+from breastfusion.reporting.header import header_of, is_filed
+from breastfusion.reporting.pdf.report import report_pdf
 from pages.components.archive import configured_archive
 from pages.components.markup import notice, small
 
@@ -65,7 +65,7 @@ def show_handover(
     st.html(small(f"DICOM results hold {held}the image with any text that is burned into it."))
     if archive and sending:
         # Imported here because highdicom takes a second to load.
-        from breastfusion.review.dicom.objects import dicom_objects
+        from breastfusion.reporting.dicom.objects import dicom_objects
 
         try:
             with st.spinner("Sending"):

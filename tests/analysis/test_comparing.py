@@ -5,9 +5,9 @@ import pytest
 from breastfusion import analyze
 from breastfusion.analysis import comparing
 from breastfusion.analysis.comparing import Comparison, Run
-from breastfusion.analysis.result import Status
 from breastfusion.cards import shipped_models
 from breastfusion.errors import InputError
+from breastfusion.records.result import Status
 from tests.model_folders import write_model
 
 
@@ -24,7 +24,7 @@ def test_a_run_gives_what_analyze_gives_and_failures_stay_apart(phantom_files, t
     assert str(tmp_path) in weightless.reason
     result = analyze(image, mask=mask, model=model, force=True)
     assert outcome.probability_malignant == pytest.approx(result.probability_malignant)
-    steps = result.findings[0].specimen.steps
+    steps = result.findings[0].model_input.steps
     assert [step.title for step in outcome.steps] == [step.name for step in steps]
     heat = cv2.imdecode(np.frombuffer(outcome.pictures[1].jpeg, np.uint8), cv2.IMREAD_COLOR)
     row, column = np.unravel_index(np.ptp(heat, axis=2).argmax(), heat.shape[:2])

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from breastfusion.analysis.editing import Action, Edit, drawn_region
 from breastfusion.analysis.flipping import Flip, chest_on_left
-from breastfusion.analysis.result import Finding
-from breastfusion.explain.heat_map import HeatMap, rendered
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Scan
+from breastfusion.records.heat_map import HeatMap, rendered
+from breastfusion.records.result import Finding
 
 SHAPE = (40, 30)
 FLIPS = st.builds(Flip, st.just(SHAPE), st.booleans(), st.booleans())

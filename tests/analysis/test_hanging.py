@@ -10,8 +10,8 @@ import pytest
 
 from breastfusion.analysis import exam as exam_module
 from breastfusion.analysis.exam import Exam
-from breastfusion.analysis.placing import PLACES, Place
 from breastfusion.analysis.review import Review
+from breastfusion.analysis.view_position import STANDARD_VIEWS, ViewPosition
 from breastfusion.imaging.writing import png_bytes
 
 NAMES = ("RCC", "LCC", "RMLO", "LMLO")
@@ -61,7 +61,7 @@ def test_chest_walls_end_up_back_to_back_and_the_reader_is_told():
 
     right.mirror(False)
     assert right.shown.pixels[60, 0] > 0
-    left.put(Place("R", "MLO"))
+    left.put(ViewPosition("R", "MLO"))
     assert left.flip.across
 
 
@@ -81,7 +81,7 @@ def test_an_unreadable_file_takes_no_room_and_a_fifth_is_left_out():
 
 
 def test_of_too_many_files_the_four_standard_views_are_kept():
-    tags = [("R", "XCCL"), PLACES[0], *PLACES]
+    tags = [("R", "XCCL"), STANDARD_VIEWS[0], *STANDARD_VIEWS]
     exam = exam_of(*((f"IM{index}", dicom(*each)) for index, each in enumerate(tags)))
     assert [view.name for view in exam.hanging().hung.values()] == ["IM1", "IM3", "IM4", "IM5"]
     assert {name for name, _ in exam.left_out} == {"IM0", "IM2"}

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import breastfusion
 from breastfusion.analysis.nudging import nudged, nudged_scores
 from breastfusion.imaging.region import Box, Region
-from breastfusion.recipes.model import load_model
 
 DISC = np.hypot(*np.mgrid[-25:25, -25:25]) < 24
 
@@ -26,5 +25,5 @@ def test_a_crop_stays_a_crop():
 def test_each_nudge_is_scored_anew(phantom_files):
     image, mask = phantom_files["ultrasound"]
     result = breastfusion.analyze(image, modality="ultrasound", mask=mask, force=True)
-    scores = nudged_scores(load_model("ultrasound"), result, result.findings[0])
+    scores = nudged_scores(result, result.findings[0])
     assert len({*scores.values(), result.probability_malignant}) == 5

@@ -3,11 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from breastfusion.analysis import pipeline
+from breastfusion.analysis import input_check
+from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.editing import Action, Edit
-from breastfusion.analysis.pipeline import analyze_scan
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Status
 from breastfusion.analysis.review import Review
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.masks import mask_from_pixels
@@ -15,6 +13,7 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import painted
 from breastfusion.imaging.scan import Modality, Tags
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.records.result import Status
 
 REQUEST = Request(modality=Modality.ULTRASOUND, force=True)
 
@@ -50,7 +49,7 @@ def test_an_edit_leaves_the_other_finding_and_equals_a_fresh_analysis(review, sc
     assert state.finding.region.box == (200, 150, 270, 230)
 
     mask = mask_from_pixels(painted((each.region for each in state.result.findings), scan.shape))
-    fresh = analyze_scan(scan, Request(modality=Modality.ULTRASOUND, force=True, mask=mask))
+    fresh = Analyzer(scan, Request(modality=Modality.ULTRASOUND, force=True, mask=mask)).analyze()
     assert (state.result.status, state.result.reason) == (fresh.status, fresh.reason)
     assert state.result.radiomics == fresh.radiomics
     assert [each.probability_malignant for each in state.result.findings] == pytest.approx(
@@ -61,7 +60,7 @@ def test_an_edit_leaves_the_other_finding_and_equals_a_fresh_analysis(review, sc
 def test_an_edit_stays_forced_without_recognising_the_image_again(scan, monkeypatch):
     review = Review(replace(scan, tags=Tags("CT")), replace(REQUEST, boxes="all"))
     before = after(review).result
-    monkeypatch.setattr(pipeline, "triage", None)
+    monkeypatch.setattr(input_check, "check_input", None)
     edited = after(review, CUT).result
     assert edited is not before
     assert edited.forced

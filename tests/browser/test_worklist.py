@@ -13,8 +13,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.review.listing import Listing, View
-from breastfusion.review.store import Store, store_folder
+from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.store import Store, store_folder
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from breastfusion.analysis.jobs import write_files
 from breastfusion.cli import train
 from breastfusion.cli.main import main
-from breastfusion.cohorts.jobs import write_files
 from breastfusion.errors import InputError
 from tests.full_disk import room_for
 

@@ -3,7 +3,7 @@ import pytest
 
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Modality
-from breastfusion.preprocessing.annotations import find_annotations
+from breastfusion.modalities.ultrasound.annotations import find_annotations
 
 
 def test_every_modality_has_a_sample():

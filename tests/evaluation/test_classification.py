@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from breastfusion.evaluation.classification import weighted_metrics
-from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.intervals import patient_weights
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.task import MALIGNANCY
 from tests.model_folders import classifier_rows, scored
 
 
 def metrics_of(rows, member):
     cases = MALIGNANCY.cases(rows)
-    return Contest(cases, cases[[member]]).metrics()[member]
+    return PairedScores(cases, cases[[member]]).metrics()[member]
 
 
 def by_scikit_learn(truth, scores, threshold):

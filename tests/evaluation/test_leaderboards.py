@@ -7,10 +7,10 @@ from scipy.stats import chi2, studentized_range
 from sklearn.metrics import roc_auc_score
 
 from breastfusion.evaluation import comparisons
-from breastfusion.evaluation.contest import Contest, Level
-from breastfusion.evaluation.contest_figures import paired_table, pairs_of
 from breastfusion.evaluation.document import classifiers_in
 from breastfusion.evaluation.leaderboards import boards_of
+from breastfusion.evaluation.paired_scores import Level, PairedScores
+from breastfusion.evaluation.paired_tables import paired_table, pairs_of
 from breastfusion.evaluation.ranking import drawn_blocks, rank
 from breastfusion.evaluation.task import POSITIVE
 from tests.model_folders import scored, write_all_models, write_model, write_published_models
@@ -42,7 +42,7 @@ def test_models_meet_only_where_they_had_the_same_task_and_help(boards):
         ("CBIS-DDSM", "test split, lesion crop"): ["mammogram", "selecting"],
     }
     patches = boards["mini-MIAS", "cross-validation, lesion crop, normal against abnormal"]
-    assert patches.contest(["patches"]).size == "30 images (20 abnormal), 30 patients"
+    assert patches.paired_scores(["patches"]).size == "30 images (20 abnormal), 30 patients"
 
 
 def test_a_leaderboard_is_on_the_cases_of_all_and_a_pair_on_its_own(root, boards):
@@ -72,7 +72,7 @@ def test_cases_are_paired_by_name_whatever_their_order(tmp_path):
     write_model(tmp_path / "a", rows)
     write_model(tmp_path / "b", rows[::-1])
     (board,) = boards_in(tmp_path).values()
-    scores = board.contest(["a", "b"]).scores
+    scores = board.paired_scores(["a", "b"]).scores
     assert scores.a.tolist() == scores.b.tolist() == [n / 10 for n in range(1, 9)]
 
 
@@ -91,7 +91,7 @@ def test_two_users_images_of_one_name_are_not_one_case(tmp_path):
 def contest_of(truth, patients=None, **scores):
     patients = np.arange(len(truth)) if patients is None else patients
     cases = pd.DataFrame({"source": "A", "patient": patients, POSITIVE: truth})
-    return Contest(cases, pd.DataFrame(scores))
+    return PairedScores(cases, pd.DataFrame(scores))
 
 
 def test_the_reading_is_of_the_first_against_each():
@@ -99,25 +99,27 @@ def test_the_reading_is_of_the_first_against_each():
     first = truth + rng.normal(size=600)
     others = {"worse": rng.normal(size=600), "better": first + truth}
     others |= {"alike": first + rng.normal(size=600) / 30, "unrelated": first.reshape(-1, 2)[::-1]}
-    contest = contest_of(truth, first=first, **{name: s.ravel() for name, s in others.items()})
-    readings = [row["Reading"] for row in paired_table(pairs_of(contest), "Model").rows]
+    paired_scores = contest_of(
+        truth, first=first, **{name: s.ravel() for name, s in others.items()}
+    )
+    readings = [row["Reading"] for row in paired_table(pairs_of(paired_scores), "Model").rows]
     assert readings == ["higher", "lower", "equivalent", "undecided"]
 
 
 def test_friedman_and_nemenyi_of_an_order_that_every_fold_agrees_on():
     truth = np.tile([True, True, False, False], 5)
     areas = {"middle": [4, 2, 3, 1], "best": [4, 3, 2, 1], "worst": [1, 2, 3, 4]}
-    contest = contest_of(truth, **{name: scores * 5 for name, scores in areas.items()})
-    contest.cases["fold"] = np.arange(20) // 4
+    paired_scores = contest_of(truth, **{name: scores * 5 for name, scores in areas.items()})
+    paired_scores.cases["fold"] = np.arange(20) // 4
 
-    ranking = rank(contest)
+    ranking = rank(paired_scores)
 
     assert list(ranking.mean_ranks.items()) == [("best", 1), ("middle", 2), ("worst", 3)]
     assert (ranking.statistic, ranking.p_value) == pytest.approx((10, chi2.sf(10, 2)))
     # Demšar 2006: a gap in mean rank has the standard error sqrt(k(k + 1) / 6N).
     expected = studentized_range.sf(np.sqrt(2) * 2 / np.sqrt(3 * 4 / 30), 3, np.inf)
     assert ranking.pair_p_values["best"]["worst"] == pytest.approx(expected)
-    assert rank(contest.between(["best", "worst"])) is None
+    assert rank(paired_scores.between(["best", "worst"])) is None
 
 
 def test_drawn_blocks_keep_a_patient_whole_and_share_out_the_classes():

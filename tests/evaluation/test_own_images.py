@@ -4,9 +4,14 @@ import json
 import pytest
 
 from breastfusion.analysis.comparing import Outcome
-from breastfusion.analysis.result import Status
 from breastfusion.errors import InputError
-from breastfusion.evaluation.own_images import Label, images_and_masks, own_contest, read_labels
+from breastfusion.evaluation.own_images import (
+    Label,
+    images_and_masks,
+    own_paired_scores,
+    read_labels,
+)
+from breastfusion.records.result import Status
 
 
 def outcome(picture, score, status=Status.OK, **more):
@@ -27,10 +32,10 @@ def test_only_images_that_are_fair_to_every_model_count(tmp_path):
     known = {"A/1": outcomes["learned"]["a"].fingerprint}
     (tmp_path / "fingerprints.json").write_text(json.dumps(known))
 
-    own = own_contest(outcomes, labels, {"a": tmp_path / "none", "b": tmp_path})
+    own = own_paired_scores(outcomes, labels, {"a": tmp_path / "none", "b": tmp_path})
 
-    assert own.contest.scores.to_dict("list") == {"a": [0.9, 0.6, 0.2], "b": [0.9, 0, 0.2]}
-    assert own.contest.size == "3 images (2 malignant), 2 patients"
+    assert own.paired_scores.scores.to_dict("list") == {"a": [0.9, 0.6, 0.2], "b": [0.9, 0, 0.2]}
+    assert own.paired_scores.size == "3 images (2 malignant), 2 patients"
     assert own.left_out == [
         "1 left out: refused, or not analysed, by at least one model.",
         "1 left out: in the training data of at least one model.",
@@ -41,8 +46,8 @@ def test_only_images_that_are_fair_to_every_model_count(tmp_path):
 
 def test_files_of_one_dicom_patient_are_one_cluster(tmp_path):
     outcomes = {name: {"a": outcome(name, 0.5, patient_key="k")} for name in "xy"}
-    own = own_contest(outcomes, dict.fromkeys("xy", Label("benign")), {"a": tmp_path})
-    assert own.contest.sizes["Patients"] == 1
+    own = own_paired_scores(outcomes, dict.fromkeys("xy", Label("benign")), {"a": tmp_path})
+    assert own.paired_scores.sizes["Patients"] == 1
 
 
 def test_masks_go_with_their_images():

@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 from breastfusion.errors import ModelError
-from breastfusion.evaluation.class_figures import class_table
+from breastfusion.evaluation.class_tables import class_table
 from breastfusion.evaluation.groups import read_classifier
-from breastfusion.evaluation.paper_figures import OURS, THEIRS, paper_rows, paper_sentences
+from breastfusion.evaluation.paper_tables import OURS, THEIRS, paper_rows, paper_sentences
 from breastfusion.evaluation.report import tables_of
 from breastfusion.evaluation.studies import study_table
 from tests.model_folders import identity, scored, write_model, write_published_models

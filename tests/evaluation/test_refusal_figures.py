@@ -2,7 +2,7 @@ import pytest
 
 from breastfusion.cards import models_root
 from breastfusion.errors import ModelError
-from breastfusion.evaluation.refusal_figures import DECISIONS, read_decisions, tables
+from breastfusion.evaluation.refusal_tables import DECISIONS, read_decisions, tables
 from breastfusion.evaluation.report import headlines_of, tables_of
 from breastfusion.locations import resource_root
 

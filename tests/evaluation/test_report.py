@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from breastfusion.evaluation.intervals import Estimate
-from breastfusion.evaluation.mark_figures import froc
+from breastfusion.evaluation.mark_tables import froc
 from breastfusion.evaluation.predictions import as_spreadsheet, read_predictions
 from breastfusion.evaluation.report import headlines_of, tables_of
 from tests.model_folders import marked, outlined, scored, write_model

@@ -4,21 +4,21 @@ import pytest
 
 import breastfusion
 from breastfusion.cards import EXPLANATIONS
-from breastfusion.evaluation.explanation_figures import explanation_table
+from breastfusion.evaluation.explanation_tables import explanation_table
 from breastfusion.explain import checks
-from breastfusion.explain.heat_map import HeatMap
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box
+from breastfusion.models.folder import load_model
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.model import load_model
+from breastfusion.records.heat_map import HeatMap
 
 RAMP = np.tile(np.linspace(0, 1, 10, dtype=np.float32), (10, 1))
 
 
 def test_the_hottest_fifth_is_deleted():
     picture = np.random.default_rng(0).random((100, 100), np.float32)
-    specimen = Specimen(Box(0, 0, 100, 100), (Step("", picture, {}),), np.ones_like(picture))
-    changed = checks.deleted(specimen, RAMP).picture != picture
+    model_input = ModelInput(Box(0, 0, 100, 100), (Step("", picture, {}),), np.ones_like(picture))
+    changed = checks.deleted(model_input, RAMP).picture != picture
     assert changed[:, 80:].all()
     assert not changed[:, :80].any()
 
@@ -35,10 +35,10 @@ def test_shuffled_weights_change_the_map_and_are_put_back(phantom_files):
     image, mask = phantom_files["ultrasound"]
     finding = breastfusion.analyze(image, modality="ultrasound", mask=mask, force=True).findings[0]
     model = load_model("ultrasound")
-    before, _ = checks.seen_by_head(model, finding.specimen)
+    before, _ = checks.seen_by_head(model, finding.model_input)
     with checks.shuffled_backbone(model, np.random.default_rng(0)):
-        _, shuffled = checks.seen_by_head(model, finding.specimen)
-    probability, restored = checks.seen_by_head(model, finding.specimen)
+        _, shuffled = checks.seen_by_head(model, finding.model_input)
+    probability, restored = checks.seen_by_head(model, finding.model_input)
     assert checks.likeness(finding.heat_map, shuffled) < 0.7
     assert checks.likeness(finding.heat_map, restored) > 0.999
     assert probability == pytest.approx(before, rel=1e-4)

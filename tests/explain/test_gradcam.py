@@ -4,12 +4,12 @@ import pytest
 import breastfusion
 from breastfusion.explain import gradcam
 from breastfusion.explain.contributions import contributions
-from breastfusion.explain.heat_map import HeatMap, rendered
 from breastfusion.explain.saliency import deep_member, saliency
 from breastfusion.features.extraction import measure
 from breastfusion.imaging.region import Box
+from breastfusion.models.folder import load_model
 from breastfusion.networks.backbones import as_rgb
-from breastfusion.recipes.model import load_model
+from breastfusion.records.heat_map import HeatMap, rendered
 
 
 @pytest.fixture(scope="module", params=["ultrasound", "mammogram", "histology"])
@@ -21,14 +21,14 @@ def explained(request, phantom_files):
 
 def test_one_pass_equals_tf_keras_vis(explained):
     model, finding = explained
-    reference = saliency(model, finding.specimen, "Grad-CAM")
+    reference = saliency(model, finding.model_input, "Grad-CAM")
     assert not reference.empty
     np.testing.assert_allclose(finding.heat_map.values, reference.values, atol=1e-4)
 
 
 def test_the_explained_network_is_the_deep_member(explained):
     model, finding = explained
-    logit = deep_member(model, finding.specimen)([as_rgb(finding.specimen.picture)[None]])
+    logit = deep_member(model, finding.model_input)([as_rgb(finding.model_input.picture)[None]])
     calibrated = model.ensemble.calibrations_for("supplied")["deep"](float(logit[0, 0]))
     assert 1 / (1 + np.exp(-calibrated)) == pytest.approx(finding.members["deep"], abs=1e-4)
 
@@ -36,9 +36,9 @@ def test_the_explained_network_is_the_deep_member(explained):
 def test_the_cells_shares_add_up_to_the_deep_members_logit(explained):
     model, finding = explained
     head, extractor = gradcam.explained(model)
-    [measured] = measure([finding.specimen], model.recipe.extractors)
+    [measured] = measure([finding.model_input], model.recipe.extractors)
     features = measured.feature_maps[extractor.backbone]
-    zones = extractor.zones(finding.specimen.cover, features.shape[:2])
+    zones = extractor.zones(finding.model_input.cover, features.shape[:2])
     total = gradcam.shares_of_logit(head, features, zones).sum() + head.bias
     assert total == pytest.approx(head.score(model.table([measured]))[0], abs=1e-3)
 
@@ -62,7 +62,7 @@ def test_contributions_add_up_to_the_change_in_the_radiomics_member(explained, p
 def test_the_other_methods_give_their_own_maps(method, phantom_files):
     image, mask = phantom_files["ultrasound"]
     finding = breastfusion.analyze(image, modality="ultrasound", mask=mask, force=True).findings[0]
-    values = saliency(load_model("ultrasound"), finding.specimen, method).values
+    values = saliency(load_model("ultrasound"), finding.model_input, method).values
     assert values.shape == finding.heat_map.values.shape
     assert 0 <= values.min() < values.max() == 1
     assert np.abs(values - finding.heat_map.values).max() > 0.01

@@ -5,9 +5,9 @@ import pytest
 
 import breastfusion
 from breastfusion.explain.saliency import saliency
+from breastfusion.models.folder import load_model
 from breastfusion.networks import backbones
 from breastfusion.once import loaded_once
-from breastfusion.recipes.model import load_model
 
 
 def on_a_new_thread(work):
@@ -25,6 +25,6 @@ def test_a_map_can_be_asked_for_on_another_thread_than_built_the_backbone(
     on_a_new_thread(model.recipe.deep_extractors[0].network)
     image, mask = phantom_files[model.card.modality]
     finding = breastfusion.analyze(image, model=name, mask=mask, force=True).findings[0]
-    heat = on_a_new_thread(lambda: saliency(model, finding.specimen, "Grad-CAM++"))
+    heat = on_a_new_thread(lambda: saliency(model, finding.model_input, "Grad-CAM++"))
     assert heat.values.shape == finding.heat_map.values.shape
     assert np.isfinite(heat.values).all()

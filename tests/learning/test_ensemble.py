@@ -9,11 +9,11 @@ from sklearn.metrics import roc_auc_score
 from breastfusion.learning.calibration import Platt
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.learning.kernel import KernelFusion
-from breastfusion.learning.lesson import Classes, Lesson, Placings, rows_of
 from breastfusion.learning.members import BoostedRadiomics, LogisticHead
 from breastfusion.learning.selection import select
 from breastfusion.learning.thresholds import Suspicion, Thresholds
-from breastfusion.learning.trainer import Panel, Trainer
+from breastfusion.learning.trainer import EnsembleSpec, Trainer
+from breastfusion.learning.training_set import CalibrationGroups, Classes, TrainingSet, rows_of
 
 LEARNERS = {
     "radiomics": BoostedRadiomics(selected=10, trees=30),
@@ -32,12 +32,12 @@ def cohort(signal):
     return table, target
 
 
-def lesson(table, target):
-    return Lesson(table, target.astype(int), np.ones(300), np.arange(300), np.zeros(300, bool))
+def training_set(table, target):
+    return TrainingSet(table, target.astype(int), np.ones(300), np.arange(300), np.zeros(300, bool))
 
 
 def trainer(table, target):
-    return Trainer(Panel(LEARNERS), lesson(table, target), FOLD)
+    return Trainer(EnsembleSpec(LEARNERS), training_set(table, target), FOLD)
 
 
 @pytest.mark.parametrize(("signal", "low", "high"), [(0, 0.38, 0.6), (2, 0.92, 1)])
@@ -61,8 +61,8 @@ def test_nothing_is_learned_from_the_held_out_fold():
 
 def test_a_member_with_nearly_all_the_votes_decides():
     table, target = cohort(1)
-    panel = Panel(LEARNERS, votes={"deep": 10_000})
-    probabilities = Trainer(panel, lesson(table, target), FOLD).fit().predict(table)
+    ensemble_spec = EnsembleSpec(LEARNERS, votes={"deep": 10_000})
+    probabilities = Trainer(ensemble_spec, training_set(table, target), FOLD).fit().predict(table)
     np.testing.assert_allclose(probabilities[ENSEMBLE], probabilities["deep"], atol=1e-3)
     assert np.abs(probabilities[ENSEMBLE] - probabilities["radiomics"]).max() > 0.1
 
@@ -75,12 +75,16 @@ def test_each_kind_of_outline_is_calibrated_on_the_highest_finding_of_each_image
     # Two of each image's three marks are false.
     real = (outline != "automatic") | (np.arange(len(image)) % 3 == 0)
     table = {"net": rng.normal(size=(len(image), 1)) + 1.5 * (cancer & real)[:, None]}
-    taught = Lesson(table, (cancer & real).astype(int), np.ones(len(image)), image, image < 0)
-    taught = replace(taught, placings=Placings(outline, image, cancer))
+    training_rows = TrainingSet(
+        table, (cancer & real).astype(int), np.ones(len(image)), image, image < 0
+    )
+    training_rows = replace(
+        training_rows, calibration_groups=CalibrationGroups(outline, image, cancer)
+    )
 
     def bias(kind, *, by_outline):
-        panel = Panel({"deep": LEARNERS["deep"]}, by_outline=by_outline)
-        ensemble = Trainer(panel, taught, image % 3).fit()
+        ensemble_spec = EnsembleSpec({"deep": LEARNERS["deep"]}, by_outline=by_outline)
+        ensemble = Trainer(ensemble_spec, training_rows, image % 3).fit()
         assert "crop" not in ensemble.by_outline
         scores = ensemble.predict(rows_of(table, outline == kind), kind)[ENSEMBLE]
         return scores.reshape(900, -1).max(axis=1).mean() - cancer[:900].mean()
@@ -93,7 +97,7 @@ def test_each_kind_of_outline_is_calibrated_on_the_highest_finding_of_each_image
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_saved_member_scores_the_same(name, tmp_path):
     table, target = cohort(1)
-    member = LEARNERS[name].fit(lesson(table, target))
+    member = LEARNERS[name].fit(training_set(table, target))
     member.save(tmp_path, name)
     loaded = LEARNERS[name].load(tmp_path, name, Classes())
     np.testing.assert_array_equal(loaded.score(table), member.score(table))

@@ -9,18 +9,18 @@ from scipy.special import expit, logit
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import roc_auc_score
 
-from breastfusion.learning.boosters import Boosting, best_by_anova
 from breastfusion.learning.bswims import fit_bswims
 from breastfusion.learning.calibration import at_prevalence
-from breastfusion.learning.components import Components, score_p_values
 from breastfusion.learning.ensemble import ENSEMBLE
-from breastfusion.learning.families import FAMILIES, OnComponents
-from breastfusion.learning.lesson import Classes, Lesson
 from breastfusion.learning.radiomics_input import RadiomicsInput
 from breastfusion.learning.selectors import Selector
 from breastfusion.learning.soft_vote import SoftVote
-from breastfusion.learning.trainer import Panel, Trainer
-from breastfusion.learning.views import pooled_views
+from breastfusion.learning.trainer import EnsembleSpec, Trainer
+from breastfusion.learning.training_set import Classes, TrainingSet
+from breastfusion.published.hyfusion_x.boosters import Boosting, best_by_anova
+from breastfusion.published.lr_pca.components import Components, score_p_values
+from breastfusion.published.lr_pca.families import FAMILIES, OnComponents
+from breastfusion.published.screening_ensemble.views import pooled_views
 
 THREE = Classes(("normal", "benign", "malignant"))
 BOOSTERS = {k: Boosting(k, ((("x",), 8),), 20, 1.0) for k in ("xgboost", "adaboost", "catboost")}
@@ -28,18 +28,18 @@ LEARNERS = BOOSTERS | {f: OnComponents("x", "per class", f) for f in FAMILIES}
 LEARNERS["vote"] = SoftVote(("x",))
 
 
-def lesson(signal, seed=0, classes=None, rows=180):
+def training_set(signal, seed=0, classes=None, rows=180):
     classes, rng = classes or Classes(), np.random.default_rng(seed)
     target = np.arange(rows) % len(classes.names)
     values = rng.normal(size=(rows, 60))
     values[:, :4] += signal * target[:, None]
     table = {"x": values, "radiomics": values}
-    return Lesson(table, target, np.ones(rows), np.arange(rows), np.zeros(rows, bool), classes)
+    return TrainingSet(table, target, np.ones(rows), np.arange(rows), np.zeros(rows, bool), classes)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learner_finds_a_signal_and_scores_the_same_when_loaded(name, tmp_path):
-    member, unseen = LEARNERS[name].fit(lesson(2)), lesson(2, seed=1)
+    member, unseen = LEARNERS[name].fit(training_set(2)), training_set(2, seed=1)
     # One tree copes badly with a signal that is spread over many components.
     least = 0.7 if name == "tree" else 0.85
     assert roc_auc_score(unseen.positive, member.score(unseen.table)) > least
@@ -49,8 +49,10 @@ def test_a_learner_finds_a_signal_and_scores_the_same_when_loaded(name, tmp_path
 
 
 def test_three_classes_add_up_to_the_calibrated_score():
-    taught, unseen = lesson(2, classes=THREE), lesson(2, seed=1, classes=THREE)
-    ensemble = Trainer(Panel({"x": BOOSTERS["xgboost"]}), taught, np.arange(180) // 60).fit()
+    training_rows, unseen = training_set(2, classes=THREE), training_set(2, seed=1, classes=THREE)
+    ensemble = Trainer(
+        EnsembleSpec({"x": BOOSTERS["xgboost"]}), training_rows, np.arange(180) // 60
+    ).fit()
     score = ensemble.predict(unseen.table)[ENSEMBLE]
     shares = ensemble.class_probabilities(unseen.table, score)
     np.testing.assert_allclose(shares["malignant"], score)
@@ -70,8 +72,8 @@ def test_a_tuned_member_is_fitted_once_and_no_copy_calibrates():
             scored.append(len(table["x"]))
             return table["x"][:, 0]
 
-    taught = replace(lesson(1), is_copy=np.arange(180) % 3 == 0)
-    Trainer(Panel({"net": Spy()}, tuned=("net",)), taught, np.arange(180) // 60).fit()
+    training_rows = replace(training_set(1), is_copy=np.arange(180) % 3 == 0)
+    Trainer(EnsembleSpec({"net": Spy()}, tuned=("net",)), training_rows, np.arange(180) // 60).fit()
     [(folds, validation)] = fitted
     assert folds == {1, 2}
     assert list(validation) == [row for row in range(60) if row % 3]
@@ -79,38 +81,44 @@ def test_a_tuned_member_is_fitted_once_and_no_copy_calibrates():
 
 
 def test_anova_agrees_with_scikit_learn():
-    taught = lesson(0.5, classes=THREE)
-    reference = SelectKBest(k=10).fit(taught.table["x"], taught.target).get_support(indices=True)
-    np.testing.assert_array_equal(best_by_anova(taught.table["x"], taught.target, 10), reference)
+    training_rows = training_set(0.5, classes=THREE)
+    reference = (
+        SelectKBest(k=10)
+        .fit(training_rows.table["x"], training_rows.target)
+        .get_support(indices=True)
+    )
+    np.testing.assert_array_equal(
+        best_by_anova(training_rows.table["x"], training_rows.target, 10), reference
+    )
 
 
 def test_p_values_agree_with_statsmodels():
-    taught = lesson(0.5)
-    values = taught.table["x"][:, :12]
-    null = sm.GLM(taught.target, np.ones(180), family=sm.families.Binomial()).fit()
+    training_rows = training_set(0.5)
+    values = training_rows.table["x"][:, :12]
+    null = sm.GLM(training_rows.target, np.ones(180), family=sm.families.Binomial()).fit()
     reference = [null.score_test(exog_extra=column[:, None])[1] for column in values.T]
     np.testing.assert_allclose(
-        score_p_values(values, taught.target), np.ravel(reference), rtol=1e-4
+        score_p_values(values, training_rows.target), np.ravel(reference), rtol=1e-4
     )
 
 
 def test_components_per_class_invent_no_signal():
-    noise, unseen = lesson(0), lesson(0, seed=1, rows=1000)
+    noise, unseen = training_set(0), training_set(0, seed=1, rows=1000)
     components = Components.fit(noise.table["x"], noise.target, "per class", 0)
     for column in components(unseen.table["x"]).T:
         assert 0.42 < roc_auc_score(unseen.target, column) < 0.58
 
 
 def test_bswims_weighs_the_true_features_most():
-    taught = lesson(1)
-    weights = np.abs(fit_bswims(taught.table["x"], taught.target, 0).coef_[0])
+    training_rows = training_set(1)
+    weights = np.abs(fit_bswims(training_rows.table["x"], training_rows.target, 0).coef_[0])
     assert set(np.argsort(-weights)[:3]) <= {0, 1, 2, 3}
 
 
 def test_a_gap_is_filled_from_the_five_nearest_training_rows():
-    taught = lesson(6)
-    fitted = RadiomicsInput.fit(taught, Selector("ANOVA", 4))
-    whole = lesson(6, seed=1).table["radiomics"][:2]
+    training_rows = training_set(6)
+    fitted = RadiomicsInput.fit(training_rows, Selector("ANOVA", 4))
+    whole = training_set(6, seed=1).table["radiomics"][:2]
     gapped = whole.copy()
     gapped[:, 0] = np.nan
     filled, true = fitted({"radiomics": gapped}), fitted({"radiomics": whole})

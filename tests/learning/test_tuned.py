@@ -5,8 +5,8 @@ import pytest
 from tf_keras_vis.gradcam import Gradcam
 
 from breastfusion.features.trunk import TRUNK, Trunk
-from breastfusion.learning.lesson import Lesson
 from breastfusion.learning.selectors import Selector
+from breastfusion.learning.training_set import TrainingSet
 from breastfusion.learning.tuned import FineTuning
 from breastfusion.networks.backbones import FEATURE_MAP
 from breastfusion.networks.convolutional import catalogue
@@ -34,12 +34,12 @@ def test_every_backbone_trains_and_gives_grad_cam(name, monkeypatch):
     pictures = rng.random((8, side, side, 3), np.float32)
     whole, frozen, _ = trunk.build()
     table = {TRUNK: np.asarray(frozen(pictures)), "radiomics": rng.normal(size=(8, 5))}
-    lesson = Lesson(table, target, np.ones(8), np.arange(8), np.zeros(8, bool))
+    training_set = TrainingSet(table, target, np.ones(8), np.arange(8), np.zeros(8, bool))
     before = [each.numpy() for each in whole.trainable_weights]
 
     schedule = Schedule(epochs=1, batch=4, rate=1e-4)
     learner = FineTuning(trunk, Head((64,)), schedule, Selector("ANOVA", 2))
-    network = learner.fit(replace(lesson, validation=lesson))
+    network = learner.fit(replace(training_set, validation=training_set))
     moved = [
         np.abs(a - b.numpy()).max() for a, b in zip(before, whole.trainable_weights, strict=True)
     ]

@@ -17,9 +17,9 @@ from streamlit.web import cli
 from breastfusion import cards
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.cli.main import main
-from breastfusion.review.background import Analyst
-from breastfusion.review.listing import Listing, View
-from breastfusion.review.store import Store, store_folder
+from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.store import Store, store_folder
+from breastfusion.worklist.worker import WorklistWorker
 from pages.components.access import BROWSER_COOKIE, visitor
 from pages.components.exposure import exposure_of
 from pages.components.markup import notice
@@ -47,7 +47,7 @@ def own_folder(monkeypatch, tmp_path):
     # Named here so that whatever the command sets is undone.
     monkeypatch.setenv("BREASTFUSION_DEMO", "")
     monkeypatch.setattr(WARM_UP, "start", lambda: None)
-    monkeypatch.setattr(Analyst, "wake", lambda _: None)
+    monkeypatch.setattr(WorklistWorker, "wake", lambda _: None)
 
 
 def visit(script="app.py", *, secrets=None, user=None, address="localhost", case=None):

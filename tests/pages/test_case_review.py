@@ -11,23 +11,25 @@ import pytest
 from PIL import Image
 from streamlit.testing.v1 import AppTest
 
-from breastfusion.analysis import pipeline
+from breastfusion.analysis import recogniser, scoring
+from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.cli.main import main
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.errors import ModelError
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.features import extraction
 from breastfusion.features.radiomics import reference
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.modalities.ultrasound import profile
+from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import keras
-from breastfusion.recipes.model import load_model
+from breastfusion.records.heat_map import HeatMap
 from breastfusion.training.examples import measure_cases
-from pages.components.review import decision, segmentation
+from pages.components.review import decision
 
 ROOT = Path(__file__).parents[2]
 PICTURE, MASK = map(png_bytes, PHANTOMS[0].draw())
@@ -102,7 +104,7 @@ def test_page_command_and_training_agree(
     )
     model = load_model(modality)
     [measured] = measure_cases([case], recipe=model.recipe, seed=0)
-    outline = Outline.CROP if crop else Outline.SUPPLIED if masks else Outline.AUTOMATIC
+    outline = RoiSource.CROP if crop else RoiSource.SUPPLIED if masks else RoiSource.AUTOMATIC
     [trained] = [each.measured for each in measured.examples if each.outline is outline]
     probability = model.ensemble.predict(model.table([trained]), outline)["ensemble"][0]
 
@@ -121,7 +123,7 @@ def open_with_mask(app):
 def test_a_display_control_recomputes_nothing(app, monkeypatch):
     calls = [
         counted(monkeypatch, *place)
-        for place in ((pipeline, "stage"), (extraction, "measure"), (segmentation, "anatomy_of"))
+        for place in ((Analyzer, "analyze"), (extraction, "measure"), (profile, "find_scan_area"))
     ]
     open_with_mask(app)
     before = [len(each) for each in calls]
@@ -149,9 +151,9 @@ def test_a_new_upload_inherits_nothing(app, monkeypatch):
     upload(app, png_bytes(np.pad(np.ones((60, 60), bool), ((18,), (34,)))), to="Your outlines")
     assert re.search(r"Forced .* 8\.5 × 8\.5 mm", words(app))
 
-    calls = counted(monkeypatch, pipeline, "stage")
+    calls = counted(monkeypatch, Analyzer, "analyze")
     upload(app, ct_slice())
-    assert [request for _, request in calls] == [pipeline.Request()]
+    assert [analyzer.request for [analyzer] in calls] == [Request()]
     assert labelled(app.number_input, "Pixel width").value is None
     assert "Not analysed" in words(app)
 
@@ -159,16 +161,16 @@ def test_a_new_upload_inherits_nothing(app, monkeypatch):
 def test_the_chosen_frame_is_the_one_analysed(app, monkeypatch):
     frames = [Image.new("L", (64, 64), level) for level in (10, 20, 30)]
     frames[0].save(stack := io.BytesIO(), "TIFF", save_all=True, append_images=frames[1:])
-    calls = counted(monkeypatch, pipeline, "stage")
+    calls = counted(monkeypatch, Analyzer, "analyze")
     upload(app, stack.getvalue())
     for frame in (3, 2):
         labelled(app.slider, "Frame").set_value(frame).run()
-    assert [scan.display[0, 0] for scan, _ in calls] == [20, 30]
+    assert [analyzer.scan.display[0, 0] for [analyzer] in calls] == [20, 30]
 
 
 def test_an_empty_map_is_reported_as_empty(app, monkeypatch):
     nothing = np.zeros((16, 16), np.float32)
-    monkeypatch.setattr(pipeline, "gradcam", lambda _, __, crop: HeatMap(crop.frame, nothing))
+    monkeypatch.setattr(scoring, "gradcam", lambda _, __, crop: HeatMap(crop.frame, nothing))
     open_with_mask(app)
     assert "The Grad-CAM map is empty" in words(app)
 
@@ -191,7 +193,7 @@ def test_missing_weights_give_their_sentence_and_a_second_try(app, monkeypatch):
         raise ModelError("The pretrained network is not on this computer.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "shipped_recogniser", offline)
+        patch.setattr(recogniser, "shipped_recogniser", offline)
         open_with_mask(app)
     assert "The pretrained network is not on this computer." in words(app)
     labelled(app.button, "Try again").click().run()
@@ -205,10 +207,10 @@ def test_a_data_folder_offers_its_cases_and_their_outlines(app, tmp_path, monkey
     assert "There is no folder or manifest" in words(app)
     labelled(app.text_input, "Folder").input(f'"{tmp_path}" ').run()
     labelled(app.selectbox, "Case").select("a.png").run()
-    calls = counted(monkeypatch, pipeline, "stage")
+    calls = counted(monkeypatch, Analyzer, "analyze")
     labelled(app.checkbox, "Use the supplied outline").check().run()
-    [(_, request)] = calls
-    assert np.array_equal(request.mask.pixels, PHANTOMS[0].draw()[1])
+    [[analyzer]] = calls
+    assert np.array_equal(analyzer.request.mask.pixels, PHANTOMS[0].draw()[1])
 
 
 @pytest.mark.skipif(not reference.is_available(), reason="PyRadiomics is not installed")

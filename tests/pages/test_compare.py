@@ -4,8 +4,8 @@ from streamlit.testing.v1 import AppTest
 from breastfusion import cards
 from breastfusion.analysis import comparing
 from breastfusion.analysis.comparing import Outcome
-from breastfusion.analysis.result import Status
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.records.result import Status
 from tests.evaluation.test_own_images import outcome
 from tests.model_folders import write_model
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from breastfusion.analysis import pipeline
-from breastfusion.analysis.result import Finding, ModelIdentity, Result, Status
+from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.analysis.warming import WARM_UP
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
+from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +33,8 @@ def scripted(monkeypatch, tmp_path):
     region = Region(Box(2, 2, 12, 12), np.ones((10, 10), bool))
     heat = HeatMap(region.box, np.ones((2, 2), np.float32))
 
-    def analyse(scan, request):
+    def analyse(analyzer):
+        scan = analyzer.scan
         findings = tuple(
             Finding(region, None, score, thresholds.suspicion(score), {}, {}, heat)
             for score in (value / 100 for value in scan.display[0].tolist() if value)
@@ -48,7 +49,7 @@ def scripted(monkeypatch, tmp_path):
             segmentation="scripted",
         )
 
-    monkeypatch.setattr(pipeline, "analyze_scan", analyse)
+    monkeypatch.setattr(Analyzer, "analyze", analyse)
 
 
 def scoring(*scores):
@@ -124,11 +125,14 @@ def test_two_patients_are_not_shown_together_unasked(app, scripted, answer, show
 
 
 def test_the_sample_is_marked_and_a_real_file_does_not_join_it(app, scripted, monkeypatch):
-    requests, analyse = [], pipeline.analyze_scan
+    requests, analyse = [], Analyzer.analyze
     monkeypatch.setattr(
-        pipeline,
-        "analyze_scan",
-        lambda s, r: requests.append(r) or analyse(type(s)(s.pixels * 0, s.values), r),
+        Analyzer,
+        "analyze",
+        lambda a: (
+            requests.append(a.request)
+            or analyse(Analyzer(replace(a.scan, pixels=a.scan.pixels * 0), a.request))
+        ),
     )
     click(app, "Try a synthetic pair")
     assert "These images are synthetic" in words(app)
@@ -146,10 +150,10 @@ def test_an_ultrasound_image_is_refused_and_the_mammogram_goes_on(app, examples)
 
 
 def test_whole_view_scores_are_pooled_by_breast_and_patient(app, scripted, monkeypatch):
-    masses = pipeline.analyze_scan
+    masses = Analyzer.analyze
 
-    def analyse(scan, request):
-        result = masses(scan, request)
+    def analyse(analyzer):
+        scan, request, result = analyzer.scan, analyzer.request, masses(analyzer)
         if request.model != "screening-ensemble":
             return result
         members = dict(zip(("radiomics", "deep"), scan.display[0, :2] / 100, strict=True))
@@ -157,7 +161,7 @@ def test_whole_view_scores_are_pooled_by_breast_and_patient(app, scripted, monke
         whole = replace(result.findings[0], members=members, probability_malignant=mean)
         return replace(result, findings=(whole,))
 
-    monkeypatch.setattr(pipeline, "analyze_scan", analyse)
+    monkeypatch.setattr(Analyzer, "analyze", analyse)
     views = {"R-CC.png": (80, 10), "R-MLO.png": (20, 60), "L-CC.png": (90, 10)}
     upload(app, {name: scoring(*scores) for name, scores in views.items()})
     assert "Patient" not in words(app)

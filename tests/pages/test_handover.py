@@ -1,8 +1,8 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from breastfusion.archive.settings import PREFIX
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.review.archive.settings import PREFIX
 from tests.handmade import dicom_source, result_of, speckle
 from tests.orthanc import PASSWORD, USER, Orthanc
 

@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from breastfusion.analysis.review import State
-from breastfusion.review import evidence
+from breastfusion.reporting import evidence
 from pages.components.review.verdict import verdict
 from tests.handmade import dicom_source, result_of
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from breastfusion.analysis import pipeline
+from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.analysis.editing import Action, Edit
-from breastfusion.analysis.result import Result, Status
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Spacing
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.review.background import Analyst, analyse_waiting
-from breastfusion.review.listing import Listing, View
-from breastfusion.review.new_case import NewCase, Settings
-from breastfusion.review.private_files import opener_of
-from breastfusion.review.store import Store, store_folder
+from breastfusion.records.result import Result, Status
+from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.new_case import NewCase, Settings
+from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.store import Store, store_folder
+from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
 from tests.stored_cases import model_in, new_case, picture, result_of, scored
 
 ROOT = Path(__file__).parents[2]
@@ -30,7 +30,7 @@ def own_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / "home"))
     # Each test analyses what it needs, and leaves no thread behind.
     monkeypatch.setattr(WARM_UP, "start", lambda: None)
-    monkeypatch.setattr(Analyst, "wake", lambda _: None)
+    monkeypatch.setattr(WorklistWorker, "wake", lambda _: None)
 
 
 def tab(*, case=None, page=None):
@@ -70,7 +70,7 @@ def test_a_case_is_stored_only_on_request_and_opens_as_it_was_left(monkeypatch):
     verdict = re.compile(r"this lesion .* Size [\d.]+ × [\d.]+ mm .* In testing")
     before = verdict.search(words(app))[0]
 
-    monkeypatch.setattr(pipeline, "stage", lambda *_, **__: pytest.fail("analysed again"))
+    monkeypatch.setattr(Analyzer, "analyze", lambda *_, **__: pytest.fail("analysed again"))
     again = tab(case=1)
     assert verdict.search(words(again))[0] == before
     assert "synthetic" in before
@@ -137,10 +137,11 @@ def test_stepping_follows_the_filtered_list_and_skips_what_was_deleted(tmp_path)
 def test_a_refused_case_can_be_forced_and_a_copy_leaves_it_alone(monkeypatch, tmp_path):
     store, forced = Store(store_folder()), result_of(model_in(tmp_path / "model"), 0.9)
 
-    def analyse(scan, request):
+    def analyse(analyzer):
+        scan, request = analyzer.scan, analyzer.request
         return forced if request.force else Result("", Status.REFUSED, "Unfamiliar.", scan=scan)
 
-    monkeypatch.setattr(pipeline, "analyze_scan", analyse)
+    monkeypatch.setattr(Analyzer, "analyze", analyse)
     app = tab(case=store.add(new_case()))
     assert "Analysing" in words(app)
     analyse_waiting(store)

@@ -4,17 +4,17 @@ import pytest
 from skimage.exposure import match_histograms
 from skimage.filters import gabor, unsharp_mask
 
-from breastfusion.explain.heat_map import HeatMap
-from breastfusion.features.specimen import Specimen
-from breastfusion.features.texture import gabor_means, haar_bands
+from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box
 from breastfusion.preprocessing.augmentation import random_warp
 from breastfusion.preprocessing.enhancement import rebuild_from_haar, sharpen
-from breastfusion.preprocessing.histograms import match_histogram, quantiles
 from breastfusion.preprocessing.registration import register, warped
 from breastfusion.preprocessing.step import Step
-from breastfusion.segmentation.breast_regions import dense_and_not
-from breastfusion.segmentation.thresholding import brightest_class, inside_red_contour
+from breastfusion.published.hyfusion_x.texture import gabor_means, haar_bands
+from breastfusion.published.hyfusion_x.thresholding import brightest_class, inside_red_contour
+from breastfusion.published.screening_ensemble.breast_regions import dense_and_not
+from breastfusion.published.screening_ensemble.histograms import match_histogram, quantiles
+from breastfusion.records.heat_map import HeatMap
 
 Y, X = np.mgrid[:112, :112]
 NOISE = np.random.default_rng(0).random((112, 112), np.float32)
@@ -31,8 +31,8 @@ def peak(picture):
 def test_registration_centres_a_lesion_and_its_heat_goes_back():
     step, warp = register(blob(64, 50), blob(56, 56)[::2, ::2].copy())
     assert peak(step.picture) == pytest.approx((56, 56), abs=2)
-    specimen = Specimen(Box(0, 0, 112, 112), (step,), np.ones_like(NOISE), warp)
-    heat = HeatMap.over(specimen, step.picture[2::4, 2::4])
+    model_input = ModelInput(Box(0, 0, 112, 112), (step,), np.ones_like(NOISE), warp)
+    heat = HeatMap.over(model_input, step.picture[2::4, 2::4])
     assert peak(heat.values) == pytest.approx((64, 50), abs=3)
 
 
@@ -43,8 +43,8 @@ def test_registration_leaves_alone_what_it_cannot_match():
 
 def test_a_mirrored_specimens_heat_is_mirrored_back():
     warp = np.array([[-1, 0, 111], [0, 1, 0]], np.float32)
-    specimen = Specimen(Box(0, 0, 112, 112), (Step("", NOISE, {}),), np.ones_like(NOISE), warp)
-    heat = HeatMap.over(specimen, blob(20, 30, 6)[2::4, 2::4])
+    model_input = ModelInput(Box(0, 0, 112, 112), (Step("", NOISE, {}),), np.ones_like(NOISE), warp)
+    heat = HeatMap.over(model_input, blob(20, 30, 6)[2::4, 2::4])
     assert peak(heat.values) == pytest.approx((91, 30), abs=3)
     assert peak(heat.as_seen) == pytest.approx((4.5, 7), abs=1)
 

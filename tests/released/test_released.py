@@ -10,12 +10,12 @@ import pytest
 
 from breastfusion import analyze
 from breastfusion.analysis.editing import Action, Edit
-from breastfusion.review import database
-from breastfusion.review.background import analyse_waiting
-from breastfusion.review.listing import Listing, Order, View
-from breastfusion.review.migrations import SCHEMA_VERSION
-from breastfusion.review.sitting import Sitting
-from breastfusion.review.store import Store
+from breastfusion.worklist import database
+from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.migrations import SCHEMA_VERSION
+from breastfusion.worklist.session import StoredCaseSession
+from breastfusion.worklist.store import Store
+from breastfusion.worklist.worker import analyse_waiting
 
 RELEASED = Path(__file__).with_name("d292b5c")
 SCORES = json.loads((RELEASED / "scores.json").read_bytes())
@@ -61,7 +61,7 @@ def described(result):
                 "probability_malignant": finding.probability_malignant,
                 "members": finding.members,
                 "heat_map_sum": pytest.approx(finding.heat_map.values.sum()),
-                "steps": [step.name for step in finding.specimen.steps],
+                "steps": [step.name for step in finding.model_input.steps],
             }
             for finding in result.findings
         ],
@@ -83,6 +83,8 @@ def test_the_store_opens_whole(folder):
 
     assert_whole(store)
     assert version_of(folder) == SCHEMA_VERSION
+    record = store.record(6)
+    assert store.results(record, record.scan())[0].overruled.startswith("This ")
     entries = Listing(store, "Reader B").entries(View(order=Order.ADDED))
     assert [entry.number for entry in entries if entry.forced] == [6, 7]
     assert [entry.number for entry in entries if entry.trained_on] == [6]
@@ -100,7 +102,7 @@ def test_work_goes_on_in_it(folder):
     analyse_waiting(store)
     assert listing.entry(8).has_result
 
-    before, review = listing.entry(6), Sitting(store, 6).review(listing.entry(6))
+    before, review = listing.entry(6), StoredCaseSession(store, 6).review(listing.entry(6))
     review.edit(Edit(Action.CUT, ((0, 0), (96, 0), (96, 40), (0, 40))))
     review.work.result()
     assert review.problem is None
@@ -114,8 +116,8 @@ def test_work_goes_on_in_it(folder):
 def test_a_kill_in_the_middle_of_the_migration_loses_nothing(folder):
     script = f"""
 import os, pathlib
-from breastfusion.review import migrations
-from breastfusion.review.store import Store
+from breastfusion.worklist import migrations
+from breastfusion.worklist.store import Store
 migrations.link_copies = lambda _, number: number == 4 and os._exit(9)
 Store(pathlib.Path({str(folder)!r}))
 """

@@ -11,12 +11,12 @@ from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.features.measurements import Measurements
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.members import LogisticHead
-from breastfusion.learning.outlines import Outline
-from breastfusion.learning.trainer import Panel
-from breastfusion.recipes.catalogue import find_recipe
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.trainer import EnsembleSpec
+from breastfusion.models.catalogue import find_recipe
 from breastfusion.training.examples import Example, Measured
-from breastfusion.training.lessons import lesson_of, taught_by
 from breastfusion.training.other_source import leave_sources_out
+from breastfusion.training.training_sets import training_rows_of, training_set_of
 
 
 def study(out, **sources):
@@ -27,13 +27,13 @@ def study(out, **sources):
             label = ("benign", "malignant")[index % 2]
             values = Measurements({"a": rng.random()}, {"net": rng.random(1) + sign * (index % 2)})
             case = Case(str(index), Path(f"{source}{index}"), source, label=label)
-            example = Example(Outline.SUPPLIED, label, values)
-            measured[case] = Measured([example], [Outline.SUPPLIED], annotated=False)
+            example = Example(RoiSource.SUPPLIED, label, values)
+            measured[case] = Measured([example], [RoiSource.SUPPLIED], annotated=False)
     recipe = find_recipe("default", Modality.ULTRASOUND, {})
-    recipe = replace(recipe, panel=Panel({"deep": LogisticHead(("net",), 1)}))
-    learned, folds = taught_by(recipe, measured.items()), assign_folds(list(measured))
-    lesson = lesson_of(recipe, learned, 0)
-    leave_sources_out(recipe, learned, lesson, measured=measured, folds=folds, out=out)
+    recipe = replace(recipe, ensemble_spec=EnsembleSpec({"deep": LogisticHead(("net",), 1)}))
+    learned, folds = training_rows_of(recipe, measured.items()), assign_folds(list(measured))
+    training_set = training_set_of(recipe, learned, 0)
+    leave_sources_out(recipe, learned, training_set, measured=measured, folds=folds, out=out)
     path = out / "study-other-source.csv"
     return pd.read_csv(path) if path.exists() else None
 

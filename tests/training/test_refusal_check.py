@@ -6,7 +6,7 @@ from breastfusion.analysis.recogniser import distance
 from breastfusion.imaging.scan import Modality
 from breastfusion.training import refusal_check
 from breastfusion.training.probes import AS_PUBLISHED, Probe
-from breastfusion.training.recogniser_fitting import Lesson, fit
+from breastfusion.training.recogniser_fitting import TrainingSet, fit
 
 CENTRES = np.eye(4, 30, dtype=np.float32)
 ORIGINS = [
@@ -27,7 +27,7 @@ def near(centre, rng):
 def lessons():
     rng = np.random.default_rng(0)
     return [
-        Lesson(near(centre, rng), modality, origin, modality and number % 5)
+        TrainingSet(near(centre, rng), modality, origin, modality and number % 5)
         for origin, modality, centre in ORIGINS
         for number in range(60)
     ]
@@ -45,9 +45,9 @@ def test_new_images_of_a_modality_are_familiar_and_others_are_not(lessons):
     recogniser, rng = fit(lessons), np.random.default_rng(1)
     for centre, modality in enumerate(Modality):
         seen = recogniser.recognise(near(centre, rng))
-        assert [each for each in Modality if seen.strangeness[each] <= 1] == [seen.modality]
+        assert [each for each in Modality if seen.ood_score[each] <= 1] == [seen.modality]
         assert seen.modality is modality
-    assert min(recogniser.recognise(np.eye(30)[9]).strangeness.values()) > 1
+    assert min(recogniser.recognise(np.eye(30)[9]).ood_score.values()) > 1
 
 
 def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(lessons, monkeypatch):
@@ -61,13 +61,13 @@ def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(lessons,
         Probe("Drawn", "c", "c", "noise", picture),
     ]
     rows = list(refusal_check.decisions(probes, lessons, {"film/7": 3}))
-    origins = [{lesson.origin for lesson in each} for each in learned]
+    origins = [{training_set.origin for training_set in each} for each in learned]
     assert [{name for name, *_ in ORIGINS} - each for each in origins] == [
         {"east"},
         set(),
         {"noise"},
     ]
-    assert 3 not in {lesson.fold for lesson in learned[1]}
+    assert 3 not in {training_set.fold for training_set in learned[1]}
     assert [(row["held_out"], row["refused"]) for row in rows[:4]] == [
         ("source", False),
         *[("source", True)] * 2,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from breastfusion import analyze
-from breastfusion.analysis.seen import SEEN
+from breastfusion.analysis.training_overlap import SEEN
 from breastfusion.cards import PREDICTIONS, known_models, models_root, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
@@ -87,9 +87,9 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
 
     measured, measure = [], extraction.measure
 
-    def counted(specimens, extractors, *, radiomics):
-        measured.extend(specimens if extractors or radiomics else [])
-        return measure(specimens, extractors, radiomics=radiomics)
+    def counted(model_inputs, extractors, *, radiomics):
+        measured.extend(model_inputs if extractors or radiomics else [])
+        return measure(model_inputs, extractors, radiomics=radiomics)
 
     monkeypatch.setattr(extraction, "measure", counted)
     assert train(own_data, tmp_path / "again", "--modality", "mammogram") == 0
@@ -171,14 +171,14 @@ def test_a_segmenter_trains_and_predicts_every_case(trainer, folder, real_data, 
 
 @pytest.mark.slow
 def test_a_recogniser_trains(real_data, examples, tmp_path):
+    from breastfusion.analysis.input_check import check_input
     from breastfusion.analysis.recogniser import load_recogniser
-    from breastfusion.analysis.triage import triage
     from breastfusion.datasets.loading import load_scan
 
     recogniser.train(find_cases(real_data)[3::25], tmp_path, seed=0)
     for modality, case in examples.items():
-        triaged = triage(load_scan(case), None, load_recogniser(tmp_path))
-        assert (triaged.modality, triaged.objection) == (modality, None)
+        checked = check_input(load_scan(case), None, load_recogniser(tmp_path))
+        assert (checked.modality, checked.refusal) == (modality, None)
 
 
 @pytest.mark.parametrize(("options", "patients"), [((), 1), (("--keep-leaks",), 2)])

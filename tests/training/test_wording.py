@@ -10,7 +10,7 @@ from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import is_for_training
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.imaging.scan import Modality
-from breastfusion.recipes.catalogue import find_recipe
+from breastfusion.models.catalogue import find_recipe
 from breastfusion.training import mammogram_segmenter, recogniser, ultrasound_segmenter
 from breastfusion.training.card import card_of
 from breastfusion.training.wording import split_by

@@ -1,7 +1,6 @@
 """One reader's uploaded images, each through several models. Nothing is written to disk."""
 
 import hashlib
-import logging
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,23 +10,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from breastfusion.analysis.analyzer import Analyzer, Request, attempt
 from breastfusion.analysis.illustrations import CYAN, DIMMED, Picture, heated, in_colour, outlined
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Result, Status
-from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, InputError
-from breastfusion.explain.heat_map import HeatMap, rendered
+from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.fingerprint import fingerprint
-from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, painted
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.records.heat_map import HeatMap, rendered
+from breastfusion.records.result import Result, Status
 
 MAX_FILES = 400
 MAX_MEGABYTES = 2000
 
 _SIDE, _STEP_SIDE = 420, 160
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Thumbnail:
+class Preview:
     title: str
     jpeg: bytes = field(repr=False)
     parameters: Mapping[str, float | str] = field(default_factory=dict)
@@ -63,8 +60,8 @@ class Outcome:
     class_probabilities: Mapping[str, float] = field(default_factory=dict)
     seconds: float = 0.0
     # The whole image with its findings; then, if there are any, their heat maps.
-    pictures: tuple[Thumbnail, ...] = ()
-    steps: tuple[Thumbnail, ...] = ()
+    pictures: tuple[Preview, ...] = ()
+    steps: tuple[Preview, ...] = ()
     fingerprint: str = ""
     patient_key: str = ""
 
@@ -108,28 +105,24 @@ class Comparison:
 
 def _attempt(run: Run, files: Mapping[str, bytes]) -> Outcome:
     """One model's failure, or one image's, must not stop the others."""
-    try:
-        scan = read_scan(files[run.image])
-        mask = read_masks([files[name] for name in run.masks], scan) if run.masks else None
-        request = Request(
-            model=run.model,
-            mask=mask,
-            boxes="all" if run.crop and not mask else (),
-            force=run.force,
-        )
-        # Imported here because it loads TensorFlow.
-        from breastfusion.analysis.pipeline import analyze_scan
+    request = Request(
+        model=run.model, boxes="all" if run.crop and not run.masks else (), force=run.force
+    )
+    masks = [files[name] for name in run.masks]
 
-        return _outcome(analyze_scan(scan, request), scan)
+    def analyse() -> Outcome:
+        scan = read_scan(files[run.image])
+        return _outcome(Analyzer(scan, request, masks=masks).analyze(), scan)
+
+    try:
+        outcome = attempt(analyse)
     except BreastFusionError as error:
         return Outcome(Status.ERROR, str(error))
-    except Exception:
-        _log.exception("An analysis failed.")
-        return Outcome(Status.ERROR, ANALYSIS_FAILED)
+    return Outcome(outcome.status, outcome.reason) if isinstance(outcome, Result) else outcome
 
 
 def _outcome(result: Result, scan: Scan) -> Outcome:
-    steps = result.findings[0].specimen.steps if result.findings else ()
+    steps = result.findings[0].model_input.steps if result.findings else ()
     return Outcome(
         status=result.status,
         reason=result.reason,
@@ -141,7 +134,7 @@ def _outcome(result: Result, scan: Scan) -> Outcome:
         seconds=result.seconds,
         pictures=_pictures(result, scan),
         steps=tuple(
-            Thumbnail(step.name, _jpeg(in_colour(step.picture, _STEP_SIDE)), step.parameters)
+            Preview(step.name, _jpeg(in_colour(step.picture, _STEP_SIDE)), step.parameters)
             for step in steps
         ),
         fingerprint=fingerprint(scan),
@@ -149,16 +142,16 @@ def _outcome(result: Result, scan: Scan) -> Outcome:
     )
 
 
-def _pictures(result: Result, scan: Scan) -> tuple[Thumbnail, ...]:
+def _pictures(result: Result, scan: Scan) -> tuple[Preview, ...]:
     picture = in_colour(scan.pixels, _SIDE)
     if not result.findings:
-        return (Thumbnail("As read", _jpeg(picture)),)
+        return (Preview("As read", _jpeg(picture)),)
     mask = painted((finding.region for finding in result.findings), scan.shape)
     picture = outlined(picture, mask, CYAN, width=1)
     # On the whole image, where the maps of models that cut different crops can be compared.
     heat = rendered((finding.heat_map for finding in result.findings), scan.shape)
     hot = heated(in_colour(DIMMED * scan.grey, _SIDE), HeatMap(Box.whole(scan.shape), heat), 0.8)
-    return Thumbnail("Findings", _jpeg(picture)), Thumbnail("Heat map", _jpeg(hot))
+    return Preview("Findings", _jpeg(picture)), Preview("Heat map", _jpeg(hot))
 
 
 def _jpeg(picture: Picture) -> bytes:

@@ -7,17 +7,16 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Finding, Result
-from breastfusion.errors import InputError, ModelError
+from breastfusion.analysis.analyzer import Analyzer, Request, score
+from breastfusion.errors import InputError
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
-from breastfusion.preprocessing.cleaning import clean
+from breastfusion.modalities.locating import locate
+from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.step import Step
-
-_ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
-_TILED = "The highest of several tiles is reported, which runs higher than one field would."
+from breastfusion.records.located import Located
+from breastfusion.records.result import Finding, Result
 
 
 class Action(StrEnum):
@@ -116,9 +115,6 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
 
     `result` is what the reader sees, and `outlines` is None if she has not yet changed any.
     """
-    # Imported here because it loads TensorFlow.
-    from breastfusion.segmentation.locating import locate
-
     assert result.scan is not None and result.model is not None and result.modality is not None
     before, subject = Outlines.of(result), result.model.subject
     # Such a model shows one region for the whole image, which need not be any of hers.
@@ -136,7 +132,7 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
         after = Outlines((), result.modality)
     if not change.mask and not change.boxes:
         return after if change.replaced else None
-    image = clean(result.scan, result.modality)
+    image = profile_of(result.modality).clean(result.scan)
     drawn = locate(image, result.modality, change.mask, change.boxes)
     if not drawn.regions:
         raise InputError(drawn.reason)
@@ -154,42 +150,13 @@ def rescored(
     unedited: Result, request: Request, outlines: Outlines, known: Sequence[Finding]
 ) -> Result:
     """Only the regions that are not among the `known` findings are measured."""
-    # Imported here because they load TensorFlow.
-    from breastfusion.analysis.pipeline import score, stage_unmarked
-    from breastfusion.recipes.placing import as_outlined
-    from breastfusion.segmentation.locating import Located
-
-    bare = stage_unmarked(unedited, request)
-    assert bare.model is not None and bare.cleaned is not None and unedited.model is not None
-    if bare.model.digest != unedited.model.digest:
-        raise ModelError(
-            "The model has changed since this image was analysed, and two models' scores cannot "
-            "be mixed. Open the image again."
-        )
-    recipe = bare.model.recipe
     regions = [
         region
         for region in outlines.regions
-        if outlines.modality is recipe.modality or region.origin is not Origin.AUTOMATIC
+        if outlines.modality is unedited.modality or region.origin is not Origin.AUTOMATIC
     ]
     hers = Located(regions, "; ".join(outlines.methods), outlines.steps, outlines.warnings)
-    located = as_outlined(recipe, bare.cleaned, hers)
-    findings = [finding for finding in known if finding.region in located.regions]
-    fresh = [region for region in located.regions if region not in {f.region for f in findings}]
-    specimens = [recipe.specimen(bare.cleaned, region) for region in fresh]
-    findings += score([replace(bare, regions=fresh, specimens=specimens)])[0].findings
-    warnings = located.warnings
-    if recipe.modality is Modality.HISTOLOGY:
-        # The locator's warning counts the new tiles alone.
-        warnings = (_TILED,) * (len(findings) > 1)
-    after = replace(
-        bare.result,
-        reason=_ALL_REMOVED,
-        warnings=bare.result.warnings + warnings,
-        segmentation=located.method or bare.result.segmentation,
-        segmentation_steps=located.steps,
-    )
-    return after.with_findings(findings) if findings else after
+    return score([Analyzer.resuming(unedited, request).find(hers, known)])[0]
 
 
 def _shared_pixels(one: Region, other: Region) -> int:

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from breastfusion.analysis.editing import Edit
 from breastfusion.analysis.exam_view import ExamView, Patient
 from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.placing import PLACES, placing_of
+from breastfusion.analysis.view_position import STANDARD_VIEWS, positioning_of
 from breastfusion.errors import InputError
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Tags
@@ -39,7 +39,7 @@ class Exam:
 
     def add(self, files: Iterable[tuple[str, bytes]]) -> None:
         """Takes names and contents, and returns at once."""
-        ordered = sorted(files, key=lambda file: placing_of(file[0], Tags()).place is None)
+        ordered = sorted(files, key=lambda file: positioning_of(file[0], Tags()).place is None)
         self.left_out += [(name, _FULL) for name, _ in ordered[MAX_READ:]]
         self._reading += [self._reader.submit(self._read, *file) for file in ordered[:MAX_READ]]
 
@@ -111,10 +111,10 @@ class Exam:
             raise InputError(_FULL)
         scan = read_scan(content)
         hanging = self.hanging()
-        if len(hanging.views) == len(PLACES):
+        if len(hanging.views) == len(STANDARD_VIEWS):
             # A missing view takes the room of a spare one, unless the reader has worked on that.
             idle = [view for view in hanging.spare if not view.review.can_undo]
-            if not idle or placing_of(name, scan.tags).place not in hanging.missing:
+            if not idle or positioning_of(name, scan.tags).place not in hanging.missing:
                 raise InputError(_FULL)
             self.remove(idle[-1])
             self.left_out.append((idle[-1].name, _FULL))

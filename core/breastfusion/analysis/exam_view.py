@@ -4,13 +4,18 @@ import hashlib
 from typing import NamedTuple
 from uuid import uuid4
 
+from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.flipping import Flip, chest_on_left
 from breastfusion.analysis.memo import Memo
-from breastfusion.analysis.placing import Place, Placing, patient_in, placing_of
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Finding, Status
 from breastfusion.analysis.review import Review
+from breastfusion.analysis.view_position import (
+    Positioning,
+    ViewPosition,
+    patient_in,
+    positioning_of,
+)
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.records.result import Finding, Status
 
 
 class Patient(NamedTuple):
@@ -31,7 +36,7 @@ class ExamView:
         self.patient = Patient(scan.tags.patient_key or None, patient_in(name))
         self.analyse(force=force)
         # The reader can correct these three.
-        self.placing = placing_of(name, scan.tags)
+        self.placing = positioning_of(name, scan.tags)
         self.chest_on_left = chest_on_left(scan)
         self.upside_down = False
         self._shown = Memo(size=1)
@@ -40,11 +45,11 @@ class ExamView:
         self.review = Review(self.scan, Request(modality=Modality.MAMMOGRAM, force=force))
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> ViewPosition | None:
         return self.placing.place
 
-    def put(self, place: Place | None) -> None:
-        self.placing = Placing(place, "by hand" if place else "you took it out of its place")
+    def put(self, place: ViewPosition | None) -> None:
+        self.placing = Positioning(place, "by hand" if place else "you took it out of its place")
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from breastfusion.analysis.result import Result
-from breastfusion.explain.heat_map import rendered
 from breastfusion.imaging.region import painted
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.records.heat_map import rendered
+from breastfusion.records.result import Result
 
 
 def pictures_of(result: Result) -> dict[str, bytes]:

@@ -4,11 +4,11 @@ the same score and the same mask however it is hung."""
 from dataclasses import dataclass, replace
 
 from breastfusion.analysis.editing import Edit
-from breastfusion.analysis.result import Finding
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan
-from breastfusion.segmentation.breast import find_breast
-from breastfusion.segmentation.masks import reduced
+from breastfusion.modalities.mammography.breast import find_breast
+from breastfusion.preprocessing.morphology import reduced
+from breastfusion.records.result import Finding
 
 
 @dataclass(frozen=True)

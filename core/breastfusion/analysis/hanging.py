@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 from breastfusion.analysis.exam_view import ExamView, Patient
-from breastfusion.analysis.placing import PLACES, SIDES, Place, rest_of
+from breastfusion.analysis.view_position import SIDES, STANDARD_VIEWS, ViewPosition, rest_of
 from breastfusion.imaging.dicom.tags import one_patient
 
 
@@ -17,11 +17,11 @@ class Hanging:
     one_patient: frozenset[Patient] = frozenset()
 
     @cached_property
-    def hung(self) -> dict[Place, ExamView]:
+    def hung(self) -> dict[ViewPosition, ExamView]:
         """Of two files for one place, the first that was not refused."""
         latest_first = sorted(self.views, key=lambda view: view.refused)[::-1]
         taken = {view.place: view for view in latest_first}
-        return {place: taken[place] for place in PLACES if place in taken}
+        return {place: taken[place] for place in STANDARD_VIEWS if place in taken}
 
     @property
     def spare(self) -> list[ExamView]:
@@ -29,8 +29,8 @@ class Hanging:
         return [view for view in self.views if view not in self.hung.values()]
 
     @property
-    def missing(self) -> list[Place]:
-        return [place for place in PLACES if place not in self.hung]
+    def missing(self) -> list[ViewPosition]:
+        return [place for place in STANDARD_VIEWS if place not in self.hung]
 
     def title(self, view: ExamView) -> str:
         if view.place is None:
@@ -82,7 +82,7 @@ class Hanging:
         if len(dates) > 1:
             days = (f"{date[:4]}-{date[4:6]}-{date[6:]}" for date in dates)
             notes.append(f"The views are from different study dates: {_listed(days)}.")
-        for place in PLACES:
+        for place in STANDARD_VIEWS:
             names = [view.name for view in self.views if view.place == place]
             if len(names) > 1:
                 notes.append(f"{place} is repeated: {_listed(names)}.")

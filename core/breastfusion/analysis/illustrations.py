@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.segmentation import find_boundaries
 
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.imaging.region import Box
+from breastfusion.modalities.histology.stains import (
+    REFERENCE_VECTORS,
+    normalise_stains,
+    separate_stains,
+)
+from breastfusion.preprocessing.morphology import reduced
 from breastfusion.preprocessing.resizing import resized
-from breastfusion.preprocessing.stains import REFERENCE_VECTORS, normalise_stains, separate_stains
-from breastfusion.segmentation.masks import reduced
+from breastfusion.records.heat_map import HeatMap
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from breastfusion.analysis.result import Finding, Result
+from breastfusion.analysis.analyzer import Analyzer, Request, score
 from breastfusion.errors import InputError
 from breastfusion.imaging.region import Box, Region
-from breastfusion.preprocessing.cleaning import clean
-from breastfusion.recipes.model import Model
+from breastfusion.records.located import Located
+from breastfusion.records.result import Finding, Result
 
 # Of the finding's size.
 NUDGE = 0.08
@@ -23,22 +23,17 @@ _NUDGES = {
 }
 
 
-def nudged_scores(model: Model, result: Result, finding: Finding) -> dict[str, float]:
+def nudged_scores(result: Result, finding: Finding) -> dict[str, float]:
     """By kind of nudge. One that leaves too little to measure is left out."""
-    # Imported here because it loads TensorFlow.
-    from breastfusion.analysis.pipeline import Staged, score
-
-    assert result.scan is not None
-    image = clean(result.scan, model.recipe.modality)
-    staged = {}
+    assert result.scan is not None and result.model is not None
+    analyzer, prepared = Analyzer.resuming(result, Request(model=result.model.folder)), {}
     for name, (scale, move) in _NUDGES.items():
         region = nudged(finding.region, scale, move, result.scan.shape)
         if region.inside.any():
             with suppress(InputError):
-                specimen = model.recipe.specimen(image, region)
-                staged[name] = Staged(result, model, [region], [specimen])
-    scored = score(list(staged.values()))
-    return {name: each.findings[0].score for name, each in zip(staged, scored, strict=True)}
+                prepared[name] = analyzer.find(Located([region], "Nudged"))
+    scored = score(list(prepared.values()))
+    return {name: each.findings[0].score for name, each in zip(prepared, scored, strict=True)}
 
 
 def nudged(region: Region, scale: float, move: float, shape: tuple[int, int]) -> Region:

@@ -48,7 +48,7 @@ class Recognition:
     # How likely each modality is, if the image is one of them.
     chances: dict[Modality, float]
     # Above 1, the image is unlike that modality's.
-    strangeness: dict[Modality, float]
+    ood_score: dict[Modality, float]
 
     @property
     def modality(self) -> Modality:

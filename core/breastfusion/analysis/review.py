@@ -10,14 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
 from breastfusion.analysis.memo import Memo
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Finding, Result
 from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError
-from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
+from breastfusion.records.result import Finding, Result
 
 MAX_UNDO = 30
 
@@ -112,13 +111,9 @@ class Review:
 
     def _analyse(self) -> None:
         if None not in self._states:
-            request = self.request
-            if self.masks:
-                request = replace(request, mask=read_masks(self.masks, self.scan))
-            # Imported here because it loads TensorFlow.
-            from breastfusion.analysis.pipeline import analyze_scan
-
-            self._states[None] = State(analyze_scan(self.scan, request))
+            self._states[None] = State(
+                Analyzer(self.scan, self.request, masks=self.masks).analyze()
+            )
         outlines = self.edits.history[-1]
         # If her outlines cannot be scored, no other score may stand in for theirs.
         self.state = self._states.get(outlines)

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from breastfusion.analysis.analyzer import Analyzer, Request, attempt
 from breastfusion.analysis.exam_view import ExamView
-from breastfusion.analysis.placing import SIDES
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Result, Status
-from breastfusion.errors import InputError
-from breastfusion.learning.views import pooled_views
+from breastfusion.analysis.view_position import SIDES
+from breastfusion.published.screening_ensemble.views import pooled_views
+from breastfusion.records.result import Result
 
 MODEL = "screening-ensemble"
 
@@ -23,18 +22,8 @@ class ExamScores:
 
 
 def score_view(view: ExamView) -> Future[Result]:
-    request = Request(model=MODEL, force=view.review.request.force)
-
-    def analyse() -> Result:
-        # Imported here because it loads TensorFlow.
-        from breastfusion.analysis.pipeline import analyze_scan
-
-        try:
-            return analyze_scan(view.scan, request)
-        except InputError as error:
-            return Result("", Status.ERROR, str(error))
-
-    return view.review.detail(MODEL, analyse)
+    analyzer = Analyzer(view.scan, Request(model=MODEL, force=view.review.request.force))
+    return view.review.detail(MODEL, lambda: attempt(analyzer.analyze))
 
 
 def exam_scores(results: Mapping[ExamView, Result]) -> ExamScores:

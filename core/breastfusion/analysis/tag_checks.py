@@ -2,15 +2,11 @@
 
 import re
 
-from breastfusion.analysis.objections import Objection
 from breastfusion.imaging.scan import Modality, Tags
+from breastfusion.modalities.profile import profile_of
+from breastfusion.modalities.refusal_reasons import RefusalReason
 
-TAGGED = {
-    "MG": Modality.MAMMOGRAM,
-    "US": Modality.ULTRASOUND,
-    "SM": Modality.HISTOLOGY,
-    "GM": Modality.HISTOLOGY,
-}
+TAGGED = {tag: each for each in Modality for tag in profile_of(each).dicom_modalities}
 # These are also found on mammograms.
 _RADIOGRAPHS = {"CR", "DX", "RG"}
 # Converters write OT, SC and XC (a photograph) for any picture, so those are left to the pixels.
@@ -27,19 +23,19 @@ _OTHER_ORGANS = re.compile(
 )
 
 
-def objection_in_tags(tags: Tags) -> Objection | None:
+def refusal_in_tags(tags: Tags) -> RefusalReason | None:
     found = {
-        Objection.OTHER_SCANNER: tags.modality in _OTHER_SCANNERS,
-        Objection.OTHER_BODY_PART: _shows_another_part(tags),
-        Objection.RAW: tags.for_processing,
-        Objection.TOMOSYNTHESIS: tags.tomosynthesis,
-        Objection.IMPLANT: tags.implant,
-        Objection.DOPPLER: tags.doppler,
-        Objection.COLOUR_MAP: tags.elastography,
-        Objection.SPLIT_SCREEN: tags.split_screen,
-        Objection.OTHER_STAIN: tags.other_stain,
+        RefusalReason.OTHER_SCANNER: tags.modality in _OTHER_SCANNERS,
+        RefusalReason.OTHER_BODY_PART: _shows_another_part(tags),
+        RefusalReason.RAW: tags.for_processing,
+        RefusalReason.TOMOSYNTHESIS: tags.tomosynthesis,
+        RefusalReason.IMPLANT: tags.implant,
+        RefusalReason.DOPPLER: tags.doppler,
+        RefusalReason.COLOUR_MAP: tags.elastography,
+        RefusalReason.SPLIT_SCREEN: tags.split_screen,
+        RefusalReason.OTHER_STAIN: tags.other_stain,
     }
-    return next((objection for objection, holds in found.items() if holds), None)
+    return next((refusal for refusal, holds in found.items() if holds), None)
 
 
 def says_breast(tags: Tags) -> bool:

@@ -32,13 +32,13 @@ class WarmUp:
 
     def _load(self) -> None:
         try:
-            from breastfusion.analysis import pipeline
+            from breastfusion.analysis import analyzer
             from breastfusion.imaging.scan import Modality
             from breastfusion.networks.runtime import device_name
 
             self.device = device_name()
             for modality in (Modality.ULTRASOUND, Modality.MAMMOGRAM, Modality.HISTOLOGY):
-                pipeline.warm_up(modality)
+                analyzer.warm_up(modality)
         except BreastFusionError as error:
             self.problem = str(error)
         except Exception as error:

@@ -12,10 +12,10 @@ from breastfusion.cli.options import add_modality, add_scheduler
 from breastfusion.errors import InputError
 
 if TYPE_CHECKING:
-    from breastfusion.cohorts.jobs import Job
-    from breastfusion.cohorts.records import Record
+    from breastfusion.analysis.jobs import Job
+    from breastfusion.analysis.resuming import PlainResult
     from breastfusion.datasets.case import Case
-    from breastfusion.review.handover import Exports, Handover
+    from breastfusion.reporting.handover import Exports, Handover
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,14 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from breastfusion.cohorts.jobs import Job, write_files
-    from breastfusion.review.handover import Exports
+    from breastfusion.analysis.jobs import Job, write_files
+    from breastfusion.reporting.handover import Exports
 
     exports = Exports(report=arguments.report, dicom=arguments.dicom, identify=arguments.identify)
     exports.check(arguments.out)
     model = None
     if arguments.model:
-        from breastfusion.recipes.model import model_folder
+        from breastfusion.models.folder import model_folder
 
         model = model_folder(arguments.model)
     frame = None if arguments.frame is None else arguments.frame - 1
@@ -68,19 +68,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _analysed(
     jobs: list["Job"], exports: "Exports", arguments: argparse.Namespace
-) -> Iterator[tuple["Record", "Handover | None"]]:
-    from breastfusion.cohorts import records
-    from breastfusion.cohorts.batches import in_batches
-    from breastfusion.review.handover import handovers_of
+) -> Iterator[tuple["PlainResult", "Handover | None"]]:
+    from breastfusion.analysis import resuming
+    from breastfusion.analysis.batches import in_batches
+    from breastfusion.reporting.handover import handovers_of
 
     title, scheduler = "Analysing", arguments.scheduler
     if exports.wanted:
         exporting = partial(handovers_of, exports=exports)
         return in_batches(exporting, jobs, title=title, scheduler=scheduler)
-    work = partial(records.records_of, with_pictures=arguments.out is not None)
+    work = partial(resuming.records_of, with_pictures=arguments.out is not None)
     if arguments.manifest:
-        models = records.models_digest(jobs[0].model if jobs else None)
-        work = partial(records.resumed_records_of, **work.keywords, models=models)
+        models = resuming.models_digest(jobs[0].model if jobs else None)
+        work = partial(resuming.resumed_records_of, **work.keywords, models=models)
     return ((record, None) for record in in_batches(work, jobs, title=title, scheduler=scheduler))
 
 

@@ -37,14 +37,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _print_json(folders: Mapping[str, Path]) -> None:
     from breastfusion.cards import folder_digest, read_card
     from breastfusion.evaluation.comparisons import board_tables
-    from breastfusion.evaluation.cost_figures import cost_table
+    from breastfusion.evaluation.cost_tables import cost_table
     from breastfusion.evaluation.document import classifiers_in
     from breastfusion.evaluation.leaderboards import boards_of
-    from breastfusion.evaluation.paper_figures import paper_table
+    from breastfusion.evaluation.paper_tables import paper_table
     from breastfusion.evaluation.report import tables_of
 
     models = classifiers_in(folders)
-    contests = {board: board_tables(board) for board in boards_of(models) if len(board.entries) > 1}
+    shared_tables = {
+        board: board_tables(board) for board in boards_of(models) if len(board.entries) > 1
+    }
     for name, folder in folders.items():
         card, digest = read_card(folder), folder_digest(folder)
         own = tables_of(folder, every_member=True)
@@ -52,7 +54,12 @@ def _print_json(folders: Mapping[str, Path]) -> None:
             paper_table({name: models[name]} if name in models else {}),
             cost_table({name: folder}),
         ]
-        shared = [table for board in contests if name in board.entries for table in contests[board]]
+        shared = [
+            table
+            for board in shared_tables
+            if name in board.entries
+            for table in shared_tables[board]
+        ]
         about = {"model": card.name, "kind": card.kind, "digest": digest, "split": card.split}
         tables = {
             key: [table.as_json() for table in listed if table.rows]

@@ -1,16 +1,16 @@
 """Which of a classifier's tables are shown, in full and in brief."""
 
-from breastfusion.evaluation import classifier_figures as figures
-from breastfusion.evaluation.class_figures import class_table
-from breastfusion.evaluation.contest import Level
-from breastfusion.evaluation.explanation_figures import explanation_table
+from breastfusion.evaluation import classifier_tables as figures
+from breastfusion.evaluation.class_tables import class_table
+from breastfusion.evaluation.explanation_tables import explanation_table
 from breastfusion.evaluation.groups import Classifier, Group
-from breastfusion.evaluation.paper_figures import variant_table
+from breastfusion.evaluation.paired_scores import Level
+from breastfusion.evaluation.paper_tables import variant_table
 from breastfusion.evaluation.predictions import members_of
 from breastfusion.evaluation.radiologists import radiologist_table
 from breastfusion.evaluation.studies import OTHER_SOURCE, study_names, study_table
 from breastfusion.evaluation.tables import Headline, Table
-from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
 
 _POOLED = (Level.BREAST, Level.PATIENT)
 
@@ -69,5 +69,5 @@ def _leading(model: Classifier) -> list[Group]:
 
 
 def _calipers(model: Classifier) -> list[Table]:
-    ultrasound = model.card.modality == Modality.ULTRASOUND
-    return [figures.caliper_table(model.groups)] if ultrasound else []
+    has_calipers = profile_of(str(model.card.modality)).annotations is not None
+    return [figures.caliper_table(model.groups)] if has_calipers else []

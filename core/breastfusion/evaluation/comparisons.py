@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from breastfusion.evaluation.classification import THRESHOLD
-from breastfusion.evaluation.classifier_figures import caveats_of
-from breastfusion.evaluation.contest import Level
-from breastfusion.evaluation.contest_figures import (
+from breastfusion.evaluation.classifier_tables import caveats_of
+from breastfusion.evaluation.leaderboards import Board
+from breastfusion.evaluation.paired_scores import Level
+from breastfusion.evaluation.paired_tables import (
     PAIRED,
     metric_table,
     paired_table,
     ranking_table,
 )
-from breastfusion.evaluation.leaderboards import Board
 from breastfusion.evaluation.tables import Row, Table
 
 SHARED = (
@@ -28,7 +28,7 @@ _BRIEF_PAIRED = (
 
 
 def leaderboard(board: Board, names: Sequence[str], level: Level) -> Table:
-    table = metric_table(board.contest(names, level), "Leaderboard", "Model")
+    table = metric_table(board.paired_scores(names, level), "Leaderboard", "Model")
     splits = {name: board.entries[name].group.cohort.split_name for name in names}
     rows = [
         {"Model": row["Model"], "Tested by": splits[str(row["Model"])]} | row for row in table.rows
@@ -42,7 +42,7 @@ def paired_tests(board: Board, names: Sequence[str], level: Level) -> Table:
 
 
 def ranks(board: Board, names: Sequence[str], level: Level) -> Table:
-    return ranking_table(board.contest(names, level), "Model")
+    return ranking_table(board.paired_scores(names, level), "Model")
 
 
 def testing(board: Board, names: Sequence[str]) -> Table:
@@ -56,7 +56,7 @@ def board_tables(board: Board) -> list[Table]:
     names = list(board.entries)
     tables = (
         (level, table_of(board, names, level))
-        for level in board.contest(names).levels(board.modality)
+        for level in board.paired_scores(names).levels(board.modality)
         for table_of in (leaderboard, paired_tests, ranks)
     )
     return [
@@ -72,9 +72,11 @@ def brief_leaderboards(boards: Sequence[Board]) -> list[Table]:
     for (source, task), alike in groupby(boards, lambda board: (board.source, board.task)):
         own, rows = list(alike), []
         for board in [board for board in own if len(board.entries) > 1] or own[:1]:
-            contest = board.contest(list(board.entries))
-            for row in metric_table(contest, source, "Model").rows:
-                rows.append({"Cases": board.name, "Model": row["Model"], **contest.sizes} | row)
+            paired_scores = board.paired_scores(list(board.entries))
+            for row in metric_table(paired_scores, source, "Model").rows:
+                rows.append(
+                    {"Cases": board.name, "Model": row["Model"], **paired_scores.sizes} | row
+                )
         table = Table(f"{source}: {task.name}", rows)
         tables.append(table.without(*_LONG_METRICS))
     return tables

@@ -9,10 +9,10 @@ from pathlib import Path
 from breastfusion.cards import folder_digest, read_card
 from breastfusion.errors import InputError
 from breastfusion.evaluation import comparisons
-from breastfusion.evaluation.cost_figures import cost_table
+from breastfusion.evaluation.cost_tables import cost_table
 from breastfusion.evaluation.groups import Classifier, read_classifier
 from breastfusion.evaluation.leaderboards import boards_of
-from breastfusion.evaluation.paper_figures import paper_sentences, paper_table
+from breastfusion.evaluation.paper_tables import paper_sentences, paper_table
 from breastfusion.evaluation.report import INTERVALS, brief_tables, tables_of
 from breastfusion.evaluation.tables import Table
 from breastfusion.locations import write_whole
@@ -43,16 +43,19 @@ def sections_of(folders: Mapping[str, Path], *, full: bool) -> list[Section]:
     models = classifiers_in(folders)
     boards = boards_of(models)
     if full:
-        contests = [table for board in boards for table in comparisons.board_tables(board)]
+        shared_tables = [table for board in boards for table in comparisons.board_tables(board)]
     else:
-        contests = [*comparisons.brief_leaderboards(boards), comparisons.brief_paired_table(boards)]
+        shared_tables = [
+            *comparisons.brief_leaderboards(boards),
+            comparisons.brief_paired_table(boards),
+        ]
     papers = [
         f"**{name}.** {' '.join(paper_sentences(model))}"
         for name, model in models.items()
         if model.card.paper
     ]
     shared = [
-        Section("Leaderboards", [comparisons.SHARED, *contests]),
+        Section("Leaderboards", [comparisons.SHARED, *shared_tables]),
         Section("Published methods", [paper_table(models), *papers]),
         Section("Resources", [cost_table(folders)]),
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
-from breastfusion.evaluation.contest import Contest
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import (
     ENSEMBLE,
     Cohort,
@@ -17,14 +17,14 @@ from breastfusion.evaluation.predictions import (
 )
 from breastfusion.evaluation.tables import Row
 from breastfusion.evaluation.task import Task, task_of
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
 
 # The first that a test set has is its headline.
 OUTLINES = {
-    Outline.AUTOMATIC: "automatic outline",
-    Outline.WHOLE: "whole image",
-    Outline.SUPPLIED: "supplied outline",
-    Outline.CROP: "lesion crop",
+    RoiSource.AUTOMATIC: "automatic outline",
+    RoiSource.WHOLE: "whole image",
+    RoiSource.SUPPLIED: "supplied outline",
+    RoiSource.CROP: "lesion crop",
 }
 
 
@@ -33,8 +33,8 @@ class Group:
     """The images of one test set that lie on either side of the task, with one kind of outline."""
 
     cohort: Cohort
-    outline: Outline
-    members: Contest
+    outline: RoiSource
+    members: PairedScores
 
     @property
     def names(self) -> Row:
@@ -45,7 +45,7 @@ class Group:
         return self.members.cases
 
     @property
-    def ensemble(self) -> Contest:
+    def ensemble(self) -> PairedScores:
         return self.members.between([ENSEMBLE])
 
 
@@ -67,5 +67,5 @@ def read_classifier(folder: Path) -> Classifier:
         cases = task.cases(cohort.rows)
         for outline in OUTLINES:
             if len(own := cases[cases.outline == outline]):
-                groups.append(Group(cohort, outline, Contest(own, own[members], task)))
+                groups.append(Group(cohort, outline, PairedScores(own, own[members], task)))
     return Classifier(folder, card, rows, task, groups)

@@ -8,14 +8,14 @@ import pandas as pd
 
 from breastfusion.cards import FINGERPRINTS, Card
 from breastfusion.datasets.credits import CREDITS
-from breastfusion.evaluation.contest import Contest, Level
 from breastfusion.evaluation.groups import OUTLINES, Classifier, Group
+from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE, TEST, read_json
 from breastfusion.evaluation.task import MALIGNANCY, POSITIVE, Task
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
 
 # What a model was given besides the image. Only models that were given the same are compared.
-_GIVEN = OUTLINES | {Outline.AUTOMATIC: "unaided", Outline.WHOLE: "unaided"}
+_GIVEN = OUTLINES | {RoiSource.AUTOMATIC: "unaided", RoiSource.WHOLE: "unaided"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +47,17 @@ class Board:
         number = f"set {self.number}" * (self.number > 1)
         return ", ".join(filter(None, (split, self.given, task, number)))
 
-    def contest(self, names: Sequence[str], level: Level = Level.IMAGE) -> Contest:
+    def paired_scores(self, names: Sequence[str], level: Level = Level.IMAGE) -> PairedScores:
         """On the images that all of these models were tested on."""
         tables = [self.entries[name].cases for name in names]
         shared = _shared(tables)
         scores = {name: self.entries[name].cases[ENSEMBLE].loc[shared] for name in names}
-        contest = Contest(tables[0].loc[shared], pd.DataFrame(scores), self.task)
-        return contest.by(level, self.modality)
+        paired_scores = PairedScores(tables[0].loc[shared], pd.DataFrame(scores), self.task)
+        return paired_scores.by(level, self.modality)
 
-    def pairs(self, names: Sequence[str], level: Level = Level.IMAGE) -> list[Contest]:
+    def pairs(self, names: Sequence[str], level: Level = Level.IMAGE) -> list[PairedScores]:
         """The first against each other. A pair may share more images than all of them do."""
-        return [self.contest([names[0], other], level) for other in names[1:]]
+        return [self.paired_scores([names[0], other], level) for other in names[1:]]
 
 
 def boards_of(classifiers: Mapping[str, Classifier]) -> list[Board]:

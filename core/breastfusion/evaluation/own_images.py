@@ -12,18 +12,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from breastfusion.analysis.comparing import Outcome
-from breastfusion.analysis.result import Status
 from breastfusion.cards import FINGERPRINTS
 from breastfusion.datasets.class_folders import MASK_NAME
 from breastfusion.datasets.manifest import read_manifest
 from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.datasets.table import MAX_BYTES
 from breastfusion.errors import InputError
-from breastfusion.evaluation.contest import Contest
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import read_json
 from breastfusion.evaluation.task import POSITIVE, Task
 from breastfusion.imaging.dicom.tags import patients_of
 from breastfusion.imaging.fingerprint import matches
+from breastfusion.records.result import Status
 
 TASK = Task(negatives=("benign", "normal"))
 _log = logging.getLogger(__name__)
@@ -35,9 +35,9 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class OwnContest:
+class OwnScores:
     # None if no image or no model is left.
-    contest: Contest | None
+    paired_scores: PairedScores | None
     # What was left out and why, in sentences.
     left_out: list[str]
 
@@ -89,11 +89,11 @@ def read_labels(
     return labels
 
 
-def own_contest(
+def own_paired_scores(
     outcomes: Mapping[str, Mapping[str, Outcome]],
     labels: Mapping[str, Label],
     folders: Mapping[str, Path],
-) -> OwnContest:
+) -> OwnScores:
     """`outcomes` holds each image's, by model. Only images that are fair to every model count."""
     labelled = [image for image in outcomes if labels.get(image, Label()).label]
     models = [
@@ -107,7 +107,7 @@ def own_contest(
         if model not in models
     ]
     if not models:
-        return OwnContest(None, left_out)
+        return OwnScores(None, left_out)
 
     learned = [
         mark for model in models for mark in read_json(folders[model], FINGERPRINTS).values()
@@ -131,7 +131,7 @@ def own_contest(
     left_out += [f"{number} left out: {reason}." for reason, number in reasons.items() if number]
     images = [image for image in kept if image not in disputed]
     if not images:
-        return OwnContest(None, left_out)
+        return OwnScores(None, left_out)
 
     tagged = patients_of(each.patient_key for each in kept.values())
     cases = pd.DataFrame(
@@ -146,7 +146,7 @@ def own_contest(
         model: [outcomes[image][model].probability_malignant or 0.0 for image in images]
         for model in models
     }
-    return OwnContest(Contest(cases, pd.DataFrame(scores), TASK), left_out)
+    return OwnScores(PairedScores(cases, pd.DataFrame(scores), TASK), left_out)
 
 
 def _goes_by(name: str, written: str) -> bool:

@@ -14,7 +14,7 @@ from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
 from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.pseudonyms import NO_ID
-from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
 
 TEST = "test"
 CROSS_VALIDATION = "cross-validation"
@@ -88,7 +88,7 @@ def class_columns(card: Card) -> list[str]:
 
 def places_marks(card: Card) -> bool:
     """Whether its predictions are marks to be counted, not outlines to be overlapped."""
-    return card.kind == "segmenter" and card.modality == Modality.MAMMOGRAM
+    return card.kind == "segmenter" and profile_of(str(card.modality)).places_marks
 
 
 def cohorts_of(rows: pd.DataFrame) -> Iterator[Cohort]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from breastfusion.evaluation.classification import weighted_auc
-from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.groups import Group
 from breastfusion.evaluation.intervals import Difference, Estimate, PValue, mean_of, patient_weights
 from breastfusion.evaluation.paired import auc_gap
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE
 from breastfusion.evaluation.tables import Row, Table
 from breastfusion.learning.thresholds import Suspicion
@@ -27,13 +27,13 @@ _NOTE = (
 )
 
 
-def against_readers(group: Group) -> Contest | None:
+def against_readers(group: Group) -> PairedScores | None:
     """The ensemble's probability and the category's rank, where there is one."""
     if "birads" not in group.cases or group.members.task.positive != "malignant":
         return None
     scores = group.ensemble.scores.assign(**{READERS: group.cases.birads.map(_RANKS)})
-    contest = replace(group.members, scores=scores).between([ENSEMBLE, READERS])
-    return contest if contest.has_both_classes else None
+    paired_scores = replace(group.members, scores=scores).between([ENSEMBLE, READERS])
+    return paired_scores if paired_scores.has_both_classes else None
 
 
 def radiologist_table(groups: Sequence[Group]) -> Table:
@@ -41,7 +41,7 @@ def radiologist_table(groups: Sequence[Group]) -> Table:
     return Table("Beside the radiologists", rows, _NOTE)
 
 
-def _row(both: Contest) -> Row:
+def _row(both: PairedScores) -> Row:
     truth, patients = both.truth, both.cases.patient
     model, readers = both.of(ENSEMBLE), both.of(READERS)
     weights = patient_weights(patients)

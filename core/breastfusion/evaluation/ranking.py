@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.stats import friedmanchisquare
 
 from breastfusion.evaluation.classification import weighted_auc
-from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.intervals import SEED
+from breastfusion.evaluation.paired_scores import PairedScores
 
 MIN_CONTESTANTS = 3
 MIN_BLOCKS = 3
@@ -27,16 +27,19 @@ class Ranking:
     pair_p_values: pd.DataFrame
 
 
-def rank(contest: Contest) -> Ranking | None:
+def rank(paired_scores: PairedScores) -> Ranking | None:
     """By AUC in separate groups of patients. None if there is too little to rank."""
-    if len(contest.names) < MIN_CONTESTANTS or not contest.has_both_classes:
+    if len(paired_scores.names) < MIN_CONTESTANTS or not paired_scores.has_both_classes:
         return None
-    folds = contest.cases.get("fold")
+    folds = paired_scores.cases.get("fold")
     by_fold = folds is not None and folds.notna().all() and folds.nunique() >= MIN_BLOCKS
-    block = np.asarray(folds) if by_fold else drawn_blocks(contest)
+    block = np.asarray(folds) if by_fold else drawn_blocks(paired_scores)
     members = (block == np.unique(block)[:, None]).astype(float)
     aucs = pd.DataFrame(
-        {name: weighted_auc(contest.truth, contest.of(name), members) for name in contest.names}
+        {
+            name: weighted_auc(paired_scores.truth, paired_scores.of(name), members)
+            for name in paired_scores.names
+        }
     )
     # Rounded, so that equal areas tie.
     aucs = aucs.dropna().round(12)
@@ -56,9 +59,9 @@ def rank(contest: Contest) -> Ranking | None:
     )
 
 
-def drawn_blocks(contest: Contest) -> np.ndarray:
+def drawn_blocks(paired_scores: PairedScores) -> np.ndarray:
     """Patients are shuffled and dealt out, one class after the other."""
-    patients = contest.cases.patient.to_numpy()
-    positive = pd.Series(contest.truth).groupby(patients).max()
+    patients = paired_scores.cases.patient.to_numpy()
+    positive = pd.Series(paired_scores.truth).groupby(patients).max()
     order = positive.sample(frac=1, random_state=SEED).sort_values(kind="stable").index
     return order.get_indexer(patients) % _DRAWN_BLOCKS

@@ -4,12 +4,7 @@ from pathlib import Path
 
 from breastfusion.cards import Card, Source, read_card
 from breastfusion.datasets.credits import CREDITS
-from breastfusion.evaluation import (
-    classifier_report,
-    mark_figures,
-    outline_figures,
-    refusal_figures,
-)
+from breastfusion.evaluation import classifier_report, mark_tables, outline_tables, refusal_tables
 from breastfusion.evaluation.groups import read_classifier
 from breastfusion.evaluation.intervals import RESAMPLES
 from breastfusion.evaluation.predictions import (
@@ -20,7 +15,7 @@ from breastfusion.evaluation.predictions import (
     read_predictions,
 )
 from breastfusion.evaluation.tables import Headline, Table
-from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
 
 INTERVALS = (
     f"Brackets hold 95% intervals, from {RESAMPLES:,} resamples of patients, or of images where "
@@ -38,18 +33,18 @@ def headlines_of(folder: Path) -> list[Headline]:
     """One for each test set, for the product as it works unaided."""
     card = read_card(folder)
     if card.kind == "recogniser":
-        return refusal_figures.headlines(refusal_figures.read_decisions(folder))
+        return refusal_tables.headlines(refusal_tables.read_decisions(folder))
     rows = read_predictions(folder)
     if card.kind == "classifier":
         return classifier_report.headlines(read_classifier(folder))
-    return (mark_figures if places_marks(card) else outline_figures).headlines(rows)
+    return (mark_tables if places_marks(card) else outline_tables).headlines(rows)
 
 
 def outside_sources(folder: Path) -> list[Source]:
     """Public sets that it was only tested on. Its card does not name them, and they keep their
     credit."""
     card = read_card(folder)
-    read = refusal_figures.read_decisions if card.kind == "recogniser" else read_predictions
+    read = refusal_tables.read_decisions if card.kind == "recogniser" else read_predictions
     uncredited = CREDITS.keys() - {source.name for source in card.sources}
     return [
         Source(str(name), count_images(rows), count_patients(rows), *CREDITS[str(name)])
@@ -70,16 +65,16 @@ def tables_of(folder: Path, *, every_member: bool = False) -> list[Table]:
     """The main table first. Members show only their AUC, unless `every_member`."""
     card = read_card(folder)
     if card.kind == "recogniser":
-        return refusal_figures.tables(refusal_figures.read_decisions(folder))
+        return refusal_tables.tables(refusal_tables.read_decisions(folder))
     rows = read_predictions(folder)
     if card.kind == "classifier":
         tables = classifier_report.all_tables(read_classifier(folder), every_member=every_member)
     elif places_marks(card):
-        tables = [mark_figures.mass_table(rows)]
-    elif card.modality == Modality.ULTRASOUND:
-        tables = [outline_figures.lesion_table(rows), outline_figures.caliper_table(rows)]
+        tables = [mark_tables.mass_table(rows)]
+    elif not profile_of(str(card.modality)).tiled:
+        tables = [outline_tables.lesion_table(rows), outline_tables.caliper_table(rows)]
     else:
-        tables = [outline_figures.nuclei_table(rows)]
+        tables = [outline_tables.nuclei_table(rows)]
     return [table for table in tables if table.rows]
 
 

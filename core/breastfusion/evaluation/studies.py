@@ -9,9 +9,9 @@ import pandas as pd
 
 from breastfusion.cards import HISTORY, damaged
 from breastfusion.datasets.case import OUTSIDE
-from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.groups import Classifier
 from breastfusion.evaluation.intervals import Amount, Estimate, Floats
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import (
     are_probabilities,
     cohorts_of,
@@ -73,10 +73,10 @@ def title_of(name: str) -> str:
     return _words(name)[0]
 
 
-def read_study(model: Classifier, name: str) -> dict[str, Contest]:
+def read_study(model: Classifier, name: str) -> dict[str, PairedScores]:
     """For each test set. A variant may have left some cases unscored."""
     file = f"{_PREFIX}{name}.csv"
-    rows, contests = read_rows(model.folder, file, [model.task.column]), {}
+    rows, shared_tables = read_rows(model.folder, file, [model.task.column]), {}
     variants = members_of(rows)
     if not are_probabilities(rows[variants].fillna(0)):
         raise damaged(model.folder, file)
@@ -89,17 +89,17 @@ def read_study(model: Classifier, name: str) -> dict[str, Contest]:
             scores = cases[variants].dropna(axis=1, how="all")
             if len(scores.columns):
                 test_set = f"{cohort.name}, {outline}" if outline else cohort.name
-                contests[test_set] = Contest(cases, scores, model.task)
-    return contests
+                shared_tables[test_set] = PairedScores(cases, scores, model.task)
+    return shared_tables
 
 
 def study_table(model: Classifier, name: str) -> Table:
     title, kind, note = _words(name)
     chosen = read_json(model.folder, "selectors.json") if name == SELECTORS else {}
     rows = []
-    for test_set, contest in read_study(model, name).items():
-        for variant in contest.names:
-            own = contest.between([variant])
+    for test_set, paired_scores in read_study(model, name).items():
+        for variant in paired_scores.names:
+            own = paired_scores.between([variant])
             metrics = own.metrics()[variant]
             row: Row = {"Test set": test_set, kind: variant, **own.sizes}
             row |= _subsets(chosen.get(variant, [])) if chosen else {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from breastfusion.cards import Card
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
 
 # The column that says which side a case is on.
 POSITIVE = "is_positive"
@@ -50,4 +50,4 @@ def task_of(card: Card, rows: pd.DataFrame) -> Task:
 
 
 def images_of(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows.outline != Outline.FALSE_MARK] if "outline" in rows else rows
+    return rows[rows.outline != RoiSource.FALSE_MARK] if "outline" in rows else rows

@@ -19,17 +19,22 @@ from breastfusion.evaluation.predictions import (
     read_predictions,
 )
 from breastfusion.evaluation.task import POSITIVE, task_of
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Suspicion
 
 ANSWERS = (*(answer.value for answer in Suspicion), NO_FINDING)
 # Where a model has no predictions of the kind asked for, the most alike kind stands in.
 _ALIKE = {
-    Outline.AUTOMATIC: (Outline.WHOLE, Outline.SUPPLIED, Outline.CROP),
-    Outline.WHOLE: (Outline.AUTOMATIC, Outline.SUPPLIED, Outline.CROP),
-    Outline.SUPPLIED: (Outline.CROP, Outline.AUTOMATIC, Outline.WHOLE),
-    Outline.CROP: (Outline.SUPPLIED, Outline.AUTOMATIC, Outline.WHOLE),
-    Outline.FALSE_MARK: (Outline.AUTOMATIC, Outline.WHOLE, Outline.SUPPLIED, Outline.CROP),
+    RoiSource.AUTOMATIC: (RoiSource.WHOLE, RoiSource.SUPPLIED, RoiSource.CROP),
+    RoiSource.WHOLE: (RoiSource.AUTOMATIC, RoiSource.SUPPLIED, RoiSource.CROP),
+    RoiSource.SUPPLIED: (RoiSource.CROP, RoiSource.AUTOMATIC, RoiSource.WHOLE),
+    RoiSource.CROP: (RoiSource.SUPPLIED, RoiSource.AUTOMATIC, RoiSource.WHOLE),
+    RoiSource.FALSE_MARK: (
+        RoiSource.AUTOMATIC,
+        RoiSource.WHOLE,
+        RoiSource.SUPPLIED,
+        RoiSource.CROP,
+    ),
 }
 
 
@@ -41,7 +46,7 @@ class OperatingPoint:
 
 @dataclass(frozen=True)
 class TrackRecord:
-    outline: Outline
+    outline: RoiSource
     split: str
     sources: tuple[str, ...]
     images: int
@@ -57,7 +62,7 @@ class TrackRecord:
     by_patient: bool = True
 
 
-def track_record(folder: Path, outline: Outline) -> TrackRecord:
+def track_record(folder: Path, outline: RoiSource) -> TrackRecord:
     """From the stored answers, whose thresholds were fixed without the case. Every rate is
     defined: a test split that lacks a class gives way to cross-validation."""
     return _track_record(folder, outline, folder_digest(folder))
@@ -69,7 +74,7 @@ def answers_of(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
 
 
 @lru_cache(maxsize=64)
-def _track_record(folder: Path, wanted: Outline, digest: str) -> TrackRecord:
+def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
     stored = read_predictions(folder)
     lesions = task_of(read_card(folder), stored).cases(stored)
     if not lesions.answer.isin(list(Suspicion)).any():
@@ -79,14 +84,14 @@ def _track_record(folder: Path, wanted: Outline, digest: str) -> TrackRecord:
             rows = lesions[(lesions.outline == outline) & (lesions.split == split)]
             # BUSI's supplied outlines give the label away.
             others = rows[rows.source != busi.SOURCE]
-            if outline == Outline.SUPPLIED and others[POSITIVE].nunique() == 2:
+            if outline == RoiSource.SUPPLIED and others[POSITIVE].nunique() == 2:
                 rows = others
             if rows[POSITIVE].nunique() == 2:
-                return _record_of(rows, Outline(outline), split)
+                return _record_of(rows, RoiSource(outline), split)
     raise damaged(folder, PREDICTIONS)
 
 
-def _record_of(rows: pd.DataFrame, outline: Outline, split: str) -> TrackRecord:
+def _record_of(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
     malignant = rows.label == "malignant"
 
     def calling(*positive: Suspicion) -> OperatingPoint:

@@ -10,23 +10,23 @@ from scipy.special import expit
 from scipy.stats import spearmanr
 
 from breastfusion.explain.gradcam import explained, gradcam
-from breastfusion.explain.heat_map import HeatMap, rendered
 from breastfusion.features.extraction import measure
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
+from breastfusion.models.folder import Model
+from breastfusion.models.recipe import HEAD
 from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.step import Step
-from breastfusion.recipes.model import Model
-from breastfusion.recipes.recipe import HEAD
+from breastfusion.records.heat_map import HeatMap, rendered
 
 DELETED_SHARE = 0.2
 
 
-def seen_by_head(model: Model, specimen: Specimen) -> tuple[float, HeatMap]:
+def seen_by_head(model: Model, model_input: ModelInput) -> tuple[float, HeatMap]:
     """The deep member's probability, and its map."""
-    [measured] = measure([specimen], model.recipe.extractors)
+    [measured] = measure([model_input], model.recipe.extractors)
     score = explained(model)[0].score(model.table([measured]))  # type: ignore[union-attr]
     probability = float(expit(model.ensemble.calibrations[HEAD](score))[0])
-    return probability, gradcam(model, measured, specimen)
+    return probability, gradcam(model, measured, model_input)
 
 
 def peak_lies_in(heat_map: HeatMap, lesion: NDArray[np.bool_]) -> bool:
@@ -34,13 +34,13 @@ def peak_lies_in(heat_map: HeatMap, lesion: NDArray[np.bool_]) -> bool:
     return bool(heat.any() and lesion.flat[heat.argmax()])
 
 
-def deleted(specimen: Specimen, heat: NDArray[np.float32]) -> Specimen:
+def deleted(model_input: ModelInput, heat: NDArray[np.float32]) -> ModelInput:
     """With the hottest part painted in the picture's mean colour."""
-    picture = specimen.picture.copy()
+    picture = model_input.picture.copy()
     order = np.argsort(-resized(heat, picture.shape), axis=None, kind="stable")
     hottest = np.unravel_index(order[: round(DELETED_SHARE * len(order))], picture.shape[:2])
     picture[hottest] = picture.mean(axis=(0, 1))
-    return replace(specimen, steps=(Step("Delete", picture, {}),))
+    return replace(model_input, steps=(Step("Delete", picture, {}),))
 
 
 def displaced(heat: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from breastfusion.features.measurements import Measurements
 from breastfusion.learning.members import Trees
-from breastfusion.recipes.model import Model
-from breastfusion.recipes.recipe import TREES
+from breastfusion.models.folder import Model
+from breastfusion.models.recipe import TREES
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from typing import Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.features.deep import DeepExtractor
 from breastfusion.features.measurements import Measurements
-from breastfusion.features.specimen import Specimen
-from breastfusion.learning.lesson import Floats, Table
+from breastfusion.features.model_input import ModelInput
 from breastfusion.learning.members import Linear
+from breastfusion.learning.training_set import Floats, Table
+from breastfusion.models.folder import Model
+from breastfusion.models.recipe import HEAD
 from breastfusion.networks.runtime import keras
-from breastfusion.recipes.model import Model
-from breastfusion.recipes.recipe import HEAD
+from breastfusion.records.heat_map import HeatMap
 
 
 class Network(Protocol):
@@ -25,21 +25,21 @@ class Network(Protocol):
 
 
 def explained(model: Model) -> tuple[Linear | Network, DeepExtractor]:
-    """The member or aide that the heat map explains, and the backbone under it."""
-    head = {**model.ensemble.members, **model.ensemble.aides}[HEAD]
+    """The member or auxiliary head that the heat map explains, and the backbone under it."""
+    head = {**model.ensemble.members, **model.ensemble.auxiliary_heads}[HEAD]
     extractors = model.recipe.deep_extractors
     if isinstance(head, Linear):
         return head, next(each for each in extractors if each.backbone == head.backbones[0])
     return cast(Network, head), extractors[0]
 
 
-def gradcam(model: Model, measured: Measurements, specimen: Specimen) -> HeatMap:
+def gradcam(model: Model, measured: Measurements, model_input: ModelInput) -> HeatMap:
     head, extractor = explained(model)
     if not isinstance(head, Linear):
-        return HeatMap.over(specimen, head.evidence(model.table([measured]))[0])
+        return HeatMap.over(model_input, head.evidence(model.table([measured]))[0])
     features = measured.feature_maps[extractor.backbone]
-    zones = extractor.zones(specimen.cover, features.shape[:2])
-    return HeatMap.over(specimen, shares_of_logit(head, features, zones))
+    zones = extractor.zones(model_input.cover, features.shape[:2])
+    return HeatMap.over(model_input, shares_of_logit(head, features, zones))
 
 
 def shares_of_logit(

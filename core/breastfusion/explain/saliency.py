@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from breastfusion.explain.gradcam import explained
-from breastfusion.explain.heat_map import HeatMap
 from breastfusion.features.extraction import measure
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
 from breastfusion.learning.members import Linear
+from breastfusion.models.folder import Model
 from breastfusion.networks.backbones import FEATURE_MAP
 from breastfusion.networks.runtime import keras
 from breastfusion.once import BUILDING
-from breastfusion.recipes.model import Model
+from breastfusion.records.heat_map import HeatMap
 
 Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
 
@@ -21,16 +21,16 @@ Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
 _SCORECAM_CHANNELS = 32
 
 
-def deep_member(model: Model, specimen: Specimen) -> keras.Model:
+def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
     """The deep member as one flat network from picture to logit, with the outline held fixed."""
     member, extractor = explained(model)
     if not isinstance(member, Linear):
-        return member.flat(model.table(measure([specimen], model.recipe.extractors)))
+        return member.flat(model.table(measure([model_input], model.recipe.extractors)))
     network = extractor.network().model
     # Keras numbers its layers by thread. Nested, the backbone's cannot clash with those below.
     picture = keras.Input(network.input.shape[1:])
     features = keras.Model(network.input, network.outputs[0], name="backbone")(picture)
-    zones = extractor.zones(specimen.cover, features.shape[1:3])
+    zones = extractor.zones(model_input.cover, features.shape[1:3])
     means = member.mean.reshape(len(zones), -1).astype(np.float32)
     zoned = [
         (features - mean) * (zone.size * zone[..., None])
@@ -43,7 +43,7 @@ def deep_member(model: Model, specimen: Specimen) -> keras.Model:
     return keras.Model([picture], logit)
 
 
-def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
+def saliency(model: Model, model_input: ModelInput, method: Method) -> HeatMap:
     # Imported here because it loads TensorFlow whichever back end Keras runs on.
     from tf_keras_vis.gradcam import Gradcam
     from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
@@ -55,16 +55,16 @@ def saliency(model: Model, specimen: Specimen, method: Method) -> HeatMap:
         "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
     }[method]
     with BUILDING:
-        network = deep_member(model, specimen)
+        network = deep_member(model, model_input)
     # Score-CAM calls this, and its progress bar would go to standard output.
     network.predict = partial(network.predict, verbose=0)
     evidence = explainer(network, clone=False)(
         lambda logits: logits[:, 0],
-        explained(model)[1].pictures([specimen]),
+        explained(model)[1].pictures([model_input]),
         penultimate_layer=FEATURE_MAP,
         seek_penultimate_conv_layer=False,
         expand_cam=False,
         normalize_cam=False,
         **options,
     )
-    return HeatMap.over(specimen, np.asarray(evidence)[0])
+    return HeatMap.over(model_input, np.asarray(evidence)[0])

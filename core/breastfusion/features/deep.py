@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.features.measurements import Measurements
+from breastfusion.features.model_input import SIDE, ModelInput
 from breastfusion.features.pooling import zone_weights
-from breastfusion.features.specimen import SIDE, Specimen
 from breastfusion.networks import backbones
 from breastfusion.networks.convolutional import catalogue
 from breastfusion.networks.runtime import CompiledNetwork
@@ -22,7 +22,7 @@ class DeepExtractor(ABC):
     backbone: str
 
     @abstractmethod
-    def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]: ...
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]: ...
 
     @abstractmethod
     def network(self) -> CompiledNetwork:
@@ -39,9 +39,9 @@ class DeepExtractor(ABC):
         """How the map is pooled into the block that bears the backbone's name."""
         return np.full((1, *grid), 1 / np.prod(grid), np.float32)
 
-    def pictures(self, specimens: Sequence[Specimen]) -> NDArray[np.float32]:
+    def pictures(self, model_inputs: Sequence[ModelInput]) -> NDArray[np.float32]:
         shape = self.network().model.inputs[0].shape[1:3]
-        return np.stack([backbones.as_rgb(resized(each.picture, shape)) for each in specimens])
+        return np.stack([backbones.as_rgb(resized(each.picture, shape)) for each in model_inputs])
 
 
 @dataclass(frozen=True)
@@ -58,18 +58,18 @@ class ZonedFeatures(DeepExtractor):
     def spread(self) -> str:
         return f"{self.backbone} spread"
 
-    def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]:
-        (maps,) = self.network()(self.pictures(specimens))
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        (maps,) = self.network()(self.pictures(model_inputs))
         return [
             Measurements(
                 {},
                 {
-                    self.backbone: self.pooled(each, specimen.cover),
+                    self.backbone: self.pooled(each, model_input.cover),
                     self.spread: each.std(axis=(0, 1)),
                 },
                 {self.backbone: each},
             )
-            for specimen, each in zip(specimens, maps, strict=True)
+            for model_input, each in zip(model_inputs, maps, strict=True)
         ]
 
     def network(self) -> CompiledNetwork:
@@ -102,8 +102,8 @@ class PlainFeatures(DeepExtractor):
     def vector(self) -> str:
         return f"{self.backbone} vector"
 
-    def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]:
-        maps, vectors = self.network()(self.pictures(specimens))
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        maps, vectors = self.network()(self.pictures(model_inputs))
         return [
             Measurements(
                 {},

@@ -1,56 +1,58 @@
-"""Measuring specimens. Training and analysis both come through here."""
+"""Measuring model inputs. Training and analysis both come through here."""
 
 from collections.abc import Sequence
 
 from breastfusion.features.cache import digest_of, feature_cache, from_json, to_json
 from breastfusion.features.deep import DeepExtractor
 from breastfusion.features.measurements import RADIOMICS, Extractor, Measurements
+from breastfusion.features.model_input import ModelInput
 from breastfusion.features.radiomics import engine
 from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS
-from breastfusion.features.specimen import Specimen
 from breastfusion.locations import code_digest
 from breastfusion.once import loaded_once
 
 
 def measure(
-    specimens: Sequence[Specimen], extractors: Sequence[Extractor], *, radiomics: bool = True
+    model_inputs: Sequence[ModelInput], extractors: Sequence[Extractor], *, radiomics: bool = True
 ) -> list[Measurements]:
-    if not specimens:
+    if not model_inputs:
         return []
     measured = [
-        Measurements(engine.extract(*specimen.for_radiomics()) if radiomics else {})
-        for specimen in specimens
+        Measurements(engine.extract(*model_input.for_radiomics()) if radiomics else {})
+        for model_input in model_inputs
     ]
     for extractor in extractors:
-        for whole, part in zip(measured, extractor(specimens), strict=True):
+        for whole, part in zip(measured, extractor(model_inputs), strict=True):
             whole.blocks.update(part.blocks)
             whole.feature_maps.update(part.feature_maps)
     return measured
 
 
 def measure_resumably(
-    specimens: Sequence[Specimen], extractors: Sequence[Extractor], *, radiomics: bool
+    model_inputs: Sequence[ModelInput], extractors: Sequence[Extractor], *, radiomics: bool
 ) -> list[Measurements]:
     """As `measure`, without the feature maps, and without repeating what an earlier run did."""
     kept = [each for each in extractors if getattr(each, "cacheable", True)]
     others = [each for each in extractors if each not in kept]
-    cached = _through_cache(specimens, kept, radiomics=radiomics)
+    cached = _through_cache(model_inputs, kept, radiomics=radiomics)
     return [
         Measurements(one.radiomics, dict(sorted((one.blocks | other.blocks).items())))
-        for one, other in zip(cached, measure(specimens, others, radiomics=False), strict=True)
+        for one, other in zip(cached, measure(model_inputs, others, radiomics=False), strict=True)
     ]
 
 
 def _through_cache(
-    specimens: Sequence[Specimen], extractors: Sequence[Extractor], *, radiomics: bool
+    model_inputs: Sequence[ModelInput], extractors: Sequence[Extractor], *, radiomics: bool
 ) -> list[Measurements]:
     cache = feature_cache()
     weights = [each.weights_digest() for each in extractors if isinstance(each, DeepExtractor)]
     settings = (extractors, weights, radiomics and DEFAULT_SETTINGS)
-    code = code_digest("features", "networks", "preprocessing")
-    keys = [digest_of(*_content(each), settings, code) for each in specimens]
+    code = code_digest("features", "networks", "preprocessing", "modalities", "published")
+    keys = [digest_of(*_content(each), settings, code) for each in model_inputs]
     entries = {key: entry for key in keys if (entry := cache.get(key))}
-    missing = {key: each for key, each in zip(keys, specimens, strict=True) if key not in entries}
+    missing = {
+        key: each for key, each in zip(keys, model_inputs, strict=True) if key not in entries
+    }
     fresh = measure(list(missing.values()), extractors, radiomics=radiomics)
     for key, measured in zip(missing, fresh, strict=True):
         entries[key] = {RADIOMICS: to_json(measured.radiomics), **measured.blocks}
@@ -64,9 +66,9 @@ def _through_cache(
     ]
 
 
-def _content(specimen: Specimen) -> list[object]:
-    close_up = _content(specimen.close_up) if specimen.close_up else []
-    return [specimen.picture, specimen.cover, *specimen.extras.values(), *close_up]
+def _content(model_input: ModelInput) -> list[object]:
+    close_up = _content(model_input.close_up) if model_input.close_up else []
+    return [model_input.picture, model_input.cover, *model_input.extras.values(), *close_up]
 
 
 def warm_up(extractors: Sequence[Extractor]) -> None:

@@ -1,4 +1,4 @@
-"""The features of one specimen."""
+"""The features of one model input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
 
 # The block of the standard radiomics values, which every finding shows.
 RADIOMICS = "radiomics"
@@ -23,9 +23,9 @@ class Measurements:
 
 
 class Extractor(Protocol):
-    """Settings that measure specimens and learn nothing. Its `repr` is part of a cache key.
+    """Settings that measure model inputs and learn nothing. Its `repr` is part of a cache key.
 
     One whose block can rebuild the picture sets `cacheable` to False: it stays off the disk.
     """
 
-    def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]: ...
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]: ...

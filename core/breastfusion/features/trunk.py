@@ -8,7 +8,7 @@ import numpy as np
 
 from breastfusion.features.deep import DeepExtractor
 from breastfusion.features.measurements import Measurements
-from breastfusion.features.specimen import Specimen
+from breastfusion.features.model_input import ModelInput
 from breastfusion.networks.convolutional import catalogue
 from breastfusion.networks.convolutional.splitting import layer_count, split
 from breastfusion.networks.runtime import CompiledNetwork, keras
@@ -29,8 +29,8 @@ class Trunk(DeepExtractor):
     # The picture, or a map fine enough to rebuild it from.
     cacheable: ClassVar[bool] = False
 
-    def __call__(self, specimens: Sequence[Specimen]) -> list[Measurements]:
-        (outputs,) = self.network()(self.pictures(specimens))
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        (outputs,) = self.network()(self.pictures(model_inputs))
         halves = outputs.clip(-_LARGEST, _LARGEST).astype(np.float16)
         return [Measurements({}, {TRUNK: each}) for each in halves]
 

@@ -10,9 +10,9 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from breastfusion.errors import InputError
 from breastfusion.imaging import limits
+from breastfusion.imaging.bounded_reader import rationed
 from breastfusion.imaging.netpbm import NETPBM_SIGNATURES, read_netpbm
 from breastfusion.imaging.raster import Raster
-from breastfusion.imaging.rationing import rationed
 from breastfusion.imaging.tiff import TIFF_SIGNATURES, read_tiff
 
 # Named, because some of Pillow's other formats start outside programs.

@@ -11,7 +11,7 @@ from scipy.special import expit
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
-from breastfusion.learning.lesson import Codes, Floats
+from breastfusion.learning.training_set import Codes, Floats
 
 _BOOTSTRAPS = 16
 _MOST_STAGES = 5

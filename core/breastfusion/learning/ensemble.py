@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from breastfusion.learning.calibration import Platt
-from breastfusion.learning.lesson import Classes, Floats, Member, Sorter, Table
 from breastfusion.learning.thresholds import Thresholds
+from breastfusion.learning.training_set import Classes, Floats, Member, MulticlassClassifier, Table
 
 ENSEMBLE = "ensemble"
 
@@ -21,7 +21,7 @@ class Ensemble:
     thresholds: Thresholds
     classes: Classes = field(default_factory=Classes)
     # They draw the heat map or sort subtypes, and have no vote.
-    aides: Mapping[str, Member] = field(default_factory=dict)
+    auxiliary_heads: Mapping[str, Member] = field(default_factory=dict)
     # Of each member that has more than one.
     votes: Mapping[str, int] = field(default_factory=dict)
     # In place of `calibrations`, for each kind of outline that has its own.
@@ -40,10 +40,12 @@ class Ensemble:
         among the others, so that the classes always add up to the calibrated score."""
         shares = np.ones((len(positive), len(self.classes.names)))
         if len(self.classes.names) > 2:
-            sorters = [
-                each for each in {**self.members, **self.aides}.values() if isinstance(each, Sorter)
+            classifiers = [
+                each
+                for each in {**self.members, **self.auxiliary_heads}.values()
+                if isinstance(each, MulticlassClassifier)
             ]
-            shares = np.mean([softmax(each.logits(table), axis=1) for each in sorters], axis=0)
+            shares = np.mean([softmax(each.logits(table), axis=1) for each in classifiers], axis=0)
             shares += 1e-12
         for side, mass in (
             (self.classes.is_positive, positive),

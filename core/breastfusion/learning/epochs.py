@@ -11,12 +11,12 @@ from tqdm import tqdm
 
 from breastfusion.errors import ModelError
 from breastfusion.features.cache import ArrayCache, Arrays, from_json, to_json
-from breastfusion.learning.lesson import Floats, Lesson, Table
+from breastfusion.learning.training_set import Floats, Table, TrainingSet
 from breastfusion.networks.runtime import keras
 from breastfusion.networks.schedule import Schedule
 
 Epoch = dict[str, float]
-# The network's inputs for some rows of the lesson.
+# The network's inputs for some rows of the training set.
 Batch = Callable[[NDArray[np.int64], np.random.Generator], list[NDArray[np.float32]]]
 
 _CHECKPOINTS = ArrayCache("checkpoints", limit_bytes=4 * 2**30)
@@ -25,7 +25,7 @@ _CHECKPOINTS = ArrayCache("checkpoints", limit_bytes=4 * 2**30)
 def fit_epochs(
     model: keras.Model,
     tuned: Sequence[keras.Variable],
-    lesson: Lesson,
+    training_set: TrainingSet,
     schedule: Schedule,
     *,
     batch: Batch,
@@ -33,8 +33,8 @@ def fit_epochs(
     key: str,
 ) -> list[Epoch]:
     """Leaves `tuned` as they were after the epoch with the lowest validation loss."""
-    assert lesson.validation is not None
-    optimiser = _compile(model, schedule, binary=len(lesson.classes.names) == 2)
+    assert training_set.validation is not None
+    optimiser = _compile(model, schedule, binary=len(training_set.classes.names) == 2)
     state = [*tuned, *optimiser.variables]
     history: list[Epoch] = []
     best: Arrays = {}
@@ -45,8 +45,8 @@ def fit_epochs(
 
     while len(history) < schedule.epochs and _stale_epochs(history) < schedule.patience:
         started = time.process_time()
-        epoch = _one_epoch(model, lesson, schedule, batch, len(history))
-        epoch |= _validated(logits(lesson.validation.table), lesson.validation)
+        epoch = _one_epoch(model, training_set, schedule, batch, len(history))
+        epoch |= _validated(logits(training_set.validation.table), training_set.validation)
         if not np.isfinite(list(epoch.values())).all():
             raise ModelError("The training diverged. Lower the rate, with --set learning-rate=…")
         history.append(epoch | {"seconds": time.process_time() - started})
@@ -69,12 +69,12 @@ def _compile(model: keras.Model, schedule: Schedule, *, binary: bool) -> keras.O
 
 
 def _one_epoch(
-    model: keras.Model, lesson: Lesson, schedule: Schedule, batch: Batch, done: int
+    model: keras.Model, training_set: TrainingSet, schedule: Schedule, batch: Batch, done: int
 ) -> Epoch:
-    weight = lesson.weight
+    weight = training_set.weight
     if schedule.class_weights:
-        weight = weight * compute_sample_weight("balanced", lesson.target)
-    rng = np.random.default_rng([lesson.seed, done])
+        weight = weight * compute_sample_weight("balanced", training_set.target)
+    rng = np.random.default_rng([training_set.seed, done])
     size = min(schedule.batch, len(weight))
     steps = -(-len(weight) // size)
     # The last batch is filled from the first, since batch norm learns badly from a small one.
@@ -83,7 +83,7 @@ def _one_epoch(
     for step, rows in enumerate(tqdm(order, f"Epoch {done + 1} of {schedule.epochs}", unit="step")):
         rates.append(schedule.rate_at(done + step / steps))
         model.optimizer.learning_rate = rates[-1]
-        target = lesson.target[rows, None].astype(np.float32)
+        target = training_set.target[rows, None].astype(np.float32)
         losses.append(model.train_on_batch(batch(rows, rng), target, weight[rows]))
     return {
         "epoch": done + 1,
@@ -92,7 +92,7 @@ def _one_epoch(
     }
 
 
-def _validated(logits: Floats, validation: Lesson) -> Epoch:
+def _validated(logits: Floats, validation: TrainingSet) -> Epoch:
     own = np.take_along_axis(log_softmax(logits, axis=1), validation.target[:, None], axis=1)
     called, positive = validation.classes.log_odds(logits) > 0, validation.positive
     return {

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from breastfusion.learning.lesson import Classes, Floats, Lesson, Table, joined
+from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet, joined
 
 # Beyond what skops trusts itself. A file that names any other type is refused.
 _TRUSTED = [
@@ -43,11 +43,11 @@ def logits_of(probabilities: Floats, seen: Any, classes: Classes) -> Floats:
 @dataclass(frozen=True)
 class Estimator:
     blocks: tuple[str, ...]
-    fitted: Callable[[Floats, Lesson], Any]
+    fitted: Callable[[Floats, TrainingSet], Any]
 
-    def fit(self, lesson: Lesson) -> "Estimated":
-        estimator = self.fitted(joined(lesson.table, self.blocks), lesson)
-        return Estimated(self.blocks, estimator, lesson.classes)
+    def fit(self, training_set: TrainingSet) -> "Estimated":
+        estimator = self.fitted(joined(training_set.table, self.blocks), training_set)
+        return Estimated(self.blocks, estimator, training_set.classes)
 
     def load(self, folder: Path, name: str, classes: Classes) -> "Estimated":
         return Estimated(self.blocks, load_estimator(folder / f"{name}.skops"), classes)
@@ -70,10 +70,12 @@ class Estimated:
         save_estimator(self.estimator, folder / f"{name}.skops")
 
 
-def subtype_sorter(blocks: tuple[str, ...]) -> Estimator:
+def subtype_classifier(blocks: tuple[str, ...]) -> Estimator:
     return Estimator(blocks, _multinomial)
 
 
-def _multinomial(values: Floats, lesson: Lesson) -> Any:
+def _multinomial(values: Floats, training_set: TrainingSet) -> Any:
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.003, max_iter=500))
-    return pipeline.fit(values, lesson.target, logisticregression__sample_weight=lesson.weight)
+    return pipeline.fit(
+        values, training_set.target, logisticregression__sample_weight=training_set.weight
+    )

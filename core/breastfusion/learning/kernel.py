@@ -14,8 +14,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.extmath import randomized_svd
 
 from breastfusion.features.measurements import RADIOMICS
-from breastfusion.learning.lesson import Classes, Floats, Lesson, Table
 from breastfusion.learning.selection import select
+from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -40,10 +40,12 @@ class KernelFusion:
     components: int = 96
     landmarks: int = 1500
 
-    def fit(self, lesson: Lesson) -> "Kernel":
+    def fit(self, training_set: TrainingSet) -> "Kernel":
         blocks = tuple(self.shares)
-        tensors = {"columns": select(lesson.table[RADIOMICS], lesson.positive, self.radiomics)}
-        parts = _parts(lesson.table, blocks, tensors["columns"])
+        tensors = {
+            "columns": select(training_set.table[RADIOMICS], training_set.positive, self.radiomics)
+        }
+        parts = _parts(training_set.table, blocks, tensors["columns"])
         joined = np.hstack(parts)
         sizes = [part.shape[1] for part in parts]
         shares = np.array([*self.shares.values()]) / sum(self.shares.values())
@@ -54,12 +56,12 @@ class KernelFusion:
         }
         scaled = _scaled(joined, tensors)
 
-        *_, axes = randomized_svd(scaled, self.components, n_iter=2, random_state=lesson.seed)
+        *_, axes = randomized_svd(scaled, self.components, n_iter=2, random_state=training_set.seed)
         # In units that make the kernel's gamma 1.
         axes *= np.sqrt(self.sharpness / (2 * (scaled @ axes.T).var(axis=0).sum()))
         tensors["axes"] = np.ascontiguousarray(axes.T, np.float16)
         places = scaled @ tensors["axes"].astype(np.float32)
-        chosen = np.random.default_rng(lesson.seed).permutation(len(places))[: self.landmarks]
+        chosen = np.random.default_rng(training_set.seed).permutation(len(places))[: self.landmarks]
         tensors["landmarks"] = places[chosen].astype(np.float16)
 
         among = _likeness(tensors["landmarks"], tensors) + 1e-3 * np.eye(len(chosen))
@@ -67,8 +69,8 @@ class KernelFusion:
         curved = solve_triangular(root, _likeness(places, tensors).T, lower=True).T
         ridge = Ridge(self.penalty, copy_X=False, solver="cholesky").fit(
             np.hstack([scaled, curved], dtype=np.float32),
-            np.where(lesson.positive, _TO_LOG_ODDS, -_TO_LOG_ODDS),
-            lesson.weight,
+            np.where(training_set.positive, _TO_LOG_ODDS, -_TO_LOG_ODDS),
+            training_set.weight,
         )
         weights, pulls = np.split(ridge.coef_, [scaled.shape[1]])
         tensors |= {

@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
 from breastfusion.features.measurements import RADIOMICS
-from breastfusion.learning.lesson import Classes, Floats, Lesson, Table, joined
 from breastfusion.learning.selection import select
+from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet, joined
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,13 @@ class BoostedRadiomics:
     trees: int = 300
     depth: int = 4
 
-    def fit(self, lesson: Lesson) -> "Trees":
-        table, target, weight, seed = lesson.table, lesson.positive, lesson.weight, lesson.seed
+    def fit(self, training_set: TrainingSet) -> "Trees":
+        table, target, weight, seed = (
+            training_set.table,
+            training_set.positive,
+            training_set.weight,
+            training_set.seed,
+        )
         columns = select(table[RADIOMICS], target, self.selected)
         trees = CatBoostClassifier(
             iterations=self.trees,
@@ -69,12 +74,14 @@ class LogisticHead:
     # scikit-learn's C.
     strength: float
 
-    def fit(self, lesson: Lesson) -> "Linear":
-        values = joined(lesson.table, self.backbones).astype(float)
+    def fit(self, training_set: TrainingSet) -> "Linear":
+        values = joined(training_set.table, self.backbones).astype(float)
         tensors = {"mean": values.mean(axis=0), "deviation": values.std(axis=0) + 1e-6}
         scaled = (values - tensors["mean"]) / tensors["deviation"]
-        regression = LogisticRegression(C=self.strength, max_iter=500, random_state=lesson.seed)
-        regression.fit(scaled.astype(np.float32), lesson.positive, lesson.weight)
+        regression = LogisticRegression(
+            C=self.strength, max_iter=500, random_state=training_set.seed
+        )
+        regression.fit(scaled.astype(np.float32), training_set.positive, training_set.weight)
         tensors |= {"weights": regression.coef_[0], "bias": regression.intercept_}
         return Linear(self.backbones, tensors)
 

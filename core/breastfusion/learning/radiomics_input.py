@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import RADIOMICS
-from breastfusion.learning.lesson import Codes, Floats, Lesson, Table
 from breastfusion.learning.selectors import SELECTORS, Selector, choose_all
 from breastfusion.learning.studies import Trial
+from breastfusion.learning.training_set import Codes, Floats, Table, TrainingSet
 
 _NEIGHBOURS = 5
 # One wild value must not decide a case.
@@ -25,16 +25,19 @@ class RadiomicsInput:
     arrays: Arrays
 
     @classmethod
-    def fit(cls, lesson: Lesson, selector: Selector | None) -> "RadiomicsInput":
+    def fit(cls, training_set: TrainingSet, selector: Selector | None) -> "RadiomicsInput":
         """With no selector, it keeps every column that varies."""
-        originals = ~lesson.is_copy
-        values = lesson.table[RADIOMICS][originals]
+        originals = ~training_set.is_copy
+        values = training_set.table[RADIOMICS][originals]
         columns = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
         fitted = cls._of(values, columns)
         if selector is None:
             return fitted
-        target, patient = lesson.positive[originals].astype(np.int64), lesson.patient[originals]
-        chosen = selector.choose(fitted({RADIOMICS: values}), target, patient, lesson.seed)
+        target, patient = (
+            training_set.positive[originals].astype(np.int64),
+            training_set.patient[originals],
+        )
+        chosen = selector.choose(fitted({RADIOMICS: values}), target, patient, training_set.seed)
         return cls._of(values, columns[chosen])
 
     @classmethod
@@ -67,18 +70,20 @@ def _standardised(values: Floats, mean: Floats, deviation: Floats) -> Floats:
 class SelectorStudy:
     """Each selector's subset, judged by a logistic regression on it."""
 
-    def trial(self, lesson: Lesson, held_out: Table) -> Trial:
-        lesson = lesson.part(~lesson.is_copy)
-        scaled = RadiomicsInput.fit(lesson, None)
-        values, unseen = scaled(lesson.table), scaled(held_out)
-        target = lesson.positive.astype(np.int64)
+    def trial(self, training_set: TrainingSet, held_out: Table) -> Trial:
+        training_set = training_set.part(~training_set.is_copy)
+        scaled = RadiomicsInput.fit(training_set, None)
+        values, unseen = scaled(training_set.table), scaled(held_out)
+        target = training_set.positive.astype(np.int64)
         probabilities, subsets = {}, {}
         for name, chosen in choose_all(
-            SELECTORS, values, target, lesson.patient, lesson.seed
+            SELECTORS, values, target, training_set.patient, training_set.seed
         ).items():
             regression = LogisticRegression(C=0.1, max_iter=500).fit(values[:, chosen], target)
             probabilities[name] = regression.predict_proba(unseen[:, chosen])[:, 1]
-            subsets[name] = [lesson.radiomics_names[column] for column in scaled.columns[chosen]]
+            subsets[name] = [
+                training_set.radiomics_names[column] for column in scaled.columns[chosen]
+            ]
         return Trial(probabilities, subsets)
 
     def summary(self, notes: Sequence[Any]) -> dict[str, list[list[str]]]:

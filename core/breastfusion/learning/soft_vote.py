@@ -19,8 +19,8 @@ from sklearn.svm import SVC
 
 from breastfusion.learning.bswims import fit_bswims
 from breastfusion.learning.estimators import load_estimator, save_estimator
-from breastfusion.learning.lesson import Classes, Codes, Floats, Lesson, Table, joined
 from breastfusion.learning.selection import select
+from breastfusion.learning.training_set import Classes, Codes, Floats, Table, TrainingSet, joined
 
 _SELECTED = 60
 
@@ -34,15 +34,15 @@ def support_vectors(target: Codes) -> CalibratedClassifierCV:
 class SoftVote:
     blocks: tuple[str, ...]
 
-    def fit(self, lesson: Lesson) -> "Vote":
-        target, seed = lesson.positive.astype(np.int64), lesson.seed
+    def fit(self, training_set: TrainingSet) -> "Vote":
+        target, seed = training_set.positive.astype(np.int64), training_set.seed
         scaling = make_pipeline(
             # A file may lack an acquisition parameter, and a data set all of them.
             SimpleImputer(strategy="median", keep_empty_features=True),
             QuantileTransformer(n_quantiles=min(len(target), 50), output_distribution="normal"),
         )
-        values = _tamed(scaling.fit_transform(joined(lesson.table, self.blocks)))
-        columns = select(values, lesson.positive, _SELECTED)
+        values = _tamed(scaling.fit_transform(joined(training_set.table, self.blocks)))
+        columns = select(values, training_set.positive, _SELECTED)
         values = np.ascontiguousarray(values[:, columns])
         voters = {
             "KNN": KNeighborsClassifier(round(len(target) ** 0.5), algorithm="brute"),

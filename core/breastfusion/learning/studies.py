@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import expit
 
-from breastfusion.learning.lesson import Floats, Learner, Lesson, Table
+from breastfusion.learning.training_set import Floats, Learner, Table, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Trial:
 
 
 class Study(Protocol):
-    def trial(self, lesson: Lesson, held_out: Table) -> Trial: ...
+    def trial(self, training_set: TrainingSet, held_out: Table) -> Trial: ...
 
     def summary(self, notes: Sequence[Any]) -> Any:
         """What to store as JSON, from each fold's notes. None for nothing."""
@@ -31,10 +31,12 @@ class LearningCurve:
     members: Mapping[str, Learner]
     shares: tuple[float, ...] = (0.25, 0.5, 0.75, 1.0)
 
-    def trial(self, lesson: Lesson, held_out: Table) -> Trial:
+    def trial(self, training_set: TrainingSet, held_out: Table) -> Trial:
         probabilities = {}
         for share in self.shares:
-            part = lesson.part(np.isin(lesson.patient, _some_patients(lesson, share)))
+            part = training_set.part(
+                np.isin(training_set.patient, _some_patients(training_set, share))
+            )
             scores = [learner.fit(part).score(held_out) for learner in self.members.values()]
             probabilities[f"{share:.0%}"] = expit(np.mean(scores, axis=0))
         return Trial(probabilities)
@@ -43,10 +45,10 @@ class LearningCurve:
         return None
 
 
-def _some_patients(lesson: Lesson, share: float) -> list[int]:
+def _some_patients(training_set: TrainingSet, share: float) -> list[int]:
     """The same share of each class, and at least three. A larger share holds a smaller one's."""
-    rng, chosen = np.random.default_rng(lesson.seed), []
-    for code in np.unique(lesson.target):
-        patients = rng.permutation(np.unique(lesson.patient[lesson.target == code]))
+    rng, chosen = np.random.default_rng(training_set.seed), []
+    for code in np.unique(training_set.target):
+        patients = rng.permutation(np.unique(training_set.patient[training_set.target == code]))
         chosen += patients[: max(round(share * len(patients)), 3)].tolist()
     return chosen

@@ -13,9 +13,9 @@ from breastfusion.errors import ModelError
 from breastfusion.features.cache import digest_of
 from breastfusion.features.trunk import TRUNK, Trunk
 from breastfusion.learning.epochs import Epoch, fit_epochs
-from breastfusion.learning.lesson import Classes, Floats, Lesson, Table
 from breastfusion.learning.radiomics_input import RadiomicsInput
 from breastfusion.learning.selectors import Selector
+from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet
 from breastfusion.locations import code_digest
 from breastfusion.networks.backbones import FEATURE_MAP
 from breastfusion.networks.heads import Head
@@ -37,23 +37,32 @@ class FineTuning:
     # Applied anew each epoch, to a trunk that is not reused.
     augment: Callable[[Picture, np.random.Generator], Picture] | None = None
 
-    def fit(self, lesson: Lesson) -> "TunedNetwork":
-        assert lesson.validation is not None
-        radiomics = RadiomicsInput.fit(lesson, self.selector) if self.selector else None
-        keras.utils.set_random_seed(lesson.seed)
-        network = TunedNetwork(self, lesson.classes, radiomics)
+    def fit(self, training_set: TrainingSet) -> "TunedNetwork":
+        assert training_set.validation is not None
+        radiomics = RadiomicsInput.fit(training_set, self.selector) if self.selector else None
+        keras.utils.set_random_seed(training_set.seed)
+        network = TunedNetwork(self, training_set.classes, radiomics)
 
         def batch(rows: NDArray[np.int64], rng: np.random.Generator) -> list[Picture]:
-            inputs = network.inputs({name: block[rows] for name, block in lesson.table.items()})
+            inputs = network.inputs(
+                {name: block[rows] for name, block in training_set.table.items()}
+            )
             if self.augment:
                 inputs[0] = np.stack([self.augment(picture, rng) for picture in inputs[0]])
             return inputs
 
         key = digest_of(
-            (self.trunk, self.head, self.schedule, self.selector, lesson.classes, lesson.seed),
+            (
+                self.trunk,
+                self.head,
+                self.schedule,
+                self.selector,
+                training_set.classes,
+                training_set.seed,
+            ),
             *(
                 a
-                for e in (lesson, lesson.validation)
+                for e in (training_set, training_set.validation)
                 for a in (*e.table.values(), e.target, e.weight)
             ),
             code_digest("learning", "networks", "preprocessing"),
@@ -61,7 +70,7 @@ class FineTuning:
         network.history = fit_epochs(
             network.model,
             network.tuned,
-            lesson,
+            training_set,
             self.schedule,
             batch=batch,
             logits=network.logits,

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from breastfusion.cards import Card
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import FOLDS
-from breastfusion.recipes.catalogue import method_named
-from breastfusion.recipes.recipe import Recipe
-from breastfusion.recipes.settings import differences
+from breastfusion.models.catalogue import method_named
+from breastfusion.models.recipe import Recipe
+from breastfusion.models.settings import differences
 from breastfusion.training.wording import data_of, sources_of, split_by, true_of, unit_of
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."
@@ -27,7 +27,7 @@ def card_of(
 ) -> Card:
     split = f"{FOLDS}-fold cross-validation {split_by(training)}. {_INSIDE}"
     split += " Test and outside cases are scored by the final model, which never saw them." * tested
-    if recipe.panel.tuned:
+    if recipe.ensemble_spec.tuned:
         split = (
             f"One hold-out {split_by(training)}. Of the other {unit_of(training)}s, one group "
             "stops the network's training and calibrates it. Nothing is fitted on the hold-out."

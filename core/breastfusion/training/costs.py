@@ -11,12 +11,12 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.features.extraction import measure
 from breastfusion.learning.ensemble import Ensemble
-from breastfusion.learning.lesson import Member
+from breastfusion.learning.training_set import Member
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import table_of
+from breastfusion.models.recipe import Recipe
 from breastfusion.networks.cost import gigaflops
-from breastfusion.preprocessing.cleaning import clean
-from breastfusion.recipes.model import table_of
-from breastfusion.recipes.recipe import Recipe
-from breastfusion.training.places import places_in
+from breastfusion.training.roi_selection import places_in
 from breastfusion.training.scoring import write_rows
 
 _REPEATS = 3
@@ -26,17 +26,17 @@ def write_cost(
     recipe: Recipe, ensemble: Ensemble, case: Case, names: Sequence[str], out: Path
 ) -> None:
     """The time is the processor's, from a placed finding to its score."""
-    image = clean(load_scan(case), recipe.modality)
+    image = profile_of(recipe.modality).clean(load_scan(case))
     region = next(region for each in places_in(case, image, recipe).values() for region, _ in each)
     seconds = []
     for _ in range(_REPEATS):
         started = time.process_time()
-        specimens = [recipe.specimen(image, region)]
-        measured = measure(specimens, recipe.extractors, radiomics=recipe.radiomics)
+        model_inputs = [recipe.model_input(image, region)]
+        measured = measure(model_inputs, recipe.extractors, radiomics=recipe.radiomics)
         ensemble.predict(table_of(measured, names))
         seconds.append(time.process_time() - started)
 
-    tuned = [ensemble.members[name] for name in recipe.panel.tuned]
+    tuned = [ensemble.members[name] for name in recipe.ensemble_spec.tuned]
     networks = [each.network().model for each in recipe.deep_extractors]
     networks += [member.model for member in tuned]  # type: ignore[attr-defined]
     # Two networks may share their weights.

@@ -91,7 +91,7 @@ def fit_decoder(
     """A decoder trained for a fixed number of steps: no held-out score decides when to stop."""
     keras.utils.set_random_seed(seed)
     decoder = build()
-    key = digest_of(data_key, schedule, seed, code_digest("networks", "segmentation", "training"))
+    key = digest_of(data_key, schedule, seed, code_digest("networks", "modalities", "training"))
     if (finished := _weights.get(key)) is None:
         rate = keras.optimizers.schedules.CosineDecay(
             schedule.learning_rate / 20,

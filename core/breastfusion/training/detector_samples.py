@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box
+from breastfusion.modalities.mammography import mass_detector
+from breastfusion.modalities.mammography.mass_detector import MAP_SHAPE, SHAPE, USUAL_SIZE
+from breastfusion.modalities.view import View
 from breastfusion.networks.runtime import keras
-from breastfusion.segmentation import mass_detector
-from breastfusion.segmentation.mass_detector import MAP_SHAPE, SHAPE, USUAL_SIZE
-from breastfusion.segmentation.view import View
 from breastfusion.training.decoder_fitting import Batch, store_tokens, stored_tokens
 
 ops = keras.ops

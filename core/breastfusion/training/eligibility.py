@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from breastfusion.datasets.case import OUTSIDE, Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
-from breastfusion.learning.lesson import Classes
-from breastfusion.recipes.recipe import Reads, Recipe
+from breastfusion.learning.training_set import Classes
+from breastfusion.models.recipe import Recipe, ScoringUnit
 
 _log = logging.getLogger(__name__)
 
@@ -16,13 +16,15 @@ _log = logging.getLogger(__name__)
 def eligible(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
     cases = _without(cases, [case for case in cases if not case.label], "have no label")
     crops = [case for case in cases if case.boxes == "all"]
-    if recipe.reads is Reads.LESIONS:
+    if recipe.scoring_unit is ScoringUnit.LESIONS:
         cropped = {case.source for case in crops}
         again = [case for case in cases if case.source in cropped and case.boxes != "all"]
         cases = _without(cases, again, "are whole views of a set that has crops of its lesions")
-    if recipe.reads is Reads.BREAST or (recipe.reads is Reads.IMAGE and len(crops) < len(cases)):
+    if recipe.scoring_unit is ScoringUnit.BREAST or (
+        recipe.scoring_unit is ScoringUnit.IMAGE and len(crops) < len(cases)
+    ):
         cases = _without(cases, crops, "are crops, and this method reads whole images")
-    if recipe.reads is Reads.PATCHES:
+    if recipe.scoring_unit is ScoringUnit.PATCHES:
         cases = _for_patches(cases)
     if recipe.excludes_implants:
         cases = _without(cases, [case for case in cases if _has_implant(case)], "show an implant")

@@ -16,17 +16,17 @@ from breastfusion.datasets.pseudonyms import coded
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.mammography import mass_detector
+from breastfusion.modalities.mammography.breast import find_breast
+from breastfusion.modalities.mammography.finder import MammogramFinder
+from breastfusion.modalities.mammography.mass import mass_candidates
+from breastfusion.modalities.mammography.mass_detector import Mark, MassDetector
+from breastfusion.modalities.profile import profile_of
+from breastfusion.modalities.view import View
+from breastfusion.models.recipe import UNLIKE, Data, When
 from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.cleaning import clean
-from breastfusion.recipes.recipe import UNLIKE, Data, When
-from breastfusion.segmentation import mass_detector
-from breastfusion.segmentation.breast import find_breast
-from breastfusion.segmentation.locating import MammogramFinder
-from breastfusion.segmentation.mass import mass_candidates
-from breastfusion.segmentation.mass_detector import Mark, MassDetector
-from breastfusion.segmentation.view import View
 from breastfusion.training import detector_samples
 from breastfusion.training.decoder_fitting import (
     Schedule,
@@ -143,7 +143,7 @@ def _outlines(cases: Sequence[Case], marks: pd.DataFrame) -> dict[str, list[Regi
     for case in tqdm(cases, "Outlining", unit="image"):
         shown = coded(case)
         own = marks[(marks.source == shown.source) & (marks.case == shown.name)]
-        image = clean(load_scan(case), Modality.MAMMOGRAM)
+        image = profile_of(Modality.MAMMOGRAM).clean(load_scan(case))
         outlines[key_of(case)] = [
             MammogramFinder.outlined(
                 image, Box(*map(int, (m.x0, m.y0, m.x1, m.y1))), Origin.AUTOMATIC, m.confidence

@@ -13,7 +13,7 @@ from breastfusion.errors import InputError
 from breastfusion.evaluation.overlap import dice
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality
-from breastfusion.segmentation.nuclei import find_nuclei
+from breastfusion.modalities.histology.nuclei import find_nuclei
 from breastfusion.training.rows import identify
 from breastfusion.training.wording import sources_of
 

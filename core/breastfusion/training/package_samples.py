@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from breastfusion.imaging.reading import read_scan
-from breastfusion.training.looks import Picture
+from breastfusion.training.domain_augmentation import Picture
 
 PHOTOGRAPH, DOCUMENT, PATTERN = "photograph", "document", "pattern"
 BODY_PART, OTHER_STAIN = "another body part", "another stain"

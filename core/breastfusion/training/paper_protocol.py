@@ -11,51 +11,58 @@ from breastfusion.datasets.folds import draw_folds, patient_of
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.learning.calibration import Platt
 from breastfusion.learning.ensemble import Ensemble
-from breastfusion.learning.lesson import Classes, Flags, Lesson, Member, rows_of
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.learning.trainer import Trainer
-from breastfusion.recipes.recipe import PaperProtocol, Reads, Recipe
-from breastfusion.training.lessons import Taught, lesson_of
+from breastfusion.learning.training_set import Classes, Flags, Member, TrainingSet, rows_of
+from breastfusion.models.recipe import PaperProtocol, Recipe, ScoringUnit
 from breastfusion.training.rows import Row
 from breastfusion.training.scoring import described, scored
+from breastfusion.training.training_sets import TrainingRow, training_set_of
 
 SPLIT = "paper protocol"
 _TENTHS = 10
 
 
 def split_at_random(
-    recipe: Recipe, rows: Sequence[Taught], seed: int
+    recipe: Recipe, rows: Sequence[TrainingRow], seed: int
 ) -> tuple[list[Row], Mapping[str, Member]]:
     """The held-out samples' predictions, and the members that made the last of them."""
-    protocol, lesson = recipe.protocol, lesson_of(recipe, rows, seed)
+    protocol, training_set = recipe.protocol, training_set_of(recipe, rows, seed)
     assert protocol is not None
     # The papers weigh every sample alike, and their members are not calibrated.
-    lesson = replace(lesson, weight=np.ones(len(rows)))
+    training_set = replace(training_set, weight=np.ones(len(rows)))
     if protocol.augments_first:
-        lesson = replace(lesson, is_copy=np.zeros(len(rows), bool))
+        training_set = replace(training_set, is_copy=np.zeros(len(rows), bool))
     predicted = []
-    for train, validation, test in _splits(protocol, lesson):
-        learned = replace(lesson.part(train), validation=lesson.part(validation))
-        members = {name: learner.fit(learned) for name, learner in recipe.panel.members.items()}
+    for train, validation, test in _splits(protocol, training_set):
+        learned = replace(training_set.part(train), validation=training_set.part(validation))
+        members = {
+            name: learner.fit(learned) for name, learner in recipe.ensemble_spec.members.items()
+        }
         as_they_are = dict.fromkeys(members, Platt(1, 0))
         ensemble = Ensemble(members, as_they_are, Thresholds(0.5, 0.5), recipe.classes)
-        predicted += _rows(recipe, rows, lesson, test, ensemble)
+        predicted += _rows(recipe, rows, training_set, test, ensemble)
     return predicted, members
 
 
 def fitted_on_test(
-    recipe: Recipe, rows: Sequence[Taught], by_patient: Ensemble, seed: int
+    recipe: Recipe, rows: Sequence[TrainingRow], by_patient: Ensemble, seed: int
 ) -> list[Row]:
     """The networks stay as they are. All else is fitted on the test patients, fold by fold."""
-    lesson, folds = lesson_of(recipe, rows, seed), draw_folds([row.case for row in rows])
+    training_set, folds = (
+        training_set_of(recipe, rows, seed),
+        draw_folds([row.case for row in rows]),
+    )
     fold = np.array([folds[patient_of(row.case)] for row in rows])
-    fixed = {name: _Fitted(by_patient.members[name]) for name in recipe.panel.tuned}
-    panel = replace(recipe.panel, members={**recipe.panel.members, **fixed}, tuned=())
-    trainer = Trainer(panel, lesson, fold)
+    fixed = {name: _Fitted(by_patient.members[name]) for name in recipe.ensemble_spec.tuned}
+    ensemble_spec = replace(
+        recipe.ensemble_spec, members={**recipe.ensemble_spec.members, **fixed}, tuned=()
+    )
+    trainer = Trainer(ensemble_spec, training_set, fold)
     return [
         row
         for each in np.unique(fold).tolist()
-        for row in _rows(recipe, rows, lesson, fold == each, trainer.fit(without=each))
+        for row in _rows(recipe, rows, training_set, fold == each, trainer.fit(without=each))
     ]
 
 
@@ -63,21 +70,23 @@ def fitted_on_test(
 class _Fitted:
     member: Member
 
-    def fit(self, lesson: Lesson) -> Member:
+    def fit(self, training_set: TrainingSet) -> Member:
         return self.member
 
     def load(self, folder: Path, name: str, classes: Classes) -> Member:
         return self.member
 
 
-def _splits(protocol: PaperProtocol, lesson: Lesson) -> Iterator[tuple[Flags, Flags, Flags]]:
+def _splits(
+    protocol: PaperProtocol, training_set: TrainingSet
+) -> Iterator[tuple[Flags, Flags, Flags]]:
     """Training, validation and test rows. A copy follows its original, which precedes it."""
     assert protocol.test_share is not None
-    originals = ~lesson.is_copy
-    side = lesson.positive[originals]
+    originals = ~training_set.is_copy
+    side = training_set.positive[originals]
     tenth = np.zeros(len(side), int)
     parts = min(_TENTHS, int(np.bincount(side).min()))
-    folds = StratifiedKFold(parts, shuffle=True, random_state=lesson.seed)
+    folds = StratifiedKFold(parts, shuffle=True, random_state=training_set.seed)
     for index, (_, held) in enumerate(folds.split(side, side)):
         tenth[held] = index
     tenth = tenth[np.cumsum(originals) - 1]
@@ -90,14 +99,20 @@ def _splits(protocol: PaperProtocol, lesson: Lesson) -> Iterator[tuple[Flags, Fl
 
 
 def _rows(
-    recipe: Recipe, rows: Sequence[Taught], lesson: Lesson, test: Flags, ensemble: Ensemble
+    recipe: Recipe,
+    rows: Sequence[TrainingRow],
+    training_set: TrainingSet,
+    test: Flags,
+    ensemble: Ensemble,
 ) -> list[Row]:
     tested = [row for row, is_tested in zip(rows, test, strict=True) if is_tested]
-    suffix = " patch" * (recipe.reads is Reads.PATCHES)
+    suffix = " patch" * (recipe.scoring_unit is ScoringUnit.PATCHES)
     return [
         described(recipe, row.case, {})
         | {"case": coded(row.case).name + suffix, "split": SPLIT, "truth": row.name}
         | {"outline": row.example.outline, "annotated": bool(row.case.annotated)}
         | scores
-        for row, scores in zip(tested, scored(ensemble, rows_of(lesson.table, test)), strict=True)
+        for row, scores in zip(
+            tested, scored(ensemble, rows_of(training_set.table, test)), strict=True
+        )
     ]

@@ -7,15 +7,15 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from breastfusion.analysis.objections import Objection
 from breastfusion.datasets import busi, monuseg
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.imaging.scan import Modality
-from breastfusion.training import imitations, looks
-from breastfusion.training.looks import Change, Picture
+from breastfusion.modalities.refusal_reasons import RefusalReason
+from breastfusion.training import domain_augmentation, synthetic_ood
+from breastfusion.training.domain_augmentation import Change, Picture
 from breastfusion.training.package_samples import (
     BODY_PART,
     DOCUMENT,
@@ -27,39 +27,39 @@ from breastfusion.training.seeds import rng_for
 
 AS_PUBLISHED, DOPPLER = "as published", "Doppler"
 DRAWINGS: dict[str, Callable[[np.random.Generator], Picture]] = {
-    DOCUMENT: imitations.document,
-    "noise": imitations.noise,
-    PATTERN: imitations.pattern,
+    DOCUMENT: synthetic_ood.document,
+    "noise": synthetic_ood.noise,
+    PATTERN: synthetic_ood.pattern,
 }
 # The rule that was written for each kind, and is left out with it.
 RULES = {
-    DOPPLER: Objection.DOPPLER,
-    "elastography": Objection.COLOUR_MAP,
-    "split screen": Objection.SPLIT_SCREEN,
-    "implant": Objection.IMPLANT,
-    "raw mammogram": Objection.RAW,
-    OTHER_STAIN: Objection.OTHER_STAIN,
+    DOPPLER: RefusalReason.DOPPLER,
+    "elastography": RefusalReason.COLOUR_MAP,
+    "split screen": RefusalReason.SPLIT_SCREEN,
+    "implant": RefusalReason.IMPLANT,
+    "raw mammogram": RefusalReason.RAW,
+    OTHER_STAIN: RefusalReason.OTHER_STAIN,
 }
 _CHANGES: dict[Modality, dict[str, Change]] = {
     Modality.ULTRASOUND: {
-        "tinted": looks.tinted,
-        "coloured calipers and logo": looks.marked,
-        "whole screen": looks.on_a_screen,
-        "cropped": looks.cropped,
-        DOPPLER: imitations.doppler,
-        "elastography": imitations.elastography,
-        "split screen": imitations.split_screen,
+        "tinted": domain_augmentation.tinted,
+        "coloured calipers and logo": domain_augmentation.marked,
+        "whole screen": domain_augmentation.on_a_screen,
+        "cropped": domain_augmentation.cropped,
+        DOPPLER: synthetic_ood.doppler,
+        "elastography": synthetic_ood.elastography,
+        "split screen": synthetic_ood.split_screen,
     },
     Modality.MAMMOGRAM: {
-        "film made to look digital": looks.as_digital,
-        "patch of tissue": looks.tissue_patch,
-        "implant": imitations.implant,
-        "raw mammogram": imitations.raw_mammogram,
+        "film made to look digital": domain_augmentation.as_digital,
+        "patch of tissue": domain_augmentation.tissue_patch,
+        "implant": synthetic_ood.implant,
+        "raw mammogram": synthetic_ood.raw_mammogram,
     },
     Modality.HISTOLOGY: {
-        "other shades of H&E": looks.restained,
-        "lower power": looks.wider_field,
-        OTHER_STAIN: imitations.other_stain,
+        "other shades of H&E": domain_augmentation.restained,
+        "lower power": domain_augmentation.wider_field,
+        OTHER_STAIN: synthetic_ood.other_stain,
     },
 }
 _OF_A_SOURCE, _OF_A_KIND = 200, 30
@@ -134,9 +134,9 @@ def _changed(cases: Sequence[Case], seed: int) -> Iterator[Probe]:
         turns = zip(own, cycle(changes.items()), strict=False)
         for case, (kind, change) in islice(turns, _OF_A_KIND * len(changes)):
             rng = rng_for(case, seed + 2)
-            pixels = change(looks.plain(load_scan(case), modality), rng)
+            pixels = change(domain_augmentation.plain(load_scan(case), modality), rng)
             if rng.random() < 0.4:
-                pixels = looks.recompressed(pixels, rng)
+                pixels = domain_augmentation.recompressed(pixels, rng)
             yield _probe(case, kind, pixels, None if kind in RULES else modality, synthetic=True)
 
 

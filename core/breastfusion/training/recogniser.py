@@ -10,22 +10,22 @@ import pandas as pd
 from safetensors.numpy import save_file
 from tqdm import tqdm
 
-from breastfusion.analysis.glance import glance_at
 from breastfusion.analysis.recogniser import FILE_NAME, Floats, appearance
 from breastfusion.cards import Card, write_card
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of, require_patients
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
-from breastfusion.evaluation.refusal_figures import DECISIONS
+from breastfusion.evaluation.refusal_tables import DECISIONS
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.thumbnail import thumbnail_of
 from breastfusion.networks import dinov2
 from breastfusion.networks.backbones import encoder_sha256
-from breastfusion.segmentation.masks import reduced
-from breastfusion.training import looks
+from breastfusion.preprocessing.morphology import reduced
+from breastfusion.training import domain_augmentation
 from breastfusion.training.package_samples import BODY_PART, OTHER_STAIN, package_samples
 from breastfusion.training.probes import DRAWINGS, probes
-from breastfusion.training.recogniser_fitting import Lesson, fit
+from breastfusion.training.recogniser_fitting import TrainingSet, fit
 from breastfusion.training.refusal_check import decisions
 from breastfusion.training.seeds import rng_for
 from breastfusion.training.wording import sources_of
@@ -41,9 +41,11 @@ def train(cases: Sequence[Case], out: Path, *, seed: int) -> None:
     chosen = [(case, modality) for modality in Modality for case in _chosen(cases, modality, seed)]
     lessons = []
     for case, modality in tqdm(chosen, "Breast images"):
-        plain = looks.plain(load_scan(case), modality)
-        embedding = _embedded(looks.varied(plain, modality, rng_for(case, seed + 1)))
-        lessons.append(Lesson(embedding, modality, coded(case).source, folds[patient_of(case)]))
+        plain = domain_augmentation.plain(load_scan(case), modality)
+        embedding = _embedded(domain_augmentation.varied(plain, modality, rng_for(case, seed + 1)))
+        lessons.append(
+            TrainingSet(embedding, modality, coded(case).source, folds[patient_of(case)])
+        )
     lessons += tqdm(_foreign_lessons(seed), "Foreign images")
     save_file(asdict(fit(lessons)), out / FILE_NAME)
     folds = {patient_of(coded(c)): folds[patient_of(c)] for c in cases if patient_of(c) in folds}
@@ -62,7 +64,7 @@ def _chosen(cases: Sequence[Case], modality: Modality, seed: int) -> list[Case]:
     return [case for name in sources for case in [c for c in own if c.source == name][:share]]
 
 
-def _foreign_lessons(seed: int) -> Iterator[Lesson]:
+def _foreign_lessons(seed: int) -> Iterator[TrainingSet]:
     def rng_of(name: str) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
@@ -71,14 +73,16 @@ def _foreign_lessons(seed: int) -> Iterator[Lesson]:
         if kind != OTHER_STAIN:
             rng, small = rng_of(name), reduced(pixels, 800)
             for _ in range(_MEDICAL_VIEWS if kind == BODY_PART else _VIEWS):
-                yield Lesson(_embedded(looks.reframed(small, rng)), None, kind)
+                yield TrainingSet(_embedded(domain_augmentation.reframed(small, rng)), None, kind)
     for kind, draw in DRAWINGS.items():
         rng = rng_of(kind)
-        yield from (Lesson(_embedded(draw(rng)), None, kind) for _ in range(_DRAWINGS_OF_A_KIND))
+        yield from (
+            TrainingSet(_embedded(draw(rng)), None, kind) for _ in range(_DRAWINGS_OF_A_KIND)
+        )
 
 
 def _embedded(picture: Floats) -> Floats:
-    return appearance(glance_at(picture).grey)
+    return appearance(thumbnail_of(picture).grey)
 
 
 def _card(name: str, cases: Sequence[Case], seed: int) -> Card:

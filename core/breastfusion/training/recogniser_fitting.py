@@ -15,7 +15,7 @@ _SCALE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     embedding: Floats
     # None for a foreign image.
     modality: Modality | None
@@ -24,10 +24,10 @@ class Lesson:
     fold: int | None = None
 
 
-def fit(lessons: Sequence[Lesson]) -> Recogniser:
-    embeddings = np.stack([lesson.embedding for lesson in lessons])
-    kinds = np.array([[*Modality, None].index(lesson.modality) for lesson in lessons])
-    folds = np.array([lesson.fold for lesson in lessons])
+def fit(lessons: Sequence[TrainingSet]) -> Recogniser:
+    embeddings = np.stack([training_set.embedding for training_set in lessons])
+    kinds = np.array([[*Modality, None].index(training_set.modality) for training_set in lessons])
+    folds = np.array([training_set.fold for training_set in lessons])
     centre = embeddings.mean(axis=0)
     regression = LogisticRegression(class_weight="balanced", max_iter=200, tol=1e-3)
     regression.fit((embeddings - centre) * _SCALE, kinds)

@@ -21,9 +21,9 @@ from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.pseudonyms import write_key
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
-from breastfusion.recipes.catalogue import find_recipe, method_named, with_classes
-from breastfusion.recipes.recipe import Reads, Recipe
-from breastfusion.recipes.settings import changed
+from breastfusion.models.catalogue import find_recipe, method_named, with_classes
+from breastfusion.models.recipe import Recipe, ScoringUnit
+from breastfusion.models.settings import changed
 from breastfusion.training import (
     classifier,
     mammogram_segmenter,
@@ -95,7 +95,7 @@ def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: 
             "folders under ones named benign and malignant, or give a manifest with a label."
         )
     # Before the audit, or a calcification's split or label would count against a mass.
-    if recipe.reads in (Reads.FINDINGS, Reads.LESIONS):
+    if recipe.scoring_unit in (ScoringUnit.FINDINGS, ScoringUnit.LESIONS):
         cases = of_masses(cases)
     cases, fingerprints, leaks = _audited(cases, options)
     cases = eligible(recipe, cases)

@@ -8,10 +8,10 @@ import pandas as pd
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.learning.ensemble import ENSEMBLE, Ensemble
-from breastfusion.learning.lesson import Table
-from breastfusion.learning.outlines import Outline
-from breastfusion.recipes.model import table_of
-from breastfusion.recipes.recipe import Reads, Recipe
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.training_set import Table
+from breastfusion.models.folder import table_of
+from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.training.eligibility import class_of
 from breastfusion.training.examples import Example, Measured
 from breastfusion.training.rows import Row, identify
@@ -42,7 +42,7 @@ def scored_examples(
 ) -> dict[Example, Row]:
     """Many at once, since asking a booster about one costs nearly as much."""
     scores: dict[Example, Row] = {}
-    for outline in Outline:
+    for outline in RoiSource:
         own = [example for example in examples if example.outline is outline]
         for start in range(0, len(own), _AT_ONCE):
             batch = own[start : start + _AT_ONCE]
@@ -56,7 +56,7 @@ def predictions(
 ) -> Iterator[Row]:
     scores = {example: known[example] for example in measured.examples}
     marks = {"annotated": measured.annotated}
-    if recipe.reads is Reads.PATCHES:
+    if recipe.scoring_unit is ScoringUnit.PATCHES:
         for number, (example, row) in enumerate(scores.items(), 1):
             name = f"{coded(case).name} patch {number}"
             yield {"case": name, "outline": example.outline} | marks | row
@@ -66,8 +66,8 @@ def predictions(
         highest = max(own, key=lambda row: row[ENSEMBLE], default=_nothing(ensemble))
         yield {"outline": outline} | marks | highest
     for example, row in scores.items():
-        if recipe.reads is Reads.FINDINGS and example.label in (None, "normal"):
-            yield {"label": "normal", "truth": None, "outline": Outline.FALSE_MARK} | marks | row
+        if recipe.scoring_unit is ScoringUnit.FINDINGS and example.label in (None, "normal"):
+            yield {"label": "normal", "truth": None, "outline": RoiSource.FALSE_MARK} | marks | row
 
 
 def write_rows(rows: Sequence[Row], path: Path) -> None:

@@ -8,21 +8,25 @@ import numpy as np
 from tqdm import tqdm
 
 from breastfusion.datasets.folds import patient_of
-from breastfusion.learning.lesson import Lesson, rows_of
 from breastfusion.learning.studies import LearningCurve
-from breastfusion.recipes.recipe import Recipe
-from breastfusion.training.lessons import Taught
+from breastfusion.learning.training_set import TrainingSet, rows_of
+from breastfusion.models.recipe import Recipe
 from breastfusion.training.rows import identify
 from breastfusion.training.scoring import write_rows
+from breastfusion.training.training_sets import TrainingRow
 
 
 def run_studies(
-    recipe: Recipe, rows: Sequence[Taught], lesson: Lesson, folds: Mapping[str, int], out: Path
+    recipe: Recipe,
+    rows: Sequence[TrainingRow],
+    training_set: TrainingSet,
+    folds: Mapping[str, int],
+    out: Path,
 ) -> None:
     """A case is represented by its first labelled finding."""
     studies = dict(recipe.studies)
-    if not recipe.panel.tuned:
-        studies["learning-curve"] = LearningCurve(recipe.panel.members)
+    if not recipe.ensemble_spec.tuned:
+        studies["learning-curve"] = LearningCurve(recipe.ensemble_spec.members)
     fold = np.array([folds[patient_of(row.case)] for row in rows])
     first = {row.case: index for index, row in reversed([*enumerate(rows)]) if row.example.label}
     shown = np.isin(np.arange(len(rows)), list(first.values()))
@@ -30,7 +34,9 @@ def run_studies(
         predicted, notes = [], []
         for each in tqdm(np.unique(fold).tolist(), f"Study: {name}", unit="fold"):
             held_out = shown & (fold == each)
-            trial = study.trial(lesson.part(fold != each), rows_of(lesson.table, held_out))
+            trial = study.trial(
+                training_set.part(fold != each), rows_of(training_set.table, held_out)
+            )
             notes.append(trial.notes)
             predicted += [
                 identify(rows[index].case, folds)

@@ -17,16 +17,16 @@ from breastfusion.evaluation.overlap import dice
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Region, painted
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
+from breastfusion.modalities.ultrasound import lesion_unet
+from breastfusion.modalities.ultrasound.hypoechoic import outline_hypoechoic
+from breastfusion.modalities.ultrasound.lesion_unet import LesionUNet
+from breastfusion.modalities.ultrasound.scan_area import find_scan_area
+from breastfusion.modalities.view import View
+from breastfusion.models.recipe import Data, When
 from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.cleaning import clean
-from breastfusion.preprocessing.scan_area import find_scan_area
-from breastfusion.recipes.recipe import Data, When
-from breastfusion.segmentation import lesion_unet
-from breastfusion.segmentation.hypoechoic import outline_hypoechoic
-from breastfusion.segmentation.lesion_unet import LesionUNet
-from breastfusion.segmentation.view import View
 from breastfusion.training import unet_samples
 from breastfusion.training.decoder_fitting import Schedule, fit_decoder, stored_tokens
 from breastfusion.training.outlines import key_of, write_outlines
@@ -108,7 +108,7 @@ def prepare(case: Case, seed: int) -> Prepared:
     scan = load_scan(case)
     mask = load_mask(case, scan)
     lesions = mask.regions if mask else ()
-    image = clean(scan, Modality.ULTRASOUND)
+    image = profile_of(Modality.ULTRASOUND).clean(scan)
     grey = image.picture
     area = find_scan_area(grey)
     return Prepared(

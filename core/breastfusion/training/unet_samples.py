@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
+from breastfusion.modalities.ultrasound import lesion_unet
+from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.annotations import remove_annotations
 from breastfusion.preprocessing.resizing import resized
-from breastfusion.segmentation import lesion_unet
 from breastfusion.training.decoder_fitting import Batch, store_tokens, stored_tokens
 
 ops = keras.ops

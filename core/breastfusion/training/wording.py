@@ -16,7 +16,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded_source
-from breastfusion.recipes.recipe import Data, When
+from breastfusion.models.recipe import Data, When
 
 _OWN_DATA = ("Supplied by whoever trained this model", "Not stated")
 

@@ -6,12 +6,12 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from breastfusion.evaluation import classifier_figures as figures
-from breastfusion.evaluation.class_figures import class_table
+from breastfusion.evaluation import classifier_tables as figures
+from breastfusion.evaluation.class_tables import class_table
 from breastfusion.evaluation.classification import THRESHOLD
-from breastfusion.evaluation.contest_figures import ranking_table
-from breastfusion.evaluation.explanation_figures import explanation_table
+from breastfusion.evaluation.explanation_tables import explanation_table
 from breastfusion.evaluation.groups import Classifier, Group
+from breastfusion.evaluation.paired_tables import ranking_table
 from breastfusion.evaluation.predictions import SUBGROUPS
 from breastfusion.evaluation.radiologists import against_readers, radiologist_table
 from breastfusion.evaluation.tables import Headline, Table

@@ -10,7 +10,7 @@ import streamlit as st
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.pseudonyms import decoded
 from breastfusion.errors import InputError
-from breastfusion.evaluation.classifier_figures import worst_errors
+from breastfusion.evaluation.classifier_tables import worst_errors
 from breastfusion.evaluation.groups import Group
 from breastfusion.evaluation.predictions import NO_FINDING
 from pages.components.access import is_demo

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import streamlit as st
 
 from breastfusion.evaluation import comparisons
-from breastfusion.evaluation.contest import Level, pooling_of
 from breastfusion.evaluation.groups import Classifier
 from breastfusion.evaluation.leaderboards import Board, boards_of
+from breastfusion.evaluation.paired_scores import Level, pooling_of
 from breastfusion.evaluation.ranking import MIN_CONTESTANTS
 from pages.components.benchmarks.choices import chosen
 from pages.components.charts.curves import show_curves
@@ -34,13 +34,13 @@ def show_leaderboards(models: Mapping[str, Classifier]) -> None:
         st.info("Choose a model. The others are tested against the first that you choose.")
         return
     with columns[3]:
-        levels = board.contest(names).levels(board.modality)
+        levels = board.paired_scores(names).levels(board.modality)
         level = Level(chosen("Scored by", map(str, levels), key=f"level-{key}"))
 
     show_table(remembered(comparisons.leaderboard, board, names, level), stacked=True)
     if level is not Level.IMAGE:
         show_note(pooling_of(level, board.modality))
-    show_curves(board.contest(names, level))
+    show_curves(board.paired_scores(names, level))
     if len(names) > 1:
         tests = remembered(comparisons.paired_tests, board, names, level)
         show_table(tests, titled=True, stacked=True)
@@ -51,7 +51,7 @@ def show_leaderboards(models: Mapping[str, Classifier]) -> None:
 
 def _weight(board: Board) -> tuple[int, int]:
     """The page opens where the most models meet, on the most patients."""
-    return len(board.entries), board.contest(tuple(board.entries)).cases.patient.nunique()
+    return len(board.entries), board.paired_scores(tuple(board.entries)).cases.patient.nunique()
 
 
 def _boards(*models: tuple[str, Classifier]) -> list[Board]:

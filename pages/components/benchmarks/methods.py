@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from breastfusion.evaluation.groups import Classifier
-from breastfusion.evaluation.paper_figures import NOTE, paper_rows, paper_sentences, variant_table
+from breastfusion.evaluation.paper_tables import NOTE, paper_rows, paper_sentences, variant_table
 from pages.components.charts.figures import (
     show_list,
     show_note,

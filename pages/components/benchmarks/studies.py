@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from breastfusion.evaluation import studies
-from breastfusion.evaluation.contest_figures import ranking_table
 from breastfusion.evaluation.groups import Classifier
 from breastfusion.evaluation.intervals import Estimate
+from breastfusion.evaluation.paired_tables import ranking_table
 from breastfusion.evaluation.ranking import MIN_CONTESTANTS
 from breastfusion.evaluation.tables import Table
 from pages.components.benchmarks.choices import chosen
@@ -72,13 +72,13 @@ def _show_epochs(history: pd.DataFrame) -> None:
 
 
 def _aucs(model: Classifier, name: str) -> dict[str, dict[str, Estimate]]:
-    contests = studies.read_study(model, name)
-    return {test_set: each.between(each.names).aucs() for test_set, each in contests.items()}
+    shared_tables = studies.read_study(model, name)
+    return {test_set: each.between(each.names).aucs() for test_set, each in shared_tables.items()}
 
 
 def _rankings(model: Classifier, name: str) -> list[Table]:
     return [
         Table(f"{table.title}: {test_set}", table.rows, table.note)
-        for test_set, contest in studies.read_study(model, name).items()
-        for table in [ranking_table(contest.between(contest.names), "Variant")]
+        for test_set, paired_scores in studies.read_study(model, name).items()
+        for table in [ranking_table(paired_scores.between(paired_scores.names), "Variant")]
     ]

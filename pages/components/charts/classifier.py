@@ -8,37 +8,37 @@ import plotly.graph_objects as go
 
 from breastfusion.evaluation import curves
 from breastfusion.evaluation.classification import Truth, confusion
-from breastfusion.evaluation.contest import Contest
 from breastfusion.evaluation.intervals import Floats
+from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE
 from breastfusion.evaluation.radiologists import READERS
 from pages.components.charts.style import MUTED, UNIT, blank, line
 
 
-def roc_chart(contest: Contest) -> go.Figure:
+def roc_chart(paired_scores: PairedScores) -> go.Figure:
     figure = blank("ROC", "1 − specificity", "Sensitivity")
-    return _in_unit_square(_with_curves(figure, contest, curves.roc), guide=(0, 1))
+    return _in_unit_square(_with_curves(figure, paired_scores, curves.roc), guide=(0, 1))
 
 
-def precision_recall_chart(contest: Contest) -> go.Figure:
+def precision_recall_chart(paired_scores: PairedScores) -> go.Figure:
     figure = blank("Precision and recall", "Sensitivity (recall)", "Precision")
-    prevalence = contest.truth.mean()
-    _with_curves(figure, contest, curves.precision_recall)
+    prevalence = paired_scores.truth.mean()
+    _with_curves(figure, paired_scores, curves.precision_recall)
     _in_unit_square(figure, guide=(prevalence, prevalence))
     return figure.update_traces(line_shape="hv", showlegend=False)
 
 
-def calibration_chart(contest: Contest) -> go.Figure:
-    observed = f"Share that was {escape(contest.task.positive)}"
+def calibration_chart(paired_scores: PairedScores) -> go.Figure:
+    observed = f"Share that was {escape(paired_scores.task.positive)}"
     figure = blank("Calibration", "Predicted probability", observed)
-    _in_unit_square(_with_curves(figure, contest, curves.calibration), guide=(0, 1))
+    _in_unit_square(_with_curves(figure, paired_scores, curves.calibration), guide=(0, 1))
     return figure.update_traces(mode="lines+markers", marker_size=5, showlegend=False)
 
 
-def decision_chart(contest: Contest) -> go.Figure:
+def decision_chart(paired_scores: PairedScores) -> go.Figure:
     figure = blank("Decision curve", "Risk from which one would act", "Net benefit")
-    _with_curves(figure, contest, curves.net_benefit).update_traces(showlegend=False)
-    truth = contest.truth
+    _with_curves(figure, paired_scores, curves.net_benefit).update_traces(showlegend=False)
+    truth = paired_scores.truth
     for name, score, dash in (("Act on all", 1.0, "solid"), ("Act on none", 0.0, "dot")):
         x, y = curves.net_benefit(truth, np.full(len(truth), score))
         figure.add_scatter(x=x, y=y, name=name, line={"color": MUTED, "dash": dash, "width": 1.4})
@@ -47,17 +47,17 @@ def decision_chart(contest: Contest) -> go.Figure:
     return figure.update_yaxes(range=(-0.1 * truth.mean(), 1.1 * truth.mean()), hoverformat=".3f")
 
 
-def readers_chart(contest: Contest) -> go.Figure:
-    """`contest` holds the ensemble and the radiologists, who have a point for each category."""
-    figure = roc_chart(contest)
+def readers_chart(paired_scores: PairedScores) -> go.Figure:
+    """The scores are the ensemble's and the radiologists', who have a point for each category."""
+    figure = roc_chart(paired_scores)
     figure.update_traces({"name": "Model"}, selector={"name": ENSEMBLE})
     return figure.update_traces({"name": "BI-RADS", "mode": "lines+markers"}, {"name": READERS})
 
 
-def confusion_chart(contest: Contest, threshold: float) -> go.Figure:
-    truth = contest.truth
-    counts = confusion(truth, contest.of(ENSEMBLE), np.ones(len(truth)), threshold=threshold)
-    positive, negative = escape(contest.task.positive), escape(contest.task.negative)
+def confusion_chart(paired_scores: PairedScores, threshold: float) -> go.Figure:
+    truth = paired_scores.truth
+    counts = confusion(truth, paired_scores.of(ENSEMBLE), np.ones(len(truth)), threshold=threshold)
+    positive, negative = escape(paired_scores.task.positive), escape(paired_scores.task.negative)
     figure = blank("The ensemble's calls", "", "", height=230)
     figure.add_heatmap(
         x=[f"Called {positive}", f"Not called {positive}"],
@@ -79,10 +79,12 @@ def confusion_chart(contest: Contest, threshold: float) -> go.Figure:
 
 
 def _with_curves(
-    figure: go.Figure, contest: Contest, curve_of: Callable[[Truth, Floats], curves.Curve]
+    figure: go.Figure,
+    paired_scores: PairedScores,
+    curve_of: Callable[[Truth, Floats], curves.Curve],
 ) -> go.Figure:
-    for index, name in enumerate(contest.names):
-        x, y = curve_of(contest.truth, contest.of(name))
+    for index, name in enumerate(paired_scores.names):
+        x, y = curve_of(paired_scores.truth, paired_scores.of(name))
         figure.add_scatter(
             x=x, y=y, name=escape(name), mode="lines", line=line(index), zorder=-index
         )

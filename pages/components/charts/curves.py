@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from breastfusion.evaluation.contest import Contest
+from breastfusion.evaluation.paired_scores import PairedScores
 from pages.components.charts import classifier
 from pages.components.charts.style import show_chart
 
@@ -14,10 +14,10 @@ _CHARTS = (
 )
 
 
-def show_curves(contest: Contest) -> None:
-    if not contest.has_both_classes:
+def show_curves(paired_scores: PairedScores) -> None:
+    if not paired_scores.has_both_classes:
         st.info("These cases are all of one class, so they give no curves.")
         return
     for column, chart in zip(st.columns(len(_CHARTS)), _CHARTS, strict=True):
         with column:
-            show_chart(chart(contest))
+            show_chart(chart(paired_scores))

@@ -3,8 +3,8 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from breastfusion.evaluation.mark_figures import froc
-from breastfusion.evaluation.outline_figures import IN_BOX, UNAIDED, with_truth
+from breastfusion.evaluation.mark_tables import froc
+from breastfusion.evaluation.outline_tables import IN_BOX, UNAIDED, with_truth
 from breastfusion.evaluation.predictions import Cohort
 from pages.components.charts.style import UNIT, blank, colour, line
 

@@ -7,13 +7,13 @@ import pandas as pd
 import streamlit as st
 
 from breastfusion.analysis.comparing import Outcome
-from breastfusion.evaluation.contest_figures import (
+from breastfusion.evaluation.own_images import TASK, Label, own_paired_scores
+from breastfusion.evaluation.paired_tables import (
     metric_table,
     paired_table,
     pairs_of,
     ranking_table,
 )
-from breastfusion.evaluation.own_images import TASK, Label, own_contest
 from breastfusion.evaluation.report import INTERVALS
 from pages.components.charts.curves import show_curves
 from pages.components.charts.figures import show_note, show_table
@@ -56,21 +56,21 @@ def ask_for_labels(bench: Bench) -> None:
 def show_figures(
     bench: Bench, outcomes: Mapping[str, Mapping[str, Outcome]], folders: Mapping[str, Path]
 ) -> None:
-    own = own_contest(outcomes, bench.labels, folders)
+    own = own_paired_scores(outcomes, bench.labels, folders)
     st.subheader("On your images", anchor=False)
-    cautions, contest = list(own.left_out), own.contest
-    if contest and min(contest.truth.sum(), (~contest.truth).sum()) < _FEW:
+    cautions, paired_scores = list(own.left_out), own.paired_scores
+    if paired_scores and min(paired_scores.truth.sum(), (~paired_scores.truth).sum()) < _FEW:
         cautions.append(f"With fewer than {_FEW} images of a class, these figures say very little.")
     if any(outcome.forced for each in outcomes.values() for outcome in each.values()):
         cautions.append("Some images were analysed on request, and their scores may mean nothing.")
     if cautions:
         st.html("".join(map(notice, cautions)))
-    if contest is None:
+    if paired_scores is None:
         return
-    show_table(metric_table(contest, "Metrics", "Model"), stacked=True)
-    show_curves(contest)
-    show_table(paired_table(pairs_of(contest), "Model"), titled=True, stacked=True)
-    show_table(ranking_table(contest, "Model"), titled=True)
+    show_table(metric_table(paired_scores, "Metrics", "Model"), stacked=True)
+    show_curves(paired_scores)
+    show_table(paired_table(pairs_of(paired_scores), "Model"), titled=True, stacked=True)
+    show_table(ranking_table(paired_scores, "Model"), titled=True)
     show_note(
         f"{TASK.name.capitalize()}. An image in which nothing was found scores 0. {INTERVALS}"
     )

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from statistics import median
 
-from breastfusion.analysis.comparing import Outcome, Thumbnail
-from breastfusion.analysis.result import Status
+from breastfusion.analysis.comparing import Outcome, Preview
 from breastfusion.evaluation.tables import Row
-from breastfusion.review.wording import HEADLINES
+from breastfusion.records.result import Status
+from breastfusion.reporting.wording import HEADLINES
 from pages.components.markup import (
     estimate,
     facts,
@@ -83,6 +83,6 @@ def _verdict(model: str, outcome: Outcome) -> str:
     )
 
 
-def _gallery(thumbnails: Sequence[Thumbnail], kind: str = "") -> str:
+def _gallery(thumbnails: Sequence[Preview], kind: str = "") -> str:
     figures = (figure(each.jpeg, each.title, parameters(each.parameters)) for each in thumbnails)
     return gallery(figures, kind=kind)

@@ -6,9 +6,9 @@ import streamlit as st
 
 from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.exam_view import ExamView
-from breastfusion.analysis.placing import PLACES
+from breastfusion.analysis.view_position import STANDARD_VIEWS
 
-_CHOICES = {str(place): place for place in PLACES} | {"Not placed": None}
+_CHOICES = {str(place): place for place in STANDARD_VIEWS} | {"Not placed": None}
 
 
 def show_file(exam: Exam, view: ExamView) -> None:

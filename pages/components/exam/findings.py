@@ -4,15 +4,15 @@ from html import escape
 
 import streamlit as st
 
-from breastfusion.analysis.blank import is_blank
+from breastfusion.analysis.analyzer import is_blank
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.exam_view import ExamView
 from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.placing import SIDES
+from breastfusion.analysis.view_position import SIDES
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.errors import ModelError
-from breastfusion.review.wording import HEADLINES
+from breastfusion.reporting.wording import HEADLINES
 from pages.components.exam.images import bring_into_sight
 from pages.components.markup import notice, percent, small
 from pages.components.review.mask_file import offer_mask

@@ -8,7 +8,7 @@ from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.exam_view import ExamView
 from breastfusion.analysis.flipping import Flip
 from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.placing import PLACES
+from breastfusion.analysis.view_position import STANDARD_VIEWS
 from pages.components.viewer.component import new_edits, viewer
 from pages.components.viewer.pane import Pane
 
@@ -47,9 +47,9 @@ def bring_into_sight(view: ExamView) -> None:
 
 def show_images(exam: Exam, hanging: Hanging, chosen: ExamView | None, pair: str) -> None:
     # While files are being read, every place is kept open, so that no image jumps.
-    present = {place.projection for place in (PLACES if exam.reading else hanging.hung)}
+    present = {place.projection for place in (STANDARD_VIEWS if exam.reading else hanging.hung)}
     cells: list[Pane | str] = []
-    for place in PLACES:
+    for place in STANDARD_VIEWS:
         if place.projection in present and pair in ("All", place.projection):
             view = hanging.hung.get(place)
             gap = "Reading the files" if exam.reading else f"{place} is missing"
@@ -57,7 +57,7 @@ def show_images(exam: Exam, hanging: Hanging, chosen: ExamView | None, pair: str
     for view in hanging.spare:
         if pair == "All" or (view.place and view.place.projection == pair):
             # A repeat keeps to its breast's column.
-            if view.place and len(cells) % 2 != PLACES.index(view.place) % 2:
+            if view.place and len(cells) % 2 != STANDARD_VIEWS.index(view.place) % 2:
                 cells.append("")
             cells.append(_pane(hanging, view, chosen=view is chosen))
     viewer(cells, key=_VIEWER, columns=min(len(cells), 2), linked=True)

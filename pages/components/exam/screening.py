@@ -5,10 +5,10 @@ from html import escape
 import streamlit as st
 
 from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.placing import SIDES
-from breastfusion.analysis.result import Result
 from breastfusion.analysis.screening import MODEL, exam_scores, score_view
+from breastfusion.analysis.view_position import SIDES
 from breastfusion.errors import ModelError
+from breastfusion.records.result import Result
 from pages.components.markup import notice, percent, small
 from pages.components.progress import awaited
 

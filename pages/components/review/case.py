@@ -11,9 +11,9 @@ from uuid import uuid4
 
 import streamlit as st
 
+from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.editing import Outlines
 from breastfusion.analysis.memo import Memo
-from breastfusion.analysis.request import Request
 from breastfusion.analysis.review import Edits, Review
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
@@ -22,9 +22,9 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Source
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.review.call import ReaderCall
-from breastfusion.review.gathering import public_patient
-from breastfusion.review.sitting import Sitting
+from breastfusion.records.calls import ReaderCall
+from breastfusion.worklist.gathering import public_patient
+from breastfusion.worklist.session import StoredCaseSession
 from pages.components import unsaved
 from pages.components.viewer.pane import Pane
 from pages.components.worklist.shared import shared_store
@@ -51,7 +51,7 @@ class OpenCase:
     # As a `Request` has it.
     public_patient: str | None = None
     # Its place in the worklist.
-    sitting: Sitting | None = None
+    session: StoredCaseSession | None = None
     masks: tuple[bytes, ...] = ()
     earlier: Pane | None = None
     # For a copy of a stored case: that case's edits, and the calls on it that she may see.
@@ -108,7 +108,7 @@ class OpenCase:
     def note_modality(self, review: Review) -> bool:
         """Whether the review tells something new, which changes the models on offer."""
         request, result = review.request, review.state and review.state.result
-        if self.sitting or request.modality or request.model or not result or not result.modality:
+        if self.session or request.modality or request.model or not result or not result.modality:
             return False
         if result.forced:
             self.forced.add((review.scan.frame, result.modality))
@@ -126,7 +126,7 @@ def current_case() -> OpenCase | None:
 def addressed_case() -> OpenCase | None:
     """The stored case that the address names, or else the one that is open."""
     case, asked = current_case(), st.query_params.get(_ADDRESS, "")
-    number = case.sitting.record.number if case and case.sitting else None
+    number = case.session.record.number if case and case.session else None
     if re.fullmatch("[0-9]{1,15}", asked):
         if int(asked) != number:
             open_stored(int(asked))
@@ -150,13 +150,13 @@ def switch_to_stored(number: int) -> NoReturn:
 
 def open_stored(number: int) -> None:
     unsaved.leave("case")
-    sitting = Sitting(shared_store(), number)
+    session = StoredCaseSession(shared_store(), number)
     st.session_state["case"] = OpenCase(
         f"Case {number}",
-        lambda frame: sitting.scan,
-        sitting.record.image,
-        choices=scale_choices(sitting.spacings),
-        sitting=sitting,
+        lambda frame: session.scan,
+        session.record.image,
+        choices=scale_choices(session.spacings),
+        session=session,
     )
 
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from breastfusion.analysis.measuring import on_source
-from breastfusion.analysis.result import Finding
 from breastfusion.analysis.review import Review
 from breastfusion.errors import BreastFusionError
 from breastfusion.features.radiomics import reference
+from breastfusion.features.radiomics.regions import on_source
 from breastfusion.imaging.scan import Scan
+from breastfusion.records.result import Finding
 from pages.components.markup import notice, small
 from pages.components.progress import awaited
 from pages.components.review.radiomics import measured, searchable, table_of, unit_of

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import streamlit as st
 
-from breastfusion.analysis.blank import is_blank
+from breastfusion.analysis.analyzer import is_blank
 from breastfusion.analysis.editing import Action, Edit
-from breastfusion.analysis.result import Result, Status
 from breastfusion.analysis.review import Review, State
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.errors import ModelError
 from breastfusion.imaging.scan import Scan
-from breastfusion.review import wording
-from breastfusion.review.call import ReaderCall
+from breastfusion.records.calls import ReaderCall
+from breastfusion.records.result import Result, Status
+from breastfusion.reporting import wording
 from pages.components.access import is_demo
 from pages.components.handover import show_handover
 from pages.components.markup import notice, percent
@@ -28,8 +28,8 @@ from pages.components.worklist.stored import add_to_worklist, analyse_again, sho
 
 def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
     state = review.state
-    if case.sitting:
-        show_if_outdated(case.sitting)
+    if case.session:
+        show_if_outdated(case.session)
     if review.problem:
         st.html(notice(str(review.problem), strong=True))
     if state is None:
@@ -45,7 +45,7 @@ def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
     # A blank image is refused whatever the reader says.
     if result.status is Status.REFUSED and not is_blank(scan):
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
-    if not case.sitting and not is_demo():
+    if not case.session and not is_demo():
         show_problem()
         st.button(
             "Add to worklist",
@@ -63,12 +63,12 @@ def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
     """With the reader's scale and prevalence, the case's caution and every reader's last call."""
     st.subheader("Report and results", anchor=False)
     warnings = tuple(filter(None, (case.caution, *result.warnings)))
-    listing = my_listing() if case.sitting else None
+    listing = my_listing() if case.session else None
 
     def calls() -> Sequence[ReaderCall]:
         """At her click, since a colleague may have called since the page was drawn."""
-        if listing and case.sitting:
-            return listing.entry(case.sitting.record.number).last_calls
+        if listing and case.session:
+            return listing.entry(case.session.record.number).last_calls
         return case.copied_calls
 
     show_handover(
@@ -96,8 +96,8 @@ def _choose_finding(review: Review, state: State) -> None:
 
 
 def _overrule(case: OpenCase, review: Review) -> None:
-    if case.sitting:
-        analyse_again(case.sitting.record.number, force=True)
+    if case.session:
+        analyse_again(case.session.record.number, force=True)
     else:
         case.forced.add((review.scan.frame, case.modality))
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from breastfusion.analysis.review import Review, State
 from breastfusion.imaging.scan import Scan
-from breastfusion.review.wording import outlines_lesions
+from breastfusion.reporting.wording import outlines_lesions
 from pages.components.review.cross_check import show_cross_check
 from pages.components.review.heat import show_heat
 from pages.components.review.members import show_members

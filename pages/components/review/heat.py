@@ -5,11 +5,11 @@ from typing import Literal
 import streamlit as st
 
 from breastfusion.analysis.illustrations import DIMMED, HEAT_RAMP, heated, in_colour
-from breastfusion.analysis.result import Finding, ModelIdentity
 from breastfusion.analysis.review import Review
 from breastfusion.errors import BreastFusionError
-from breastfusion.explain.heat_map import HeatMap
-from breastfusion.recipes.model import load_model
+from breastfusion.models.folder import load_model
+from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.result import Finding, ModelIdentity
 from pages.components.markup import figure, gallery, notice, small
 from pages.components.progress import awaited
 
@@ -44,7 +44,7 @@ def show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
             st.html(notice(str(error), strong=True))
             return
 
-    picture = in_colour(finding.specimen.picture, 336)
+    picture = in_colour(finding.model_input.picture, 336)
     grey = in_colour(DIMMED * picture.mean(axis=-1, dtype="float32") / 255, 336)
     ramp = f'<span class="bf-ramp">less<i style="--ramp:{_RAMP}"></i>more</span>'
     figures = [
@@ -64,4 +64,4 @@ def _on_request(model: ModelIdentity, finding: Finding, method: Method) -> HeatM
     # Imported here because it loads TensorFlow.
     from breastfusion.explain.saliency import saliency
 
-    return saliency(load_model(model.folder), finding.specimen, method)
+    return saliency(load_model(model.folder), finding.model_input, method)

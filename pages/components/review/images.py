@@ -1,8 +1,9 @@
 """The open case in the viewer."""
 
-from breastfusion.analysis.result import Status
 from breastfusion.analysis.review import Review
-from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.scan import Scan
+from breastfusion.modalities.profile import profile_of
+from breastfusion.records.result import Status
 from pages.components.review.case import OpenCase
 from pages.components.viewer.component import new_edits, viewer
 from pages.components.viewer.pane import Pane
@@ -27,7 +28,7 @@ def show_images(case: OpenCase, review: Review | None, scan: Scan, *, busy: bool
         spacings=scan.spacings,
         findings=findings,
         selected=state.selected if state and findings else None,
-        tiled=bool(state and state.result.modality is Modality.HISTOLOGY and len(findings) > 1),
+        tiled=bool(state and len(findings) > 1 and profile_of(str(state.result.modality)).tiled),
         editable=bool(state and state.result.status is not Status.REFUSED),
         can_undo=bool(review and review.can_undo),
         can_reset=bool(review and review.edited),

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from breastfusion.analysis.result import Result
 from breastfusion.imaging.region import painted
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.records.result import Result
 
 
 def offer_mask(label: str, result: Result, shape: tuple[int, int], stem: str) -> None:

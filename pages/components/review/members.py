@@ -4,8 +4,8 @@ from html import escape
 
 import streamlit as st
 
-from breastfusion.analysis.result import Finding
 from breastfusion.learning.thresholds import Thresholds
+from breastfusion.records.result import Finding
 from pages.components.markup import notice, percent, small
 from pages.components.review.verdict import members_disagree, zones
 

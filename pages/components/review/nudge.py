@@ -3,16 +3,15 @@
 import streamlit as st
 
 from breastfusion.analysis.nudging import NUDGE, nudged_scores
-from breastfusion.analysis.result import Finding, ModelIdentity, Result
 from breastfusion.analysis.review import Review
-from breastfusion.recipes.model import load_model
+from breastfusion.records.result import Finding, ModelIdentity, Result
 from pages.components.markup import notice, percent, small
 from pages.components.progress import awaited
 
 
 def show_nudge(review: Review, result: Result, finding: Finding, model: ModelIdentity) -> None:
     def nudged() -> dict[str, float]:
-        return nudged_scores(load_model(model.folder), result, finding) if model.card() else {}
+        return nudged_scores(result, finding) if model.card() else {}
 
     scores = awaited(review.detail(("nudge", finding), nudged), "Nudging the outline")
     if not scores:

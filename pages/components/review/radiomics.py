@@ -7,14 +7,14 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from breastfusion.analysis.measuring import radiomics_of
-from breastfusion.analysis.result import CROP_PREFIX, Finding, ModelIdentity
 from breastfusion.analysis.review import Review
 from breastfusion.explain.contributions import Contribution, contributions
 from breastfusion.features.radiomics.glossary import describe
+from breastfusion.features.radiomics.regions import radiomics_of
 from breastfusion.imaging.scan import Scan
-from breastfusion.recipes.model import load_model
-from breastfusion.recipes.recipe import TREES
+from breastfusion.models.folder import load_model
+from breastfusion.models.recipe import TREES
+from breastfusion.records.result import CROP_PREFIX, Finding, ModelIdentity
 from pages.components.markup import notice, small, swatch
 from pages.components.progress import awaited
 
@@ -42,7 +42,7 @@ def show_radiomics(review: Review, finding: Finding, model: ModelIdentity, scan:
         st.html(small(f"On the file's own pixels, inside the outline. Lengths are in {lengths}."))
         table = review.detail(("table", finding, scan.spacings), lambda: table_of(values, unit))
         searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
-    if inputs := finding.model_inputs:
+    if inputs := finding.crop_values:
         with st.expander(f"The model's {len(inputs):,} inputs, from its resized crop"):
             table = review.detail(("inputs", finding), lambda: table_of(inputs, "px"))
             searchable(awaited(table, "Listing the values"), file_name="model-inputs.csv")

@@ -4,14 +4,13 @@ import numpy as np
 import streamlit as st
 
 from breastfusion.analysis import illustrations as draw
-from breastfusion.analysis.anatomy import Anatomy, anatomy_of
 from breastfusion.analysis.review import Review, State
-from breastfusion.analysis.size import size_of
 from breastfusion.imaging.region import Box, Origin, painted
-from breastfusion.imaging.scan import Modality, Scan
-from breastfusion.preprocessing.cleaning import clean
-from breastfusion.segmentation.masks import reduced
-from breastfusion.segmentation.nuclei import summarise_nuclei
+from breastfusion.imaging.scan import Scan
+from breastfusion.modalities.histology.nuclei import summarise_nuclei
+from breastfusion.modalities.profile import Anatomy, profile_of
+from breastfusion.preprocessing.morphology import reduced
+from breastfusion.records.size import size_of
 from pages.components.markup import facts, figure, gallery, small, swatch
 from pages.components.progress import awaited
 
@@ -31,8 +30,8 @@ def show_segmentation(review: Review, state: State, scan: Scan) -> None:
     st.subheader("Segmentation", anchor=False)
     modality = state.result.modality
     assert modality is not None
-    found = review.detail("anatomy", lambda: anatomy_of(review.scan, modality))
-    describe = _tissue if modality is Modality.HISTOLOGY else _lesion
+    found = review.detail("anatomy", lambda: profile_of(modality).anatomy(review.scan))
+    describe = _tissue if profile_of(modality).tiled else _lesion
     key = ("segmentation", state.result, state.selected, scan.spacings)
     drawn = review.detail(key, lambda: describe(found.result(), state, scan))
     figures, text = awaited(drawn, "Outlining the anatomy")
@@ -49,16 +48,18 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
     figures = [figure(tinted if area is None else draw.outlined(tinted, area), "Anatomy", keys)]
 
     outlines = painted((each.region for each in result.findings), scan.shape)
-    if result.modality is Modality.MAMMOGRAM and layers:
+    if anatomy.outline and layers:
         picture = draw.outlined(picture, np.any(list(layers.values()), axis=0), draw.ORANGE)
-    key = swatch(f"rgb{draw.ORANGE}", "Breast outline") * (result.modality is Modality.MAMMOGRAM)
+    key = swatch(f"rgb{draw.ORANGE}", anatomy.outline) if anatomy.outline else ""
     key += swatch(f"rgb{draw.CYAN}", "Findings") * bool(finding)
     figures.append(figure(draw.outlined(picture, outlines, draw.CYAN), "Outlines", key))
 
     rows = {"Method": result.segmentation or "", "Findings": str(len(result.findings))}
     if finding:
-        specimen = finding.specimen
-        close = draw.outlined(draw.in_colour(specimen.picture, _SIDE), specimen.cover, draw.CYAN)
+        model_input = finding.model_input
+        close = draw.outlined(
+            draw.in_colour(model_input.picture, _SIDE), model_input.cover, draw.CYAN
+        )
         figures.append(figure(close, "As the model saw it"))
         size = size_of(finding.region, scan.spacing_at(finding.region.box))
         rows |= {
@@ -76,7 +77,10 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
 
 def _tissue(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
     assert anatomy.nuclei is not None
-    rgb, tissue = clean(scan, Modality.HISTOLOGY).picture, anatomy.layers["Tissue"]
+    rgb, tissue = (
+        profile_of(str(state.result.modality)).clean(scan).picture,
+        anatomy.layers["Tissue"],
+    )
     picture, findings = draw.in_colour(scan.grey, _SIDE), state.result.findings
     key = swatch(f"rgb{draw.GREEN}", "Stained tissue")
     figures = [figure(draw.tinted(picture, [(tissue, draw.GREEN)]), "Tissue", key)]

@@ -8,15 +8,15 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from breastfusion.analysis.request import Request
-from breastfusion.analysis.result import Result
+from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.review import Review
 from breastfusion.cards import known_models, read_card, shipped_models
 from breastfusion.errors import ModelError
 from breastfusion.imaging.reading import with_spacing
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
-from breastfusion.learning.outlines import Outline
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.records.result import Result
 from pages.components import unsaved
 from pages.components.access import is_demo
 from pages.components.markup import small
@@ -71,8 +71,8 @@ def as_tested(model: str, outline: str) -> dict[str, Any]:
     return {
         "modality": modality,
         f"model-{modality}": model,
-        "supplied": outline == Outline.SUPPLIED,
-        "crop": outline == Outline.CROP,
+        "supplied": outline == RoiSource.SUPPLIED,
+        "crop": outline == RoiSource.CROP,
     }
 
 

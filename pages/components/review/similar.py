@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from breastfusion.analysis import illustrations as draw
-from breastfusion.analysis.result import Finding, Result
 from breastfusion.analysis.review import Review
 from breastfusion.datasets.case import Case
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.scan import Modality
+from breastfusion.records.result import Finding, Result
 from pages.components.markup import figure, gallery, notice, small
 from pages.components.progress import awaited
 from pages.components.review.case import current_case
 from pages.components.review.opening import listed_cases
 
 if TYPE_CHECKING:
-    from breastfusion.review.similar import Atlas
+    from breastfusion.analysis.similar import SimilarCases
 
 _SIDE = 224
 _NOTE = (
@@ -39,26 +39,28 @@ def show_similar(review: Review, result: Result, finding: Finding) -> None:
     label = f"Search the {len(cases):,} images of your folder. The first search takes minutes"
     if not st.toggle(label, key="similar", persist_state="session"):
         return
-    atlas, slot = _atlas(hash(cases), cases, modality), st.empty()
-    while not wait([atlas.work], timeout=0.5).done:
-        slot.progress(atlas.done / atlas.total, f"Measuring: {atlas.done:,} of {atlas.total:,}")
+    library, slot = _library(hash(cases), cases, modality), st.empty()
+    while not wait([library.work], timeout=0.5).done:
+        slot.progress(
+            library.done / library.total, f"Measuring: {library.done:,} of {library.total:,}"
+        )
     slot.empty()
     listed = opened.listed if opened else None
     work = review.detail(
-        (atlas, finding), lambda: atlas.nearest(scan, finding.region, listed=listed)
+        (library, finding), lambda: library.nearest(scan, finding.region, listed=listed)
     )
     try:
         found = awaited(work, "Searching")
     except BreastFusionError as error:
         st.html(notice(str(error), strong=True))
         return
-    figures = [figure(draw.in_colour(finding.specimen.picture, _SIDE), "This finding")]
+    figures = [figure(draw.in_colour(finding.model_input.picture, _SIDE), "This finding")]
     for name, neighbours in found.items():
         for each in neighbours:
             caption = (
                 f"<span>{escape(each.case.name)}</span><span>likeness {each.likeness:.2f}</span>"
             )
-            picture = draw.in_colour(each.specimen.picture, _SIDE)
+            picture = draw.in_colour(each.model_input.picture, _SIDE)
             figures.append(figure(picture, name.capitalize(), caption))
     st.html(gallery(figures) + small(_NOTE))
 
@@ -72,9 +74,9 @@ def _cases(modality: Modality) -> tuple[Case, ...]:
         return ()
 
 
-@st.cache_resource(show_spinner=False, max_entries=3, on_release=lambda atlas: atlas.close())
-def _atlas(key: int, _cases: tuple[Case, ...], modality: Modality) -> "Atlas":
+@st.cache_resource(show_spinner=False, max_entries=3, on_release=lambda library: library.close())
+def _library(key: int, _cases: tuple[Case, ...], modality: Modality) -> "SimilarCases":
     # Imported here because it loads TensorFlow.
-    from breastfusion.review.similar import Atlas
+    from breastfusion.analysis.similar import SimilarCases
 
-    return Atlas(_cases, modality)
+    return SimilarCases(_cases, modality)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from breastfusion.analysis.illustrations import in_colour
 from breastfusion.analysis.review import Review, State
-from breastfusion.preprocessing.cleaning import clean
+from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.step import Step
 from pages.components.markup import figure, gallery, parameters
 from pages.components.progress import awaited
@@ -23,11 +23,11 @@ def _steps(state: State) -> str:
     result, scan = state.result, state.result.scan
     assert scan is not None and result.modality is not None
     read = Step("As read", scan.pixels, {"size": f"{scan.shape[1]} × {scan.shape[0]} px"})
-    cleaning = clean(scan, result.modality).steps
+    cleaning = profile_of(result.modality).clean(scan).steps
     groups: dict[str, Sequence[Step]] = {
         "Whole image": (read, *cleaning),
         "For the search": result.segmentation_steps,
-        "For the score": state.finding.specimen.steps[len(cleaning) :] if state.finding else (),
+        "For the score": state.finding.model_input.steps[len(cleaning) :] if state.finding else (),
     }
     numbers = count(1)
     parts = [

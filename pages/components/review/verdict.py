@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from breastfusion.analysis.result import Finding, Result, Status
 from breastfusion.analysis.review import State
-from breastfusion.analysis.size import size_of
 from breastfusion.errors import ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.thresholds import Suspicion, Thresholds
-from breastfusion.review import wording
-from breastfusion.review.evidence import at_own_prevalence, calibration_mix, meaning_of
+from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.size import size_of
+from breastfusion.reporting import wording
+from breastfusion.reporting.evidence import at_own_prevalence, calibration_mix, meaning_of
 from pages.components.markup import estimate, facts, notice, percent, small
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import streamlit as st
 from streamlit import runtime
 
-from breastfusion.analysis.result import Finding
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.records.result import Finding
 from pages.components.markup import percent
 from pages.components.viewer.pixels import pixels_of, window_data
 

@@ -8,14 +8,14 @@ import streamlit as st
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
-from breastfusion.review.gathering import Gathered, gather_place
-from breastfusion.review.intake import Receipt, take_in
-from breastfusion.review.uploads import gather_uploads
+from breastfusion.worklist.gathering import Gathered, gather_place
+from breastfusion.worklist.intake import Receipt, take_in
+from breastfusion.worklist.uploads import gather_uploads
 from pages.components.access import check_place
 from pages.components.markup import notice, small
 from pages.components.uploads import uploader
 from pages.components.worklist import words
-from pages.components.worklist.shared import my_listing, shared_analyst, shared_store
+from pages.components.worklist.shared import my_listing, shared_store, shared_worker
 
 _NAMED = 50
 
@@ -106,7 +106,7 @@ def _add() -> None:
         shared_store(),
         blind=state["worklist-blind"],
         modality=state["worklist-modality"],
-        on_added=shared_analyst().wake,
+        on_added=shared_worker().wake,
     )
     try:
         gathered = _gathered(chosen, place)

@@ -5,8 +5,8 @@ from html import escape
 
 import streamlit as st
 
-from breastfusion.review.assessments import BI_RADS, DIAGNOSES, TRUTHS
-from breastfusion.review.listing import Entry, RecordedCall
+from breastfusion.records.calls import BI_RADS, DIAGNOSES, TRUTHS
+from breastfusion.worklist.listing import Entry, RecordedCall
 from pages.components.markup import notice, small
 from pages.components.reader import current_reader
 from pages.components.worklist.shared import problem_kept, shared_store

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from breastfusion.review.export import csv_of, excel_of, table_of
-from breastfusion.review.listing import Listing, View
+from breastfusion.worklist.export import csv_of, excel_of, table_of
+from breastfusion.worklist.listing import Listing, View
 from pages.components.markup import small
 from pages.components.review.settings import own_prevalences
 

@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from breastfusion.review.listing import Listing, Order, View
+from breastfusion.worklist.listing import Listing, Order, View
 from pages.components.worklist.words import ANSWERS, STATUSES
 
 _GAPS = {0.0: "Any", 0.2: "20 points or more", 0.4: "40 points or more", 0.6: "60 points or more"}

@@ -1,4 +1,4 @@
-"""The one store and its analyst, for every tab of the process."""
+"""The one store and its worker, for every tab of the process."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,10 +7,10 @@ from pathlib import Path
 import streamlit as st
 
 from breastfusion.errors import BreastFusionError
-from breastfusion.review.background import Analyst
-from breastfusion.review.errors import StoreError
-from breastfusion.review.listing import Listing
-from breastfusion.review.store import Store, store_folder
+from breastfusion.worklist.errors import StoreError
+from breastfusion.worklist.listing import Listing
+from breastfusion.worklist.store import Store, store_folder
+from breastfusion.worklist.worker import WorklistWorker
 from pages.components.access import is_demo
 from pages.components.markup import notice
 from pages.components.reader import current_reader
@@ -22,7 +22,7 @@ def shared_store() -> Store:
     return _shared()[0]
 
 
-def shared_analyst() -> Analyst:
+def shared_worker() -> WorklistWorker:
     return _shared()[1]
 
 
@@ -44,16 +44,16 @@ def show_problem() -> None:
         st.html(notice(problem, strong=True))
 
 
-def _shared() -> tuple[Store, Analyst]:
+def _shared() -> tuple[Store, WorklistWorker]:
     if is_demo():
         raise StoreError("The demo has no worklist.")
     return _opened(store_folder())
 
 
 @st.cache_resource(show_spinner=False)
-def _opened(folder: Path) -> tuple[Store, Analyst]:
+def _opened(folder: Path) -> tuple[Store, WorklistWorker]:
     store = Store(folder)
-    analyst = Analyst(store)
+    worker = WorklistWorker(store)
     # For what an earlier process left waiting.
-    analyst.wake()
-    return store, analyst
+    worker.wake()
+    return store, worker

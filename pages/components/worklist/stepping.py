@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from breastfusion.review.listing import Order, View
+from breastfusion.worklist.listing import Order, View
 from pages.components.markup import small
 from pages.components.reader import current_reader
 from pages.components.review.case import ask_for_stored

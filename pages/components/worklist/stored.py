@@ -8,11 +8,11 @@ from breastfusion.analysis.review import Review
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.imaging.scan import Scan
-from breastfusion.review.errors import ConflictError
-from breastfusion.review.listing import Entry, Order, View
-from breastfusion.review.new_case import NewCase, Settings
-from breastfusion.review.private_files import opener_of
-from breastfusion.review.sitting import Sitting
+from breastfusion.worklist.errors import ConflictError
+from breastfusion.worklist.listing import Entry, Order, View
+from breastfusion.worklist.new_case import NewCase, Settings
+from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.session import StoredCaseSession
 from pages.components.markup import notice, working
 from pages.components.reader import ask_for_reader
 from pages.components.review import settings
@@ -28,8 +28,8 @@ from pages.components.worklist.calling import show_call_form, show_truth
 from pages.components.worklist.shared import (
     my_listing,
     problem_kept,
-    shared_analyst,
     shared_store,
+    shared_worker,
     show_problem,
 )
 from pages.components.worklist.stepping import show_stepping
@@ -42,9 +42,11 @@ _HIDDEN = (
 )
 
 
-def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | None, Scan]:
+def stored_controls(
+    case: OpenCase, session: StoredCaseSession
+) -> tuple[Entry, Review | None, Scan]:
     """The sidebar. There is no review while the case waits, has failed, or is hidden from her."""
-    entry = my_listing().entry(sitting.record.number)
+    entry = my_listing().entry(session.record.number)
     case.label = " · ".join(filter(None, (f"Case {entry.number}", entry.name)))
     case.caution = entry.caution
     show_stepping(entry.number)
@@ -57,7 +59,7 @@ def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | N
         if not entry.concealed:
             show_truth(entry)
     try:
-        scan = settings.scaled(case, sitting.scan)
+        scan = settings.scaled(case, session.scan)
         earlier_image(case)
     finally:
         with st.container(horizontal=True):
@@ -68,11 +70,11 @@ def stored_controls(case: OpenCase, sitting: Sitting) -> tuple[Entry, Review | N
                     type="tertiary",
                     help="Analysed afresh, with any model. The stored case stays as it is.",
                     on_click=_open_copy,
-                    args=(case, sitting, entry),
+                    args=(case, session, entry),
                 )
-    review = sitting.review(entry)
+    review = session.review(entry)
     try:
-        sitting.rescale(() if scan is sitting.scan else scan.spacings)
+        session.rescale(() if scan is session.scan else scan.spacings)
     except ConflictError as error:
         st.html(notice(str(error), strong=True))
         _offer_saved(entry.number, "scale")
@@ -87,20 +89,20 @@ def show_unanswered(entry: Entry) -> None:
         st.html(notice(entry.reason or "", strong=True))
         st.button("Try again", on_click=analyse_again, args=(entry.number,))
     elif not show_stop():
-        shared_analyst().wake()
+        shared_worker().wake()
         st.fragment(_wait, run_every=2)(entry.number)
 
 
-def show_if_outdated(sitting: Sitting) -> None:
-    if sitting.is_outdated():
+def show_if_outdated(session: StoredCaseSession) -> None:
+    if session.is_outdated():
         st.html(notice("Another tab has saved a newer version of this case."))
-        _offer_saved(sitting.record.number, "outline")
+        _offer_saved(session.record.number, "outline")
 
 
 def analyse_again(number: int, *, force: bool = False) -> None:
     with problem_kept():
         shared_store().analyse_again(number, force=force)
-        shared_analyst().wake()
+        shared_worker().wake()
     ask_for_stored(number)
 
 
@@ -133,9 +135,9 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
         ask_for_stored(number, saved=True)
 
 
-def _open_copy(case: OpenCase, sitting: Sitting, entry: Entry) -> None:
+def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None:
     """With its supplied outline, edits and scale, and with only what she may see of it."""
-    record, review = sitting.record, sitting.review(entry)
+    record, review = session.record, session.review(entry)
     if review:
         review.work.result()
     stored, name = record.settings, entry.name or case.label
@@ -160,7 +162,7 @@ def _open_copy(case: OpenCase, sitting: Sitting, entry: Entry) -> None:
                 "frame": None if stored.frame is None else stored.frame + 1,
                 "supplied": True,
                 "crop": stored.boxes == "all",
-                **scale_choices(sitting.spacings),
+                **scale_choices(session.spacings),
             },
             caution=entry.caution,
             listed=listed,
@@ -177,7 +179,7 @@ def _offer_saved(number: int, key: str) -> None:
 
 def _wait(number: int) -> None:
     waiting = my_listing().numbers(View(order=Order.ADDED, statuses=("waiting",)))
-    if number not in waiting or shared_analyst().problem:
+    if number not in waiting or shared_worker().problem:
         st.rerun()
     ahead = waiting.index(number)
     words = f"Waiting for {ahead:,} more to be analysed" if ahead else "Analysing"

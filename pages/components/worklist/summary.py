@@ -3,8 +3,8 @@
 import streamlit as st
 
 from breastfusion.imaging.scan import Modality
-from breastfusion.review.listing import Listing, View
-from breastfusion.review.summary import accuracy, agreement, left_out
+from breastfusion.worklist.accuracy import accuracy, agreement, left_out
+from breastfusion.worklist.listing import Listing, View
 from pages.components.charts.figures import show_rows
 from pages.components.markup import notice, small
 from pages.components.worklist import words

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 import streamlit as st
 
-from breastfusion.review.listing import Entry, Listing, View
+from breastfusion.worklist.listing import Entry, Listing, View
 from pages.components.markup import small
 from pages.components.reader import current_reader
 from pages.components.review.case import switch_to_stored

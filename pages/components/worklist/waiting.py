@@ -4,23 +4,23 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from breastfusion.review.listing import Listing
+from breastfusion.worklist.listing import Listing
 from pages.components.markup import notice
 from pages.components.progress import download_progress
-from pages.components.worklist.shared import shared_analyst
+from pages.components.worklist.shared import shared_worker
 
 _EVERY_S = 3
 
 
 def with_progress(listing: Listing, show: Callable[[], None]) -> None:
     """While cases wait, `show` runs again every few seconds, under a progress bar."""
-    analyst = shared_analyst()
-    polling = bool(listing.waiting()) and not analyst.problem
+    worker = shared_worker()
+    polling = bool(listing.waiting()) and not worker.problem
 
     @st.fragment(run_every=_EVERY_S if polling else None)
     def refreshed() -> None:
         waiting = listing.waiting()
-        if polling and (analyst.problem or not waiting):
+        if polling and (worker.problem or not waiting):
             # Only a whole run ends the polling.
             st.rerun()
         with st.container():
@@ -31,11 +31,11 @@ def with_progress(listing: Listing, show: Callable[[], None]) -> None:
 
 
 def show_stop() -> bool:
-    analyst = shared_analyst()
-    if problem := analyst.problem:
+    worker = shared_worker()
+    if problem := worker.problem:
         st.html(notice(f"The analysis has stopped. {problem}", strong=True))
         if st.button("Try again"):
-            analyst.retry()
+            worker.retry()
             st.rerun()
     return bool(problem)
 
@@ -46,7 +46,7 @@ def _progress(waiting: int) -> None:
     if not waiting or show_stop():
         return
     # Another process may have added them, or been killed over them.
-    shared_analyst().wake()
+    shared_worker().wake()
     if download := download_progress():
         st.progress(*download)
     else:

@@ -1,6 +1,6 @@
 """What the worklist calls each status and answer."""
 
-from breastfusion.review.listing import Entry
+from breastfusion.worklist.listing import Entry
 
 STATUSES = {
     "ok": "Scored",

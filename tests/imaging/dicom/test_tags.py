@@ -2,7 +2,7 @@ import pytest
 from pydicom import uid
 from pydicom.sr.codedict import codes
 
-from breastfusion.analysis.tag_checks import objection_in_tags
+from breastfusion.analysis.tag_checks import refusal_in_tags
 from breastfusion.imaging.dicom.tags import one_patient, patients_of
 from breastfusion.imaging.reading import read_scan
 
@@ -147,5 +147,5 @@ def stained(*stains):
     ],
 )
 def test_what_the_tags_say_against_scoring(attributes, expected, dicom, grey):
-    objection = objection_in_tags(read_scan(dicom(grey, **attributes)).tags)
-    assert (objection and objection.name) == expected
+    refusal = refusal_in_tags(read_scan(dicom(grey, **attributes)).tags)
+    assert (refusal and refusal.name) == expected

@@ -15,7 +15,7 @@ from pydicom.multival import MultiValue
 
 from breastfusion.errors import InputError
 from breastfusion.imaging import limits
-from breastfusion.imaging.rationing import rationed
+from breastfusion.imaging.bounded_reader import rationed
 
 PREAMBLE = 128
 MAGIC = b"DICM"

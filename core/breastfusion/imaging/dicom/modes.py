@@ -46,8 +46,8 @@ def has_other_stain(dataset: Dataset) -> bool:
     """Whether stains are listed, and eosin is not among them."""
     stains = [
         item
-        for specimen in items(dataset, "SpecimenDescriptionSequence")
-        for step in items(specimen, "SpecimenPreparationSequence")
+        for model_input in items(dataset, "SpecimenDescriptionSequence")
+        for step in items(model_input, "SpecimenPreparationSequence")
         for item in items(step, "SpecimenPreparationStepContentItemSequence")
         if _code(item, "ConceptNameCodeSequence", "CodeValue") in _USING_SUBSTANCE
     ]

@@ -1,0 +1,284 @@
+"""From Scan to Result: check, find, score, combine. Every analysis comes through here.
+
+TensorFlow is imported only where a network runs, so that no refusal of a file waits for it.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from breastfusion.analysis.roi_selection import Boxes, as_outlined, place
+from breastfusion.analysis.stopwatch import Stopwatch
+from breastfusion.analysis.training_overlap import (
+    learned_nothing,
+    overlap_warning,
+    training_overlap,
+)
+from breastfusion.errors import (
+    ANALYSIS_FAILED,
+    BreastFusionError,
+    InputError,
+    ModelError,
+    failed_import,
+)
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.masks import read_masks
+from breastfusion.imaging.region import Mask, Region
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.source import Source
+from breastfusion.learning.roi_source import roi_source_of
+from breastfusion.modalities.mammography.scale import ASSUMED_HEIGHT_MM
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import Model, default_model, load_model
+from breastfusion.models.recipe import ScoringUnit
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.located import Located
+from breastfusion.records.result import Finding, ModelIdentity, Result, Status
+
+Outcome = TypeVar("Outcome")
+
+_SUBJECTS = {ScoringUnit.PATCHES: "patch", ScoringUnit.IMAGE: "image", ScoringUnit.BREAST: "view"}
+_BLANK = "The image is blank: every pixel has the same value. Export it again."
+_FORCED = "Analysed on request, and the score may mean nothing."
+_EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
+_ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
+_EMPTY_MAP = "The heat map is empty: no part of the finding raised the score."
+_UNSCALED = (
+    "This model works in millimetres and the file gives no pixel size, so the image was taken to "
+    f"be {ASSUMED_HEIGHT_MM} mm high."
+)
+_ANNOTATED = (
+    "Calipers or text are burned into this image. They were painted out before the analysis."
+)
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user says about an image."""
+
+    # Recognised from tags and pixels if not given.
+    modality: Modality | None = None
+    # With neither mask nor boxes, the product finds the lesion. With both, each is analysed.
+    mask: Mask | None = None
+    # "all" says that the image is already a crop of the lesion.
+    boxes: Boxes = ()
+    # A shipped model's name, or a folder. The modality's default if not given.
+    model: str | Path | None = None
+    force: bool = False
+    # For a case of a public set, its patient as "source/patient": the model may know her.
+    public_patient: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedImage:
+    """An image whose findings are placed and cut out, but not yet scored."""
+
+    result: Result
+    # None for an image that is refused.
+    model: Model | None = None
+    inputs: Sequence[tuple[Region, ModelInput]] = ()
+    # Those that were scored before, and stay.
+    known: Sequence[Finding] = ()
+
+
+class Analyzer:
+    """Of one image. `masks` are files, which take the place of `request.mask`.
+
+    It raises `InputError` for an unusable mask or box, and `ModelError` for an unusable model.
+    """
+
+    def __init__(
+        self, scan: Scan, request: Request, *, masks: Sequence[Source] = (), name: str = ""
+    ) -> None:
+        self.scan = scan
+        self.request = replace(request, mask=read_masks(masks, scan)) if masks else request
+        self.name = name
+
+    @classmethod
+    def resuming(cls, result: Result, request: Request) -> "Analyzer":
+        """For other outlines on an image that has its result. It is not checked again."""
+        assert result.scan is not None and result.model is not None and result.modality is not None
+        model = load_model(request.model) if request.model else default_model(result.modality)
+        if model.digest != result.model.digest:
+            raise ModelError(
+                "The model has changed since this image was analysed, and two models' scores "
+                "cannot be mixed. Open the image again."
+            )
+        analyzer = cls(result.scan, request, name=result.image)
+        analyzer.checked = analyzer._admitted(model, result.overruled, 0)
+        return analyzer
+
+    def analyze(self) -> Result:
+        return score([self.find()])[0]
+
+    @cached_property
+    def checked(self) -> PreparedImage:
+        """Which model is to score the image, if any should."""
+        scan, request = self.scan, self.request
+        chosen = load_model(request.model) if request.model else None
+        if chosen and request.modality not in (None, chosen.recipe.modality):
+            raise InputError(
+                f"The model {chosen.card.name} is for {chosen.recipe.modality} images, and this "
+                f"one was given as {request.modality}. Choose another model or modality."
+            )
+        stated = chosen.recipe.modality if chosen else request.modality
+        refused = Result(self.name, Status.REFUSED, _BLANK, scan.warnings, scan=scan)
+        if is_blank(scan):
+            return PreparedImage(replace(refused, modality=stated))
+
+        from breastfusion.analysis.input_check import check_input
+        from breastfusion.analysis.recogniser import shipped_recogniser
+
+        recogniser, watch = shipped_recogniser(), Stopwatch()
+        with watch.running():
+            check = check_input(scan, stated, recogniser)
+        model = chosen or default_model(check.modality)
+        if not check.refusal or request.force:
+            return self._admitted(model, check.refusal, watch.seconds)
+        if check.known:
+            refused = replace(refused, modality=check.modality, model=_identity(model))
+        return PreparedImage(replace(refused, reason=check.refusal, seconds=watch.seconds))
+
+    def find(self, edited: Located | None = None, known: Sequence[Finding] = ()) -> PreparedImage:
+        """`edited` are a reader's outlines, in place of the request's. Those that are among the
+        `known` findings are not cut out again."""
+        result, model, request = self.checked.result, self.checked.model, self.request
+        if model is None:
+            return self.checked
+
+        from breastfusion.analysis.scoring import load_networks
+
+        recipe, watch = model.recipe, Stopwatch()
+        if edited is None:
+            load_networks(model, request.mask, request.boxes)
+        with watch.running():
+            if edited is None:
+                located = place(recipe, self._cleaned, request.mask, request.boxes)
+            else:
+                located = as_outlined(recipe, self._cleaned, edited)
+            kept = {each.region: each for each in known if each.region in located.regions}
+            inputs = [
+                (region, recipe.model_input(self._cleaned, region))
+                for region in located.regions
+                if region not in kept
+            ]
+            outlined = bool(edited or request.mask or request.boxes)
+            overlap = training_overlap(model, self.scan, request.public_patient, outlined=outlined)
+        warnings = (
+            result.overruled and f"{_FORCED} {result.overruled}",
+            learned_nothing(model),
+            overlap_warning(overlap) if overlap else None,
+            *self.scan.warnings,
+            *(request.mask.warnings if request.mask and not edited else ()),
+            *located.warnings,
+            _ANNOTATED if self._cleaned.annotated else None,
+            _UNSCALED if recipe.needs_scale and not self.scan.spacing_at() else None,
+            recipe.caveat_for(model.card),
+        )
+        nothing = _EMPTY_MASK if request.mask else profile_of(recipe.modality).nothing_found
+        result = replace(
+            result,
+            reason=_ALL_REMOVED if edited else located.reason or nothing,
+            warnings=tuple(filter(None, warnings)),
+            segmentation=located.method or "Your outline",
+            segmentation_steps=located.steps,
+            seconds=result.seconds + watch.seconds,
+            training_overlap=overlap,
+        )
+        return PreparedImage(result, model, inputs, list(kept.values()))
+
+    @cached_property
+    def _cleaned(self) -> Cleaned:
+        return profile_of(str(self.checked.result.modality)).clean(self.scan)
+
+    def _admitted(self, model: Model, overruled: str | None, seconds: float) -> PreparedImage:
+        result = Result(
+            self.name,
+            Status.NO_FINDING,
+            overruled=overruled,
+            model=_identity(model),
+            modality=model.recipe.modality,
+            seconds=seconds,
+            scan=self.scan,
+        )
+        return PreparedImage(result, model)
+
+
+def score(batch: Sequence[PreparedImage]) -> list[Result]:
+    """The inputs of all the images that share a model go through its networks together."""
+    results = {image: combine(image, (), 0) for image in batch if not image.inputs}
+    for model in dict.fromkeys(image.model for image in batch if image.inputs):
+        from breastfusion.analysis.scoring import findings_of
+
+        assert model is not None
+        sharing = [image for image in batch if image.model is model and image.inputs]
+        inputs = [
+            (region, roi_source_of(region, image.result.scan.shape), model_input)
+            for image in sharing
+            if image.result.scan
+            for region, model_input in image.inputs
+        ]
+        watch = Stopwatch()
+        with watch.running():
+            findings = iter(findings_of(model, inputs))
+        for image in sharing:
+            own = [next(findings) for _ in image.inputs]
+            results[image] = combine(image, own, watch.seconds * len(own) / len(inputs))
+    return [results[image] for image in batch]
+
+
+def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> Result:
+    """The most suspicious finding answers for the image."""
+    findings = [*image.known, *scored]
+    if not findings:
+        return image.result
+    result = image.result.with_findings(findings)
+    warnings = result.warnings + (_EMPTY_MAP,) * result.findings[0].heat_map.empty
+    if len(findings) > 1 and profile_of(str(result.modality)).tiled:
+        warnings += (
+            f"The image was scored in {len(findings)} tiles and the highest is reported, which "
+            "runs higher than one field would. The others are in the list of findings.",
+        )
+    return replace(result, warnings=warnings, seconds=result.seconds + seconds)
+
+
+def attempt(work: Callable[[], Outcome]) -> Outcome | Result:
+    """A fault of one image is its result. One of the models or the installation is raised."""
+    try:
+        return work()
+    except InputError as error:
+        return Result("", Status.ERROR, str(error))
+    except BreastFusionError:
+        raise
+    except Exception as error:
+        if failure := failed_import(error):
+            raise failure from error
+        _log.exception("An analysis failed.")
+        return Result("", Status.ERROR, ANALYSIS_FAILED)
+
+
+def is_blank(scan: Scan) -> bool:
+    """Such an image is refused whatever is asked."""
+    return float(np.ptp(scan.grey)) == 0
+
+
+def warm_up(modality: Modality) -> None:
+    """Loads and compiles all that a case of this modality needs."""
+    from breastfusion.analysis.recogniser import shipped_recogniser
+    from breastfusion.analysis.scoring import load_networks
+
+    shipped_recogniser()
+    load_networks(default_model(modality), None, ())
+
+
+def _identity(model: Model) -> ModelIdentity:
+    subject = _SUBJECTS.get(model.recipe.scoring_unit)
+    return ModelIdentity(
+        model.card.name, model.digest, model.ensemble.thresholds, model.folder, subject
+    )

@@ -1,0 +1,71 @@
+"""Deciding which modality an image is, and whether it should be scored at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from breastfusion.analysis.recogniser import Recogniser, Recognition, appearance
+from breastfusion.analysis.tag_checks import TAGGED, refusal_in_tags, says_breast
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.profile import profile_of
+from breastfusion.modalities.refusal_reasons import RefusalReason
+from breastfusion.modalities.thumbnail import Thumbnail, thumbnail_of
+
+# A modality that was given is overruled below this chance.
+_IMPLAUSIBLE = 0.2
+# The out-of-distribution (OOD) score allowed to an image whose tags say that it shows a breast.
+_VOUCHED_FOR = 1.1
+# Beyond this OOD score, a rule that fires has found something else: a sunset is not Doppler.
+_NO_BREAST_IMAGE = 1.2
+# These leave the modality a guess, unless the user or the file has named it.
+_FOREIGN = (RefusalReason.UNFAMILIAR, RefusalReason.OTHER_SCANNER, RefusalReason.OTHER_BODY_PART)
+
+
+@dataclass(frozen=True)
+class InputCheck:
+    modality: Modality
+    # Why no model should score it, if there is a reason.
+    refusal: str | None = None
+    # False where the modality is only the least unlikely one.
+    known: bool = True
+
+
+def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> InputCheck:
+    thumbnail = thumbnail_of(scan.pixels)
+    recognition = recogniser.recognise(appearance(thumbnail.grey))
+    tagged, seen = TAGGED.get(scan.tags.modality), recognition.modality
+    modality = stated or tagged or seen
+    refusal = refusal_in_tags(scan.tags)
+    if not refusal and tagged and tagged is not modality:
+        refusal, seen = RefusalReason.WRONG_MODALITY, tagged
+    if not refusal:
+        limit = _VOUCHED_FOR if says_breast(scan.tags) else 1
+        refusal = next(refusals_in_pixels(thumbnail, recognition, modality, limit), None)
+    if not refusal:
+        return InputCheck(modality)
+    words = {
+        "tagged": scan.tags.modality,
+        "seen": profile_of(seen).name,
+        "given": profile_of(modality).name,
+    }
+    known = bool(stated or tagged) or refusal not in _FOREIGN
+    return InputCheck(modality, refusal.value.format(**words), known)
+
+
+def refusals_in_pixels(
+    thumbnail: Thumbnail, recognition: Recognition, modality: Modality, limit: float = 1
+) -> Iterator[RefusalReason]:
+    """All that speaks against scoring it as this modality, the best explanation first."""
+    ood_score = dict(recognition.ood_score)
+    if thumbnail.colour is None:
+        # In grey, any fine texture resembles a section.
+        ood_score |= {each: np.inf for each in Modality if profile_of(each).tiled}
+    if recognition.chances[modality] < _IMPLAUSIBLE:
+        like_another = ood_score[recognition.modality] <= 1
+        yield RefusalReason.WRONG_MODALITY if like_another else RefusalReason.UNFAMILIAR
+    if ood_score[modality] > _NO_BREAST_IMAGE:
+        yield RefusalReason.UNFAMILIAR
+    yield from profile_of(modality).refusals(thumbnail)
+    if ood_score[modality] > limit:
+        yield RefusalReason.UNFAMILIAR

@@ -1,0 +1,55 @@
+"""From model inputs to findings. Importing this loads TensorFlow."""
+
+from collections.abc import Sequence
+
+from breastfusion.analysis.roi_selection import Boxes, load_placing
+from breastfusion.explain.gradcam import gradcam
+from breastfusion.features import extraction
+from breastfusion.features.measurements import Measurements
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.region import Mask, Region
+from breastfusion.learning.ensemble import ENSEMBLE
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.models.folder import Model
+from breastfusion.records.result import Finding
+
+
+def findings_of(
+    model: Model, inputs: Sequence[tuple[Region, RoiSource, ModelInput]]
+) -> list[Finding]:
+    """They go through the model's networks together."""
+    recipe = model.recipe
+    model_inputs = [model_input for _, _, model_input in inputs]
+    measured = extraction.measure(model_inputs, recipe.extractors, radiomics=recipe.radiomics)
+    return [_finding(model, *each, own) for each, own in zip(inputs, measured, strict=True)]
+
+
+def load_networks(model: Model, mask: Mask | None, boxes: Boxes) -> None:
+    """Loads and compiles all that finding and scoring with those outlines will need."""
+    load_placing(model.recipe, mask, boxes)
+    extraction.warm_up(model.recipe.extractors)
+
+
+def _finding(
+    model: Model,
+    region: Region,
+    outline: RoiSource,
+    model_input: ModelInput,
+    measured: Measurements,
+) -> Finding:
+    ensemble, table = model.ensemble, model.table([measured])
+    scores = ensemble.predict(table, outline)
+    classes = ensemble.class_probabilities(table, scores[ENSEMBLE])
+    members = {name: float(each[0]) for name, each in scores.items()}
+    score = members.pop(ENSEMBLE)
+    malignancy = ensemble.classes.malignancy
+    return Finding(
+        region,
+        model_input,
+        score if malignancy else None,
+        ensemble.thresholds.suspicion(score) if malignancy else None,
+        members,
+        measured.radiomics,
+        gradcam(model, measured, model_input),
+        {name: float(each[0]) for name, each in classes.items()},
+    )

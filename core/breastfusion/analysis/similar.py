@@ -1,0 +1,128 @@
+"""The confirmed cases in a user's folder that look most like a finding."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.analysis.roi_selection import place
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.errors import InputError
+from breastfusion.features.extraction import measure, measure_resumably
+from breastfusion.features.measurements import Measurements
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.dicom.tags import one_patient
+from breastfusion.imaging.fingerprint import fingerprint, matches
+from breastfusion.imaging.region import Region
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import default_model
+
+LABELS = ("benign", "malignant")
+_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    case: Case
+    fingerprint: str
+    patient_key: str
+    # Both are None for a case that only helps to recognise its patient.
+    region: Region | None
+    vector: NDArray[np.float32] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbour:
+    case: Case
+    model_input: ModelInput
+    # The cosine of the two findings' standardised deep features.
+    likeness: float
+
+
+class SimilarCases:
+    """Starts measuring the cases at once, in the background. A second time, they are cached."""
+
+    def __init__(self, cases: Sequence[Case], modality: Modality) -> None:
+        self.total, self.done = len(cases), 0
+        self._recipe = default_model(modality).recipe
+        self._known: list[Known] = []
+        self._closed = threading.Event()
+        self.work: Future[None] = ThreadPoolExecutor(1, "atlas").submit(self._learn, cases)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def nearest(
+        self, scan: Scan, region: Region, *, listed: Case | None = None
+    ) -> dict[str, list[Neighbour]]:
+        """For each label, of a few other patients. `listed` is the scan's own entry, if any."""
+        self.work.result()
+        own = self._patients_of(scan) | ({patient_of(listed)} if listed else set())
+        others = [k for k in self._known if k.vector is not None and patient_of(k.case) not in own]
+        found: dict[str, dict[str, Neighbour]] = {label: {} for label in LABELS}
+        if len(others) > 1:
+            model_input = self._recipe.model_input(
+                profile_of(self._recipe.modality).clean(scan), region
+            )
+            wanted = _vector(measure([model_input], self._recipe.extractors, radiomics=False)[0])
+            likeness = _cosines(np.array([each.vector for each in others]), wanted)
+            for index in np.argsort(-likeness):
+                case = others[index].case
+                chosen = found[str(case.label)]
+                if len(chosen) < _SHOWN and patient_of(case) not in chosen:
+                    shown = self._model_input(others[index])
+                    chosen[patient_of(case)] = Neighbour(case, shown, float(likeness[index]))
+        return {label: list(chosen.values()) for label, chosen in found.items()}
+
+    def _patients_of(self, scan: Scan) -> set[str]:
+        """Whom the folder files this picture, or its header's patient, under."""
+        key, known = scan.tags.patient_key, self._known
+        copies = matches(fingerprint(scan), [each.fingerprint for each in known]) if known else []
+        same = [known[index] for index in copies] + [
+            k for k in known if key and one_patient(k.patient_key, key)
+        ]
+        return {patient_of(each.case) for each in same}
+
+    def _model_input(self, known: Known) -> ModelInput:
+        image = profile_of(self._recipe.modality).clean(load_scan(known.case))
+        return self._recipe.model_input(image, known.region)
+
+    def _learn(self, cases: Sequence[Case]) -> None:
+        for case in cases:
+            # Python waits for this thread before it exits.
+            if self._closed.is_set() or not threading.main_thread().is_alive():
+                return
+            try:
+                self._known.append(self._learned(case))
+            except InputError:
+                continue
+            finally:
+                self.done += 1
+
+    def _learned(self, case: Case) -> Known:
+        scan, recipe = load_scan(case), self._recipe
+        region = vector = None
+        if case.label in LABELS and case.curated:
+            image = profile_of(recipe.modality).clean(scan)
+            for region in place(recipe, image, load_mask(case, scan), case.boxes).regions[:1]:
+                model_inputs = [recipe.model_input(image, region)]
+                vector = _vector(
+                    measure_resumably(model_inputs, recipe.extractors, radiomics=False)[0]
+                )
+        return Known(case, fingerprint(scan), scan.tags.patient_key, region, vector)
+
+
+def _vector(measured: Measurements) -> NDArray[np.float32]:
+    return np.concatenate([block for _, block in sorted(measured.blocks.items())], dtype=np.float32)
+
+
+def _cosines(known: NDArray[np.float32], wanted: NDArray[np.float32]) -> NDArray[np.float32]:
+    vectors = (np.vstack([known, wanted]) - known.mean(axis=0)) / (known.std(axis=0) + 1e-6)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    return vectors[:-1] @ vectors[-1]

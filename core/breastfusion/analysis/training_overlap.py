@@ -1,0 +1,100 @@
+"""What a model's own records say: that it learned from an image, or learned nothing."""
+
+import csv
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import logit
+
+from breastfusion.cards import FINGERPRINTS, PREDICTIONS, damaged
+from breastfusion.imaging.fingerprint import fingerprint, matches
+from breastfusion.imaging.scan import Scan
+from breastfusion.learning.ensemble import ENSEMBLE
+from breastfusion.models.folder import Model
+from breastfusion.records.result import Status, TrainingOverlap
+
+SEEN = "This image was in the model's training data, so its score proves nothing."
+_PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
+_NO_SKILL = (
+    "This model gives nearly every image the same score, because it did little better than chance "
+    "on the patients that calibrated it. Its answer means nothing."
+)
+# In log-odds, between the 5th and the 95th percentile of the held-out scores.
+_LEAST_SPREAD = 0.5
+
+
+def training_overlap(
+    model: Model, scan: Scan, public_patient: str | None, *, outlined: bool
+) -> TrainingOverlap | None:
+    """A recompressed, resized or mirrored copy counts too."""
+    cases, fingerprints = _learned(model)
+    if not cases or not (found := matches(fingerprint(scan), fingerprints)):
+        known = public_patient and public_patient in _patients(model)
+        return TrainingOverlap(same_image=False) if known else None
+    stored = _held_out(model).get(cases[found[0]], {})
+    wanted = "supplied" if outlined else "automatic"
+    outline = wanted if wanted in stored else next(iter(stored), None)
+    if outline is None:
+        return TrainingOverlap(same_image=True)
+    score, answer = stored[outline]
+    if answer == "no finding":
+        return TrainingOverlap(True, Status.NO_FINDING, None, outline)
+    return TrainingOverlap(True, answer or None, score, outline)
+
+
+def overlap_warning(overlap: TrainingOverlap) -> str:
+    outline, score = overlap.held_out_outline, overlap.held_out_probability
+    if outline is None:
+        return SEEN if overlap.same_image else _PATIENT_SEEN
+    outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
+    given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
+    return f"{SEEN} Held out in cross-validation{given or ','} {outcome}."
+
+
+@lru_cache(maxsize=16)
+def learned_nothing(model: Model) -> str | None:
+    """A warning, if calibration has flattened its scores."""
+    stored = (each for outlines in _held_out(model).values() for each in outlines.values())
+    scores = [score for score, answer in stored if answer != "no finding"]
+    flat = scores and np.ptp(logit(np.percentile(scores, [5, 95]))) < _LEAST_SPREAD
+    return _NO_SKILL if flat else None
+
+
+@lru_cache(maxsize=16)
+def _learned(model: Model) -> tuple[list[str], list[str]]:
+    path = model.folder / FINGERPRINTS
+    try:
+        known = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise damaged(model.folder, FINGERPRINTS) from error
+    return list(known), list(known.values())
+
+
+@lru_cache(maxsize=16)
+def _patients(model: Model) -> set[str]:
+    with _predictions(model) as rows:
+        return {f"{r['source']}/{r['patient']}" for r in rows if r["split"] == "cross-validation"}
+
+
+@lru_cache(maxsize=16)
+def _held_out(model: Model) -> dict[str, dict[str, tuple[float, str]]]:
+    """By case and outline, the score and the answer."""
+    scores: dict[str, dict[str, tuple[float, str]]] = {}
+    with _predictions(model) as rows:
+        for row in rows:
+            if row["outline"] != "false mark":
+                own = scores.setdefault(f"{row['source']}/{row['case']}", {})
+                own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
+    return scores
+
+
+@contextmanager
+def _predictions(model: Model) -> Iterator[csv.DictReader]:
+    try:
+        with (model.folder / PREDICTIONS).open(encoding="utf-8", newline="") as file:
+            yield csv.DictReader(file)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(model.folder, PREDICTIONS) from error

@@ -1,1 +1,0 @@
-"""Working through many cases: in batches, resumably, here or on a cluster."""

@@ -1,0 +1,45 @@
+"""Finding stained tissue, and dividing it into tiles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from breastfusion.errors import RegionTooSmallError
+from breastfusion.imaging.region import Box, Origin, Region, painted
+from breastfusion.modalities.histology.tiles import tile
+from breastfusion.modalities.histology.tissue import find_tissue
+from breastfusion.modalities.locating import require_measurable
+from breastfusion.modalities.profile import Check
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.located import Located
+
+
+class HistologyFinder:
+    def find(self, image: Cleaned, has_tissue: Check) -> Located:
+        tiles = tile(find_tissue(image.picture), Box.whole(image.picture.shape), Origin.AUTOMATIC)
+        return Located(list(filter(has_tissue, tiles)), "Tissue found by its stain")
+
+    def in_box(self, image: Cleaned, box: Box) -> Located:
+        tissue = find_tissue(image.picture[box.slices])
+        # An even stain, or a box of a few cells, can show too little structure to be found.
+        tiles = tile(tissue, box, Origin.BOX) or tile(np.ones_like(tissue), box, Origin.BOX)
+        return Located(tiles, "Tissue in your box")
+
+    def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located:
+        """Pieces of tissue, or nuclei, are parts of one field and not findings of their own."""
+        corners = np.array([region.box for region in regions])
+        area = Box(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist())
+        tissue = painted(regions, (area.y1, area.x1))[area.slices]
+        require_measurable(area)
+        if not (tiles := tile(tissue, area, Origin.MASK)):
+            raise RegionTooSmallError(
+                f"The mask marks {tissue.sum()} scattered pixels, too few to measure. "
+                "Mark an area of tissue."
+            )
+        return Located(list(filter(has_tissue, tiles)), "Your outline")
+
+    def load(self, *, searching: bool, boxes: bool) -> None:
+        """It runs no network."""
+
+
+FINDER = HistologyFinder()

@@ -1,0 +1,42 @@
+"""H&E sections."""
+
+import numpy as np
+
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.histology.checks import refusals, tissue_check
+from breastfusion.modalities.histology.nuclei import find_nuclei
+from breastfusion.modalities.histology.tissue import find_tissue
+from breastfusion.modalities.profile import Anatomy, Profile
+from breastfusion.preprocessing.cleaning import Cleaned
+
+
+def clean(scan: Scan) -> Cleaned:
+    rgb = scan.pixels if scan.pixels.ndim == 3 else np.dstack([scan.pixels] * 3)
+    if scan.valid is not None:
+        # What was not scanned is glass, not black tissue.
+        rgb = np.where(scan.valid[..., None], rgb, np.float32(1))
+    return Cleaned(rgb, None, scan=scan)
+
+
+def anatomy(scan: Scan) -> Anatomy:
+    picture = clean(scan).picture
+    nuclei = find_nuclei(picture)
+    return Anatomy({"Tissue": find_tissue(picture), "Nuclei": nuclei > 0}, nuclei=nuclei)
+
+
+PROFILE = Profile(
+    modality=Modality.HISTOLOGY,
+    name="an H&E image",
+    subject="tissue",
+    noun="Tile",
+    nothing_found="No stained tissue was found, so nothing was assessed.",
+    no_tissue="It lies on bare glass or outside the section. Mark stained tissue.",
+    dicom_modalities=("SM", "GM"),
+    procedure="LightMicroscopy",
+    finding_type="Tissue",
+    tiled=True,
+    clean=clean,
+    refusals=refusals,
+    tissue_check=tissue_check,
+    anatomy=anatomy,
+)

@@ -1,0 +1,27 @@
+"""Stained tissue, apart from glass."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.morphology import remove_small_holes, remove_small_objects
+
+from breastfusion.modalities.histology.stains import glass_colour, optical_density
+from breastfusion.preprocessing.morphology import disc, enlarged, reduced
+
+_WORKING_SIDE = 1024
+_LEAST_DENSITY = 0.08
+_LEAST_GRAIN = 0.008
+
+
+def find_tissue(rgb: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Darker than this image's own glass, and with structure, which a tint or vignette lacks."""
+    small = reduced(rgb, _WORKING_SIDE)
+    # Both stains absorb green.
+    density = np.ascontiguousarray(optical_density(small, glass_colour(small))[..., 1])
+    fine, coarse = (cv2.GaussianBlur(density, (0, 0), sigma) for sigma in (1.5, 6))
+    grain = cv2.blur(np.abs(fine - coarse), (25, 25))
+    stained = (fine > _LEAST_DENSITY) & (grain > _LEAST_GRAIN)
+    closed = cv2.morphologyEx(stained.astype(np.uint8), cv2.MORPH_CLOSE, disc(2)) > 0
+    speck = min(150, closed.size // 50)
+    tissue = remove_small_holes(remove_small_objects(closed, max_size=speck), max_size=speck)
+    return enlarged(tissue, rgb.shape)

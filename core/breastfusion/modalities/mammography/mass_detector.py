@@ -1,0 +1,94 @@
+"""Marking masses in a mammogram with a centre-point detector on frozen DINOv2 tokens."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.special import expit
+
+from breastfusion.imaging.region import Box
+from breastfusion.modalities.mammography.breast import Breast
+from breastfusion.modalities.view import View
+from breastfusion.networks import decoders, dinov2
+from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.preprocessing.intensity import equalise, stretch
+from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.step import Step
+
+SHAPE = (616, 364)
+BLOCKS = (4, 7, 10)
+GRID = (SHAPE[0] // dinov2.PATCH, SHAPE[1] // dinov2.PATCH)
+MAP_SHAPE = (GRID[0] * decoders.DETECTOR_SCALE, GRID[1] * decoders.DETECTOR_SCALE)
+# Sizes are predicted as the logarithm of their ratio to this many cells of the map.
+USUAL_SIZE = 7.0
+MAX_MARKS = 3
+
+
+class Mark(NamedTuple):
+    box: Box
+    confidence: float
+
+
+def build_decoder() -> keras.Model:
+    return decoders.detector(GRID, len(BLOCKS) * dinov2.SMALL.width)
+
+
+def view_of(grey: NDArray[np.float32], breast: Breast) -> View:
+    # The muscle stays in: a mass may lie over it, and its edge is not always found right.
+    tissue = breast.mask | breast.pectoral
+    area = Box.around(tissue) if tissue.any() else Box.whole(grey.shape)
+    across = slice(None, None, 1 if breast.chest_on_left else -1)
+    inside = resized(tissue[area.slices], SHAPE)[:, across] > 0.5
+    fitted = Step(
+        "Cut out the breast",
+        resized(grey[area.slices], SHAPE)[:, across] * inside,
+        {"to": f"{SHAPE[1]} × {SHAPE[0]} px", "mirrored": "no" if breast.chest_on_left else "yes"},
+    )
+    stretched = stretch(fitted.picture, inside)
+    steps = (fitted, stretched, equalise(stretched.picture))
+    return View(area, steps, mirrored=not breast.chest_on_left)
+
+
+def encode(picture: NDArray[np.float32]) -> NDArray[np.float16]:
+    return encoder(SHAPE, BLOCKS)(as_rgb(picture)[None])[0][0].astype(np.float16)
+
+
+def detail_of(picture: NDArray[np.float32]) -> NDArray[np.float32]:
+    return 2 * resized(picture, MAP_SHAPE)[..., None] - 1
+
+
+class MassDetector:
+    def __init__(self, fold_decoders: Sequence[keras.Model], threshold: float = 0.0) -> None:
+        self._network = CompiledNetwork(decoders.averaged(fold_decoders))
+        self.threshold = threshold
+
+    def warm_up(self) -> None:
+        encoder(SHAPE, BLOCKS).warm_up()
+        self._network.warm_up()
+
+    def find(self, view: View, tokens: NDArray[np.float16]) -> list[Mark]:
+        return [mark for mark in self.candidates(view, tokens) if mark.confidence >= self.threshold]
+
+    def candidates(self, view: View, tokens: NDArray[np.float16]) -> list[Mark]:
+        """The likeliest separate places, best first, however unlikely they are."""
+        maps = self._network(tokens[None], detail_of(view.picture)[None])[0][0]
+        logits = ndimage.gaussian_filter(maps[..., 0], 0.7)
+        in_breast = resized(view.steps[0].picture, MAP_SHAPE) > 0
+        peaks = np.argwhere((logits == ndimage.maximum_filter(logits, 3)) & in_breast)
+        marks: list[Mark] = []
+        for row, column in sorted(peaks, key=lambda peak: -logits[tuple(peak)]):
+            centre = np.array([column, row]) + 0.5
+            half = USUAL_SIZE * np.exp(maps[row, column, 1:]) / 2
+            box = view.to_source(np.r_[centre - half, centre + half] / (MAP_SHAPE[::-1] * 2))
+            if not any(_same_place(box, mark.box) for mark in marks):
+                marks.append(Mark(box, float(expit(logits[row, column]))))
+            if len(marks) == MAX_MARKS:
+                break
+        return marks
+
+
+def _same_place(one: Box, other: Box) -> bool:
+    return one.contains(*other.centre) or other.contains(*one.centre)

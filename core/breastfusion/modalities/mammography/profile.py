@@ -1,0 +1,57 @@
+"""Mammograms."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.mammography.breast import find_breast
+from breastfusion.modalities.mammography.checks import refusals, tissue_check
+from breastfusion.modalities.mammography.density import find_dense_tissue
+from breastfusion.modalities.profile import Anatomy, Profile
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.preprocessing.morphology import disc, enlarged, reduced
+
+
+def clean(scan: Scan) -> Cleaned:
+    return Cleaned(scan.grey, scan.valid, scan=scan)
+
+
+def anatomy(scan: Scan) -> Anatomy:
+    breast = find_breast(scan.grey)
+    density = find_dense_tissue(scan.grey, breast)
+    layers = {
+        "Non-dense tissue": breast.mask & ~density.dense,
+        "Dense tissue": density.dense,
+        "Pectoral muscle": breast.pectoral,
+    }
+    # A crop has no skin line, and its density would not be the breast's.
+    return Anatomy(layers, "Breast outline", None if breast.mask.all() else density.percent)
+
+
+def imaged_area(scan: Scan) -> NDArray[np.bool_]:
+    breast = find_breast(reduced(scan.grey, 1024))
+    # Grown, so that the skin line stays.
+    body = cv2.dilate((breast.mask | breast.pectoral).astype(np.uint8), disc(8))
+    return enlarged(body > 0, scan.shape)
+
+
+PROFILE = Profile(
+    modality=Modality.MAMMOGRAM,
+    name="a mammogram",
+    subject="mass",
+    noun="Mass",
+    nothing_found="No mass was marked. Some are missed, so this does not rule out cancer.",
+    no_tissue="It lies outside the breast, on air, a label or the border. "
+    "Mark a place in the breast.",
+    dicom_modalities=("MG",),
+    procedure="Mammography",
+    finding_type="Mass",
+    places_marks=True,
+    learns_false_marks=True,
+    clean=clean,
+    refusals=refusals,
+    tissue_check=tissue_check,
+    anatomy=anatomy,
+    imaged_area=imaged_area,
+)

@@ -1,0 +1,105 @@
+"""All that the rest of the library needs to know of a modality. Each package here fills it in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastfusion.imaging.region import Box, Region
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.refusal_reasons import RefusalReason
+from breastfusion.modalities.thumbnail import Thumbnail
+from breastfusion.models.recipe import Recipe
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.located import Located
+
+# Whether a region holds tissue, and not air, a label, a screen, a shadow or glass.
+Check = Callable[[Region], bool]
+
+_PACKAGES = {
+    Modality.MAMMOGRAM: "breastfusion.modalities.mammography",
+    Modality.ULTRASOUND: "breastfusion.modalities.ultrasound",
+    Modality.HISTOLOGY: "breastfusion.modalities.histology",
+}
+
+
+class Finder(Protocol):
+    def find(self, image: Cleaned, has_tissue: Check) -> Located: ...
+
+    def in_box(self, image: Cleaned, box: Box) -> Located: ...
+
+    def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located: ...
+
+    def load(self, *, searching: bool, boxes: bool) -> None:
+        """Loads whichever network that work will run, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """What surrounds the findings. No score depends on it, so it is computed only to be shown."""
+
+    # Masks of the source's size, named for the reader.
+    layers: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    # What the edge of all the layers together is called, if it is worth drawing.
+    outline: str | None = None
+    percent_density: float | None = None
+    # A number for each nucleus, and 0 elsewhere.
+    nuclei: NDArray[np.int32] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    modality: Modality
+
+    # In sentences: "a mammogram", "this mass", "Mass 2".
+    name: str
+    subject: str
+    noun: str
+    nothing_found: str
+    # What lies where a region holds no tissue, and the way out.
+    no_tissue: str
+    # Its values of DICOM's Modality, and the SNOMED keywords of its procedure and its findings.
+    dicom_modalities: tuple[str, ...]
+    procedure: str
+    finding_type: str
+
+    # Its findings are stained fields of one sample, with a diagnosis and no size or side.
+    tiled: bool = False
+    # Its finder places marks to be counted, not outlines to be overlapped.
+    places_marks: bool = False
+    # A mark away from every known lesion is learned as benign.
+    learns_false_marks: bool = False
+
+    clean: Callable[[Scan], Cleaned]
+    # The kinds of this image that no model has learned.
+    refusals: Callable[[Thumbnail], Iterator[RefusalReason]]
+    # From the cleaned picture.
+    tissue_check: Callable[[NDArray[np.float32]], Check]
+    anatomy: Callable[[Scan], Anatomy]
+    # Where the body is imaged, if there is a margin around it that may hold text.
+    imaged_area: Callable[[Scan], NDArray[np.bool_]] | None = None
+    # Calipers and text over the tissue, where it has them.
+    annotations: Callable[[NDArray[np.float32]], NDArray[np.bool_]] | None = None
+
+    # These two are imported when they are asked for, since they load TensorFlow.
+    @property
+    def finder(self) -> Finder:
+        return import_module(f"{_PACKAGES[self.modality]}.finder").FINDER
+
+    @property
+    def recipe(self) -> Recipe:
+        """The default model's."""
+        return import_module(f"{_PACKAGES[self.modality]}.recipe").RECIPE
+
+
+def profile_of(modality: str) -> Profile:
+    return import_module(f"{_PACKAGES[Modality(modality)]}.profile").PROFILE
+
+
+def covers(tissue: NDArray[np.bool_], least: float, region: Region) -> bool:
+    """A wide box around a small breast counts too."""
+    held = np.count_nonzero(tissue[region.box.slices] & region.inside)
+    return bool(held > least * min(np.count_nonzero(region.inside), np.count_nonzero(tissue)))

@@ -1,0 +1,115 @@
+"""Finding and outlining lesions in ultrasound with a U-Net on frozen DINOv2 tokens."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.special import expit
+from skimage.draw import ellipse
+
+from breastfusion.imaging.region import Box, Origin, Region
+from breastfusion.modalities.view import View
+from breastfusion.networks import decoders, dinov2
+from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.preprocessing.intensity import stretch
+from breastfusion.preprocessing.resizing import resize, resized
+
+SIDE = 252
+BLOCKS = (3, 6, 9, 12)
+GRID = SIDE // dinov2.PATCH
+MAP_SIDE = GRID * decoders.UNET_SCALE
+MAX_LESIONS = 4
+
+# Unaided, the network is hesitant at the margins of faint lesions, so the edge lies below a half.
+_EDGE = 0.35
+# A further lesion has to be as clear as a first one usually is, and more than a speck.
+_FURTHER_PROBABILITY = 0.85
+_FURTHER_SHARE = 0.002
+
+
+def build_decoder() -> keras.Model:
+    """An image's mean token holds much of its scanner's look, so the U-Net does not get it."""
+    unet = decoders.unet((GRID, GRID), len(BLOCKS) * dinov2.SMALL.width)
+    tokens, detail = (keras.Input(given.shape[1:], dtype=given.dtype) for given in unet.inputs)
+    exact = keras.ops.cast(tokens, "float32")
+    centred = exact - keras.ops.mean(exact, axis=(1, 2), keepdims=True)
+    return keras.Model([tokens, detail], unet([centred, detail]))
+
+
+def view_of(grey: NDArray[np.float32], area: Box) -> View:
+    smaller = resize(grey[area.slices], SIDE)
+    return View(area, (smaller, stretch(smaller.picture)))
+
+
+def encode(picture: NDArray[np.float32]) -> NDArray[np.float16]:
+    return encoder((SIDE, SIDE), BLOCKS)(as_rgb(picture)[None])[0][0].astype(np.float16)
+
+
+def detail_of(
+    picture: NDArray[np.float32], hint: NDArray[np.float64] | None
+) -> NDArray[np.float32]:
+    """The decoder's second input: the picture, and the box (in fractions) if there is one."""
+    covered = np.zeros((MAP_SIDE, MAP_SIDE))
+    if hint is not None:
+        x0, y0, x1, y1 = hint * MAP_SIDE
+        cells = np.arange(MAP_SIDE)
+        across = np.minimum(cells + 1, x1) - np.maximum(cells, x0)
+        down = np.minimum(cells + 1, y1) - np.maximum(cells, y0)
+        covered = np.outer(down.clip(0, 1), across.clip(0, 1))
+    return np.dstack([2 * resized(picture, covered.shape) - 1, 2 * covered]).astype(np.float32)
+
+
+class LesionUNet:
+    def __init__(self, fold_decoders: Sequence[keras.Model], threshold: float = 0.0) -> None:
+        self._network = CompiledNetwork(decoders.averaged(fold_decoders))
+        # An image whose confidence is below this has no finding.
+        self.threshold = threshold
+
+    def warm_up(self) -> None:
+        encoder((SIDE, SIDE), BLOCKS).warm_up()
+        self._network.warm_up()
+
+    def find(self, view: View, tokens: NDArray[np.float16]) -> list[Region]:
+        return [r for r in self.candidates(view, tokens) if (r.confidence or 0) >= self.threshold]
+
+    def candidates(self, view: View, tokens: NDArray[np.float16]) -> list[Region]:
+        """The likeliest lesion, however unlikely it is, then any others that are clear."""
+        probabilities, presence = self._predict(view, tokens, None)
+        labels, count = ndimage.label(probabilities >= min(_EDGE, probabilities.max() / 2))
+        numbers = np.arange(1, count + 1)
+        sizes = np.bincount(labels.ravel())[1:]
+        means = ndimage.mean(probabilities, labels, numbers)
+        first, *others = np.argsort(-(means**4) * np.sqrt(sizes))
+        clear = (means >= _FURTHER_PROBABILITY) & (sizes >= _FURTHER_SHARE * labels.size)
+        return [
+            _placed(labels == numbers[index], view.area, Origin.AUTOMATIC, presence)
+            for index in [first, *(other for other in others if clear[other])][:MAX_LESIONS]
+        ]
+
+    def outline(self, view: View, tokens: NDArray[np.float16], box: Box) -> Region:
+        """The lesion inside a box that lies in the view."""
+        probabilities, _ = self._predict(view, tokens, view.to_fractions(box))
+        labels, _ = ndimage.label(probabilities[box.relative_to(view.area).slices] > 0.5)
+        sizes = np.bincount(labels.ravel(), minlength=2)[1:]
+        inside = labels == sizes.argmax() + 1
+        # The reader says that there is a lesion here, even where the network sees none.
+        if inside.mean() < 0.1:
+            centre = ((box.height - 1) / 2, (box.width - 1) / 2)
+            inside[ellipse(*centre, box.height / 2, box.width / 2, inside.shape)] = True
+        return _placed(inside, box, Origin.BOX, None)
+
+    def _predict(
+        self, view: View, tokens: NDArray[np.float16], hint: NDArray[np.float64] | None
+    ) -> tuple[NDArray[np.float32], float]:
+        logits, presence = self._network(tokens[None], detail_of(view.picture, hint)[None])
+        smooth = cv2.GaussianBlur(logits[0, ..., 0], (0, 0), 0.8)
+        return expit(resized(smooth, (view.area.height, view.area.width))), expit(presence.item())
+
+
+def _placed(mask: NDArray[np.bool_], area: Box, origin: Origin, confidence: float | None) -> Region:
+    box = Box.around(mask)
+    inside = ndimage.binary_fill_holes(mask[box.slices])
+    return Region(box.moved(area.x0, area.y0), inside, origin, confidence)

@@ -1,0 +1,1 @@
+"""A method's recipe, and a trained model's folder."""

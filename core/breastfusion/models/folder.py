@@ -1,0 +1,190 @@
+"""A trained classifier, and its folder."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from breastfusion.cards import (
+    CARD,
+    Card,
+    check_weights,
+    damaged,
+    folder_digest,
+    known_models,
+    models_root,
+    other_backbone,
+    read_card,
+    shipped_models,
+    unreadable,
+)
+from breastfusion.errors import BreastFusionError, ModelError, failed_import
+from breastfusion.features.cache import Arrays
+from breastfusion.features.measurements import RADIOMICS, Measurements
+from breastfusion.imaging.scan import Modality
+from breastfusion.learning.calibration import Platt
+from breastfusion.learning.ensemble import Ensemble
+from breastfusion.learning.thresholds import Thresholds
+from breastfusion.learning.training_set import Classes, Table
+from breastfusion.models.catalogue import find_recipe, with_classes
+from breastfusion.models.recipe import Recipe
+
+_ENSEMBLE_FILE = "ensemble.json"
+_REFERENCE_FILE = "reference.safetensors"
+PERCENTILES = (5, 25, 50, 75, 95)
+
+# For a radiomics value's name and a class, the PERCENTILES of the training data.
+Distributions = Mapping[str, Mapping[str, Sequence[float]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    folder: Path
+    digest: str
+    card: Card
+    recipe: Recipe
+    ensemble: Ensemble
+    radiomics_names: Sequence[str]
+    distributions: Distributions
+
+    def table(self, measurements: Sequence[Measurements]) -> Table:
+        return table_of(measurements, self.radiomics_names)
+
+
+def table_of(measurements: Sequence[Measurements], radiomics_names: Sequence[str]) -> Table:
+    """A radiomics value that could not be measured is NaN."""
+    radiomics = np.array([[each.radiomics[n] for n in radiomics_names] for each in measurements])
+    return {RADIOMICS: np.where(np.isfinite(radiomics), radiomics, np.nan)} | {
+        name: np.stack([each.blocks[name] for each in measurements])
+        for name in measurements[0].blocks
+    }
+
+
+def save_model(
+    folder: Path,
+    recipe: Recipe,
+    ensemble: Ensemble,
+    *,
+    reference: Arrays,
+    radiomics_names: Sequence[str],
+    distributions: Distributions,
+) -> None:
+    for name, member in {**ensemble.members, **ensemble.auxiliary_heads}.items():
+        member.save(folder, name)
+    if reference:
+        save_file(reference, folder / _REFERENCE_FILE)
+    content = {
+        "calibrations": ensemble.calibrations,
+        "by_outline": ensemble.by_outline,
+        "thresholds": ensemble.thresholds,
+        "radiomics_names": radiomics_names,
+        "distributions": distributions,
+        "pretrained_weights": _pretrained_weights(recipe),
+    }
+    (folder / _ENSEMBLE_FILE).write_text(json.dumps(content, default=asdict))
+
+
+def default_model(modality: Modality) -> Model:
+    return load_model(models_root() / modality)
+
+
+def load_model(name_or_folder: str | Path) -> Model:
+    folder = model_folder(name_or_folder)
+    try:
+        return _load(folder, folder_digest(folder))
+    except OSError as error:
+        raise unreadable(folder, error) from error
+
+
+def model_folder(name_or_folder: str | Path) -> Path:
+    """A known model by name, or any model by its folder. A default is named for its modality."""
+    shipped = shipped_models()
+    folder = shipped.get(name_or_folder) if isinstance(name_or_folder, str) else None
+    local = Path(name_or_folder).resolve()
+    if folder and folder != local and (local / CARD).is_file():
+        raise ModelError(
+            f"{name_or_folder} names both a shipped model and a folder here. Write "
+            f"./{name_or_folder} for the folder, or leave the model out for the shipped one."
+        )
+    if not folder and not (local / CARD).is_file():
+        folder = known_models().get(str(name_or_folder))
+    folder = folder or local
+    if not folder.is_dir():
+        known = [name for name, path in shipped.items() if read_card(path).kind == "classifier"]
+        known += [name for name in known_models() if name not in shipped]
+        raise ModelError(
+            f"There is no model named {name_or_folder}, and no such folder. "
+            f"Known: {', '.join(known)}."
+        )
+    # A folder that holds no model is refused here, before all of it is read for a digest.
+    read_card(folder)
+    return folder
+
+
+@lru_cache(maxsize=16)
+def _load(folder: Path, digest: str) -> Model:
+    card = read_card(folder)
+    if card.kind != "classifier":
+        raise ModelError(f"{card.name} is a {card.kind} and gives no verdict. Choose a classifier.")
+    check_weights(folder)
+    try:
+        recipe = find_recipe(card.recipe, Modality(str(card.modality)), card.settings)
+        classes = Classes(tuple(card.classes), tuple(card.positive), recipe.classes.malignancy)
+        recipe = with_classes(recipe, classes)
+        if recipe.learn_reference:
+            recipe = recipe.with_reference(load_file(folder / _REFERENCE_FILE))
+        content = json.loads((folder / _ENSEMBLE_FILE).read_bytes())
+        _require_same_weights(card, recipe, content.get("pretrained_weights", {}))
+        members, auxiliary_heads = (
+            {name: learner.load(folder, name, classes) for name, learner in learners.items()}
+            for learners in (recipe.ensemble_spec.members, recipe.ensemble_spec.auxiliary_heads)
+        )
+        ensemble = Ensemble(
+            members,
+            _platts(content["calibrations"]),
+            Thresholds(**content["thresholds"]),
+            classes,
+            auxiliary_heads,
+            recipe.ensemble_spec.votes,
+            {outline: _platts(own) for outline, own in content.get("by_outline", {}).items()},
+        )
+        names, distributions = content["radiomics_names"], content["distributions"]
+    except BreastFusionError:
+        raise
+    # Each library that reads a file here has errors of its own.
+    except Exception as error:
+        raise _not_loaded(folder, error) from error
+    return Model(folder, digest, card, recipe, ensemble, names, distributions)
+
+
+def _not_loaded(folder: Path, error: Exception) -> BreastFusionError:
+    if isinstance(error, MemoryError):
+        return ModelError(
+            f"There is not enough memory to load the model in {folder}. Close other programs."
+        )
+    return failed_import(error) or damaged(folder, "one of its files")
+
+
+def _platts(lines: Mapping[str, Mapping[str, float]]) -> dict[str, Platt]:
+    return {name: Platt(**line) for name, line in lines.items()}
+
+
+def _pretrained_weights(recipe: Recipe) -> dict[str, str]:
+    return {each.origin: each.weights_digest() for each in recipe.deep_extractors}
+
+
+def _require_same_weights(card: Card, recipe: Recipe, trained_on: Mapping[str, str]) -> None:
+    for origin, digest in _pretrained_weights(recipe).items():
+        if digest and origin not in trained_on:
+            raise ModelError(
+                f"{card.name} was trained by an earlier release, on another backbone than "
+                f"{origin}. Train it again."
+            )
+        recorded = trained_on.get(origin, "")
+        # For DINOv2, the first release recorded the blocks and no checksum.
+        if recorded != (digest.partition(" ")[2] if recorded.startswith("blocks") else digest):
+            raise other_backbone(card, origin)

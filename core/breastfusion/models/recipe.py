@@ -1,0 +1,144 @@
+"""What a method has to say about itself: what it reads, measures and learns, and its card."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from breastfusion.cards import Card, Paper, Variant
+from breastfusion.features.cache import Arrays
+from breastfusion.features.measurements import Extractor
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.region import Region
+from breastfusion.imaging.scan import Modality
+from breastfusion.learning.studies import Study
+from breastfusion.learning.trainer import EnsembleSpec
+from breastfusion.learning.training_set import Classes
+from breastfusion.preprocessing.cleaning import Cleaned
+
+# These load TensorFlow, which reading a card or a stored result must not wait for.
+if TYPE_CHECKING:
+    from breastfusion.features.deep import DeepExtractor
+    from breastfusion.records.located import Located
+
+# The member that gives the SHAP values, and the one that gives the heat map.
+TREES = "radiomics"
+HEAD = "deep"
+
+UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
+BEYOND_CBIS = ("CBIS-DDSM", "The search marks masses only, and not calcifications or distortions.")
+BEYOND_BREAKHIS = ("BreakHis", "The model knows only the kinds of tissue that it was trained on.")
+CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
+
+
+class ScoringUnit(Enum):
+    # Each finding on its own. It learns from supplied outlines and from automatic ones.
+    FINDINGS = auto()
+    # As FINDINGS, but it learns from supplied outlines or crops wherever there are any.
+    LESIONS = auto()
+    # A small patch at each finding. It learns normal tissue from patches of normal images.
+    PATCHES = auto()
+    # The whole image, with all its outlines as one mask.
+    IMAGE = auto()
+    # The whole breast, whatever is outlined.
+    BREAST = auto()
+
+
+class Data(Enum):
+    """What may be so of a training set."""
+
+    FILM = auto()
+    CBIS_MASSES = auto()
+    MIAS = auto()
+    MIAS_AS_JPEG = auto()
+    PUBLIC_ULTRASOUND = auto()
+    WITH_BUSI = auto()
+    NORMALS_OF_BUSI = auto()
+    NO_NORMALS = auto()
+    BREAKHIS = auto()
+    # The part of it, mostly at 100×, that the shipped models learned from.
+    BREAKHIS_SAMPLE = auto()
+
+
+class When(NamedTuple):
+    """A statement that holds only for some training data, and what to say of any other."""
+
+    data: Data
+    text: str
+    otherwise: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperProtocol:
+    """How a paper tested itself. Nothing trained this way is offered for cases."""
+
+    # Of the samples, drawn with no regard to patient. None keeps the split by patient, and
+    # calibrates on the test patients.
+    test_share: float | None
+    # With none, a fine-tuned network stops early on the test samples.
+    validation_share: float = 0.0
+    cross_validated: bool = False
+    augments_first: bool = False
+    # Supplied outlines for every image, and an empty one where the data set gives that.
+    supplied_outlines: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    modality: Modality
+    # The frozen dataclass that it was made from.
+    settings: Any = None
+    scoring_unit: ScoringUnit = ScoringUnit.FINDINGS
+    # Takes the place of the modality's segmenter.
+    search: "Callable[[Cleaned], Located] | None" = None
+    # From a cleaned image and a region, and where there is `learn_reference`, a `reference`.
+    model_input: Callable[..., ModelInput]
+    # What preprocessing learns from the training images, such as a template.
+    learn_reference: Callable[[Iterable[tuple[Cleaned, Region]]], Arrays] | None = None
+    # The augmented copies of a training model input.
+    augment: Callable[[ModelInput, np.random.Generator], list[ModelInput]] | None = None
+    extractors: tuple[Extractor, ...]
+    # Whether a member reads the standard radiomics values.
+    radiomics: bool = True
+    classes: Classes = field(default_factory=Classes)
+    # The class of each label that is not itself one.
+    merged_labels: Mapping[str, str] = field(default_factory=dict)
+    # HEAD, as a member or an auxiliary head, gives the heat map.
+    ensemble_spec: EnsembleSpec
+    excludes_implants: bool = False
+    studies: Mapping[str, Study] = field(default_factory=dict)
+    protocol: PaperProtocol | None = None
+
+    summary: str
+    intended_input: str
+    known_failures: tuple[str | When, ...]
+    # Stands beside every result.
+    caveat: str | None = None
+    # The source that the caveat describes, and what stands there for a model of other data.
+    caveat_beyond: tuple[str, str] | None = None
+    paper: Paper | None = None
+    # The data that the paper's explanation speaks of.
+    explained_on: Data | None = None
+    variants: tuple[Variant, ...] = ()
+
+    @property
+    def deep_extractors(self) -> "list[DeepExtractor]":
+        from breastfusion.features.deep import DeepExtractor
+
+        return [each for each in self.extractors if isinstance(each, DeepExtractor)]
+
+    @property
+    def needs_scale(self) -> bool:
+        return self.scoring_unit in (ScoringUnit.PATCHES, ScoringUnit.BREAST)
+
+    def caveat_for(self, card: Card) -> str | None:
+        if self.caveat_beyond and {each.name for each in card.sources} != {self.caveat_beyond[0]}:
+            return self.caveat_beyond[1]
+        return self.caveat
+
+    def with_reference(self, reference: Arrays) -> "Recipe":
+        return replace(self, model_input=partial(self.model_input, reference=reference))

@@ -1,0 +1,1 @@
+"""The published methods, each with the parts that only it uses."""

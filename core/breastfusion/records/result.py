@@ -1,0 +1,197 @@
+"""What an analysis gives. Pages, the command line and the Python API all show this."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from breastfusion.cards import Card, folder_digest, read_card
+from breastfusion.errors import ModelError
+from breastfusion.features.model_input import ModelInput
+from breastfusion.features.radiomics.regions import radiomics_of
+from breastfusion.imaging.region import Region
+from breastfusion.imaging.scan import Modality, Scan, Spacing
+from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.preprocessing.step import Step
+from breastfusion.records.heat_map import HeatMap
+
+# Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
+CROP_PREFIX = "crop_"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    UNCERTAIN = "uncertain"
+    NO_FINDING = "no_finding"
+    REFUSED = "refused"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    name: str
+    digest: str
+    thresholds: Thresholds
+    folder: Path
+    # What a score is about, for a model that does not score findings: "view", "image".
+    subject: str | None = None
+
+    def card(self) -> Card | None:
+        """None once the folder has changed: a stored result outlives its model, and must not
+        borrow a newer one's figures."""
+        installed = self.folder.is_dir() and folder_digest(self.folder) == self.digest
+        try:
+            return read_card(self.folder) if installed else None
+        except ModelError:
+            # It may also outlive the card's format.
+            return None
+
+
+@dataclass(frozen=True)
+class TrainingOverlap:
+    """The model learned from this image or from its patient, so its score proves nothing."""
+
+    same_image: bool
+    # From the cross-validation, where the image was in it. The answer may be "no_finding".
+    held_out_answer: str | None = None
+    held_out_probability: float | None = None
+    held_out_outline: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A lesion, or in histology a tile of tissue."""
+
+    region: Region
+    model_input: ModelInput = field(repr=False)
+    # Both are None for a model with no malignant class.
+    probability_malignant: float | None
+    suspicion: Suspicion | None
+    members: Mapping[str, float]
+    # Of the resized model input, for the model. Empty if no member reads them.
+    crop_radiomics: Mapping[str, float] = field(repr=False)
+    # Grad-CAM of the deep member.
+    heat_map: HeatMap = field(repr=False)
+    # Over the model's own classes.
+    class_probabilities: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def score(self) -> float:
+        """For ranking: the probability of malignancy or, with no such class, of an abnormality."""
+        if self.probability_malignant is None:
+            return self.class_probabilities["abnormal"]
+        return self.probability_malignant
+
+    @property
+    def crop_values(self) -> dict[str, float]:
+        return {CROP_PREFIX + name: value for name, value in self.crop_radiomics.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    image: str
+    status: Status
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+    # Why the image would have been refused, if it was analysed all the same.
+    overruled: str | None = None
+    model: ModelIdentity | None = None
+    modality: Modality | None = None
+    # Most suspicious first.
+    findings: tuple[Finding, ...] = ()
+    # How the findings were placed, in words, and the steps that the segmenter ran for it.
+    segmentation: str | None = None
+    segmentation_steps: tuple[Step, ...] = field(default=(), repr=False)
+    seconds: float = 0.0
+    scan: Scan | None = field(default=None, repr=False)
+    files: Mapping[str, str] | None = None
+    training_overlap: TrainingOverlap | None = None
+    # The share of cancers among the reader's own findings of this modality, if she gave one.
+    prevalence: float | None = None
+
+    @property
+    def forced(self) -> bool:
+        return self.overruled is not None
+
+    @property
+    def probability_malignant(self) -> float | None:
+        return self.findings[0].probability_malignant if self.findings else None
+
+    @property
+    def suspicion(self) -> Suspicion | None:
+        return self.findings[0].suspicion if self.findings else None
+
+    @property
+    def class_probabilities(self) -> dict[str, float]:
+        return dict(self.findings[0].class_probabilities) if self.findings else {}
+
+    @property
+    def members(self) -> dict[str, float]:
+        return dict(self.findings[0].members) if self.findings else {}
+
+    @cached_property
+    def radiomics(self) -> dict[str, float]:
+        """Of the first finding, on the source's pixels. Measured when first asked for."""
+        if not self.findings or self.scan is None:
+            return {}
+        return radiomics_of(self.scan, self.findings[0].region)
+
+    @property
+    def model_inputs(self) -> dict[str, float]:
+        return self.findings[0].crop_values if self.findings else {}
+
+    @property
+    def spacing(self) -> Spacing | None:
+        """The scale at the first finding."""
+        box = self.findings[0].region.box if self.findings else None
+        return self.scan.spacing_at(box) if self.scan else None
+
+    @property
+    def spacing_mm(self) -> list[float] | None:
+        return [self.spacing.row_mm, self.spacing.column_mm] if self.spacing else None
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Result":
+        """The most suspicious of them decides the status. There has to be at least one."""
+        ranked = tuple(sorted(findings, key=lambda finding: -finding.score))
+        if ranked[0].suspicion is Suspicion.UNCERTAIN:
+            reason = "The probability lies between the two thresholds."
+            return replace(self, findings=ranked, status=Status.UNCERTAIN, reason=reason)
+        return replace(self, findings=ranked, status=Status.OK, reason=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        model = self.model and {
+            "name": self.model.name,
+            "digest": self.model.digest,
+            "thresholds": asdict(self.model.thresholds),
+        }
+        return {
+            "image": self.image,
+            "status": self.status,
+            "reason": self.reason,
+            "warnings": list(self.warnings),
+            "forced": self.forced,
+            "training_overlap": self.training_overlap and asdict(self.training_overlap),
+            "model": model,
+            "modality": self.modality,
+            "spacing_mm": self.spacing_mm,
+            "probability_malignant": self.probability_malignant,
+            "suspicion": self.suspicion,
+            "class_probabilities": self.class_probabilities,
+            "members": self.members,
+            "findings": [
+                {"box": list(f.region.box), "probability_malignant": f.probability_malignant}
+                for f in self.findings
+            ],
+            "radiomics": _finite(self.radiomics),
+            "model_inputs": _finite(self.model_inputs),
+            "seconds": self.seconds,
+            "files": dict(self.files or {}),
+        }
+
+
+def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: value if math.isfinite(value) else None for name, value in values.items()}

@@ -1,0 +1,1 @@
+"""A result in words, as a PDF and as DICOM."""

@@ -1,0 +1,138 @@
+"""The image that results refer to, and the patient and study that they are filed under.
+
+highdicom builds each object from a blank stand-in, and the source's values go in afterwards. It
+would refuse the invalid dates and private classes that real files have, and quote them in errors.
+"""
+
+import hashlib
+import re
+import uuid
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from pydicom import DataElement, Dataset, config, uid
+from pydicom.datadict import dictionary_VR
+
+from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.header import items, number
+from breastfusion.records.result import Result
+from breastfusion.reporting.header import UIDS, is_filed, stated
+from breastfusion.reporting.wording import reference
+
+MAKER = "BreastFusion"
+UTF_8 = "ISO_IR 192"
+
+# An archive matches these against the study that it holds, so they are copied as they are.
+_REQUIRED = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex"),
+    *("StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
+)
+_OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
+_ISSUERS = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
+_ISSUER_PARTS = ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntityIDType")
+
+
+@dataclass(frozen=True)
+class Subject:
+    header: Dataset
+    result: Result
+    # False where the source is a picture file, which no archive holds.
+    is_dicom: bool
+
+    def stand_in(self) -> Dataset:
+        """The source as one anonymous frame."""
+        assert self.result.scan is not None
+        blank = Dataset()
+        for keyword in _REQUIRED:
+            setattr(blank, keyword, None)
+        for keyword in UIDS:
+            setattr(blank, keyword, stated(self.header, keyword))
+        blank.SOPClassUID, blank.Modality = uid.SecondaryCaptureImageStorage, "OT"
+        blank.Rows, blank.Columns = self.result.scan.shape
+        if stated(self.header, "LossyImageCompression") == "01":
+            blank.LossyImageCompression = "01"
+        return blank
+
+    @property
+    def frames(self) -> list[int] | None:
+        """What a reference to the analysed frame holds."""
+        scan = self.result.scan
+        assert scan is not None
+        return [scan.frame + 1] if self.is_dicom and scan.frame_count > 1 else None
+
+    @property
+    def orientation(self) -> list[str] | None:
+        """Of its rows and columns, by which a viewer hangs a mammogram."""
+        directions = stated(self.header, "PatientOrientation")
+        return directions.split("\\") if re.fullmatch(r"[APRLHF]+\\[APRLHF]+", directions) else None
+
+    def new_uid(self, *purpose: object) -> str:
+        """The same for the same result, so that sending it again makes no second copy."""
+        result = self.result
+        assert result.scan is not None
+        scores = [(*map(int, f.region.box), f.probability_malignant) for f in result.findings]
+        model = result.model and result.model.digest
+        said = result.status, result.warnings, result.spacing_mm, model, scores
+        places = (stated(self.header, keyword) for keyword in (*UIDS, *_REQUIRED))
+        digest = hashlib.sha256(repr((said, result.scan.digest, self.frames, *places)).encode())
+        for finding in result.findings:
+            digest.update(finding.region.inside.tobytes() + finding.heat_map.values.tobytes())
+        return derived_uid(digest.hexdigest(), version("breastfusion"), *purpose)
+
+    def series(self, name: str, number: int, *extra: object) -> dict[str, Any]:
+        """highdicom's arguments for an object that is alone in its series."""
+        forced = "FORCED " if self.result.forced else ""
+        return {
+            "series_instance_uid": self.new_uid(name, "series", *extra),
+            "sop_instance_uid": self.new_uid(name, *extra),
+            "series_number": number,
+            "instance_number": 1,
+            "series_description": f"RESEARCH ONLY: {forced}{MAKER} {name}",
+            "content_qualification": "RESEARCH",
+            "manufacturer": MAKER,
+            "manufacturer_model_name": MAKER,
+            "software_versions": version("breastfusion"),
+            "device_serial_number": "0",
+            "specific_character_set": UTF_8,
+        }
+
+    def file_under_patient(self, made: Dataset) -> None:
+        _copy(self.header, made, _REQUIRED + _OPTIONAL)
+        for keyword in _ISSUERS:
+            for issuer in items(self.header, keyword)[:1]:
+                setattr(made, keyword, [_copy(issuer, Dataset(), _ISSUER_PARTS)])
+        instance = stated(self.header, "SOPInstanceUID")
+
+        def name_true_class(item: Dataset, element: DataElement) -> None:
+            if element.keyword == "ReferencedSOPInstanceUID" and element.value == instance:
+                item.ReferencedSOPClassUID = stated(self.header, "SOPClassUID")
+
+        made.walk(name_true_class)
+
+
+def subject_of(result: Result, header: Dataset | None) -> Subject:
+    assert result.scan is not None
+    if is_filed(header):
+        assert header is not None
+        if (number(header, "Rows"), number(header, "Columns")) != result.scan.shape:
+            raise InputError("The result does not belong to this DICOM file: their sizes differ.")
+        return Subject(header, result, True)
+    made = Dataset()
+    made.PatientID = f"{MAKER}-{reference(result)}"
+    for keyword in UIDS:
+        setattr(made, keyword, derived_uid(result.scan.digest, keyword))
+    made.SOPClassUID = uid.SecondaryCaptureImageStorage
+    return Subject(made, result, False)
+
+
+def derived_uid(*parts: object) -> str:
+    return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr((MAKER, *parts))).int}"
+
+
+def _copy(source: Dataset, target: Dataset, keywords: tuple[str, ...]) -> Dataset:
+    for keyword in keywords:
+        if value := stated(source, keyword):
+            vr = dictionary_VR(keyword)
+            target.add(DataElement(keyword, vr, value, validation_mode=config.IGNORE))
+    return target

@@ -1,0 +1,1 @@
+"""The case store, calls, blind reading and the background worker."""

@@ -1,0 +1,150 @@
+"""The store's schema, as the steps that lead to it. A new store takes them all.
+
+A step runs inside one transaction and changes no file, so a kill in the middle loses nothing.
+"""
+
+import json
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+
+from breastfusion.worklist.copies import image_key, link_copies, outline_key
+from breastfusion.worklist.errors import StoreError
+from breastfusion.worklist.private_files import digest_of
+from breastfusion.worklist.result_files import stored_result
+
+_SCHEMA_1 = (
+    """CREATE TABLE cases (
+        -- Never used again, so that a tab on a deleted case cannot reach another.
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        folder TEXT NOT NULL,
+        fingerprint TEXT NOT NULL,
+        name TEXT NOT NULL,
+        patient TEXT,
+        truth TEXT,
+        caution TEXT,
+        blind INTEGER NOT NULL,
+        added_at TEXT NOT NULL,
+        settings BLOB NOT NULL,
+        masks INTEGER NOT NULL,
+        -- Counts the changes to outline and scale.
+        revision INTEGER NOT NULL DEFAULT 0,
+        -- Counts the analyses that were started and did not end.
+        attempts INTEGER NOT NULL DEFAULT 0,
+        status TEXT NOT NULL DEFAULT 'waiting',
+        reason TEXT,
+        modality TEXT,
+        patient_key TEXT,
+        model_name TEXT,
+        model_digest TEXT,
+        -- Before any edit.
+        first_file TEXT,
+        first_answer TEXT,
+        first_probability REAL,
+        -- After the last edit.
+        latest_file TEXT,
+        answer TEXT,
+        probability REAL,
+        disagreement REAL
+    )""",
+    "CREATE INDEX cases_by_fingerprint ON cases (fingerprint)",
+    "CREATE INDEX cases_by_status ON cases (status)",
+    "CREATE INDEX cases_by_model ON cases (model_digest)",
+    """CREATE TABLE calls (
+        id INTEGER PRIMARY KEY,
+        number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+        reader TEXT NOT NULL,
+        reader_key TEXT NOT NULL,
+        assessment TEXT NOT NULL,
+        note TEXT NOT NULL,
+        made_at TEXT NOT NULL,
+        blind INTEGER NOT NULL
+    )""",
+    "CREATE INDEX calls_by_case ON calls (number)",
+    "CREATE INDEX calls_by_reader ON calls (reader_key, number)",
+    # Folders that are being written or removed. One that a killed process left is removed later.
+    "CREATE TABLE unfinished (folder TEXT PRIMARY KEY)",
+)
+
+_SCHEMA_2 = (
+    # Cases of one image share the first. Those with the same supplied outline share the second.
+    "ALTER TABLE cases ADD COLUMN image_key TEXT",
+    "ALTER TABLE cases ADD COLUMN outline_key TEXT",
+    "ALTER TABLE cases ADD COLUMN pixel_digest TEXT",
+    # A label that came with the same image and contradicts `truth`.
+    "ALTER TABLE cases ADD COLUMN other_truth TEXT",
+    "ALTER TABLE cases ADD COLUMN public_patient TEXT",
+    "ALTER TABLE cases ADD COLUMN forced INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE cases ADD COLUMN trained_on INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE cases ADD COLUMN held_out_answer TEXT",
+    "ALTER TABLE cases ADD COLUMN held_out_probability REAL",
+    "CREATE INDEX cases_by_image ON cases (image_key)",
+    "CREATE INDEX cases_by_pixels ON cases (pixel_digest)",
+    # Readers who can no longer revise their call on a blind case, and so may see its truth.
+    """CREATE TABLE final_calls (
+        reader_key TEXT NOT NULL,
+        number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+        PRIMARY KEY (reader_key, number)
+    ) WITHOUT ROWID""",
+    # Of the first finding, on the source's pixels.
+    """CREATE TABLE radiomics (
+        number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
+        revision INTEGER NOT NULL,
+        content BLOB NOT NULL
+    )""",
+)
+
+# Schema 1 has this fact only as a warning.
+_WAS_TRAINED_ON = "This image was in the model's training data"
+
+
+def _to_1(connection: sqlite3.Connection, files: Path) -> None:
+    for statement in _SCHEMA_1:
+        connection.execute(statement)
+
+
+def _to_2(connection: sqlite3.Connection, files: Path) -> None:
+    for statement in _SCHEMA_2:
+        connection.execute(statement)
+    # Schema 1 showed a reader the truth as soon as she had called.
+    connection.execute(
+        "INSERT INTO final_calls SELECT DISTINCT reader_key, number FROM calls WHERE blind"
+    )
+    for row in connection.execute("SELECT * FROM cases ORDER BY number").fetchall():
+        folder, settings = files / row["folder"], json.loads(row["settings"])
+        masks = [digest_of(folder / f"mask-{index}") for index in range(row["masks"])]
+        forced = trained_on = False
+        if row["first_file"]:
+            try:
+                result = stored_result(folder / row["first_file"])
+                forced = result.forced
+                trained_on = any(each.startswith(_WAS_TRAINED_ON) for each in result.warnings)
+            except StoreError:
+                forced = settings["force"]
+        connection.execute(
+            "UPDATE cases SET image_key = ?, outline_key = ?, forced = ?, trained_on = ?"
+            " WHERE number = ?",
+            (
+                image_key(digest_of(folder / "image"), settings["frame"]),
+                outline_key(masks, settings["boxes"]),
+                forced,
+                trained_on,
+                row["number"],
+            ),
+        )
+        link_copies(connection, row["number"])
+
+
+_STEPS: tuple[Callable[[sqlite3.Connection, Path], None], ...] = (_to_1, _to_2)
+SCHEMA_VERSION = len(_STEPS)
+
+
+def schema_version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection, files: Path) -> None:
+    """`files` holds the cases' folders."""
+    for version in range(schema_version(connection), SCHEMA_VERSION):
+        _STEPS[version](connection, files)
+        connection.execute(f"PRAGMA user_version = {version + 1}")

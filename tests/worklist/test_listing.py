@@ -1,0 +1,193 @@
+import csv
+import io
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import openpyxl
+import pytest
+from PIL import Image
+
+from breastfusion.imaging.scan import Spacing
+from breastfusion.records.result import Result, Status, TrainingOverlap
+from breastfusion.worklist.errors import ConflictError
+from breastfusion.worklist.export import csv_of, excel_of, table_of
+from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.new_case import NewCase
+from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.store import Store
+from tests.handmade import PATIENT, dicom_source
+from tests.handmade import result_of as handmade_result
+from tests.stored_cases import new_case, picture, result_of, scored
+
+
+@pytest.fixture
+def listing(store, model):
+    for probability, gap in ((0.2, 0.3), (0.9, 0.1), (0.5, 0.6)):
+        scored(store, model, probability, gap=gap)
+    store.finish(store.add(new_case(seed=4)), Result("", Status.ERROR, "Unreadable."))
+    store.add(new_case(seed=5))
+    store.add_call(3, "B", "BI-RADS 3", "", earlier=0)
+    store.add_call(2, "a", "BI-RADS 5", "", earlier=0)
+    return Listing(store, "A")
+
+
+@pytest.mark.parametrize(
+    ("view", "numbers"),
+    [
+        (View(), [2, 3, 1, 4, 5]),
+        (View(order=Order.DISAGREEMENT), [3, 1, 2, 4, 5]),
+        (View(order=Order.STATUS), [4, 2, 1, 3, 5]),
+        (View(order=Order.READER, statuses=("ok", "uncertain")), [2, 3, 1]),
+        (View(answers=("lower", "higher")), [2, 1]),
+        (View(disagreement=0.2), [3, 1]),
+        (View(read_by="b"), [3]),
+        (View(unread=True, order=Order.ADDED), [1, 3, 4, 5]),
+    ],
+)
+def test_orders_and_filters(listing, view, numbers):
+    assert listing.numbers(view) == numbers
+    assert listing.count(view) == len(numbers)
+    assert [entry.number for entry in listing.entries(view, start=1, limit=2)] == numbers[1:3]
+
+
+def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, model):
+    def seen(name, probabilities, truth, assessment):
+        store = Store(tmp_path / name)
+        for probability in probabilities:
+            number = scored(
+                store, model, probability, gap=probability / 5, blind=True, name=name, truth=truth
+            )
+            store.add_call(number, "Other", assessment, name, earlier=0)
+        last = store.add(new_case(name, patient=name), blind=True)
+        result = result_of(
+            model, 0.9, seed=0, overruled="Unfamiliar." if truth == "benign" else None
+        )
+        refusal = replace(result, findings=(), status=Status.REFUSED, reason="Unfamiliar.")
+        store.finish(last, refusal if truth == "benign" else result)
+        listing = Listing(store, "Me")
+        views = [View(order=order) for order in Order]
+        views += [View(answers=("higher",)), View(statuses=("ok",)), View(disagreement=0.1)]
+        entries = [replace(each, added_at=None) for each in listing.entries(View())]
+        table = rows_of(csv_of(table_of(listing, View(), identified=True)))
+        return [listing.numbers(v) for v in views], entries, [r | {"added": ""} for r in table]
+
+    one = seen("one", (0.1, 0.5, 0.9), "benign", "BI-RADS 2")
+    assert len(one[1]) == 4
+    assert one == seen("two", (0.95, 0.2, 0.25), "malignant", "BI-RADS 5")
+
+
+def test_her_call_reveals_the_case_to_her_alone_and_both_calls_stay(store, model):
+    number = scored(store, model, 0.9, blind=True)
+    store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
+    store.add_call(number, "A", "BI-RADS 4B", "", earlier=1)
+    entry = Listing(store, "a").entry(number)
+    assert entry.probability == 0.9
+    calls = [(call.assessment, call.blind) for call in entry.calls]
+    assert calls == [("BI-RADS 3", True), ("BI-RADS 4B", False)]
+    assert all(Listing(store, other).entry(number).hidden for other in ("B", None))
+
+    store.end_blinding([number])
+    store.add_call(number, "B", "BI-RADS 5", "", earlier=0)
+    assert not Listing(store, None).entry(number).calls[-1].blind
+
+
+def rows_of(content):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def test_the_truth_shows_once_her_call_is_final_and_not_before(store, model):
+    number = scored(
+        store, model, 0.9, blind=True, name="cancer.png", truth="malignant", patient="P"
+    )
+    for reader in "AB":
+        store.add_call(number, reader, "BI-RADS 3", "", earlier=0)
+
+    def seen_by(reader):
+        rows = rows_of(csv_of(table_of(Listing(store, reader), View(), identified=True)))
+        return [(row["reader"], row["truth"], row["file"], row["patient"]) for row in rows]
+
+    assert seen_by("A") == [("A", "", "", "")]
+    for reader in "AC":
+        store.make_final([number], reader)
+    assert seen_by("A") == [(reader, "malignant", "cancer.png", "P") for reader in "AB"]
+    assert (seen_by("B"), seen_by("C")) == ([("B", "", "", "")], [("", "", "", "")])
+    store.end_blinding([number])
+    for reader in "AB":
+        with pytest.raises(ConflictError, match="final"):
+            store.add_call(number, reader, "BI-RADS 5", "", earlier=1)
+
+
+def mean_inside(probability):
+    """Of the region of `result_of`, in the picture that `scored` stores."""
+    pixels = np.array(Image.open(io.BytesIO(picture(int(1e6 * probability)))))
+    return pixels[5:25, 5:25][np.tri(20, dtype=bool)].mean()
+
+
+def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
+    rows = rows_of(csv_of(table_of(listing, View())))
+
+    assert [(row["case"], row["last_call"]) for row in rows] == [
+        *(("2", "BI-RADS 5"), ("3", "BI-RADS 3")),
+        *(("1", ""), ("4", ""), ("5", "")),
+    ]
+    means = [row["original_firstorder_Mean"] for row in rows]
+    assert list(map(float, means[:3])) == pytest.approx(list(map(mean_inside, (0.9, 0.5, 0.2))))
+    assert means[3:] == ["", ""]
+    book = openpyxl.load_workbook(io.BytesIO(excel_of(table_of(listing, View()))))
+    header, first, *_ = book.active.values
+    assert list(header) == list(rows[0])
+    assert first[header.index("original_firstorder_Mean")] == pytest.approx(float(means[0]))
+
+
+def test_exported_sizes_follow_her_scale(listing):
+    def area():
+        return float(rows_of(csv_of(table_of(listing, View())))[0]["original_shape2D_PixelSurface"])
+
+    assert area() == 210
+    listing.store.save_scale(2, 0, (Spacing(0.5, 0.5, "typed in"),))
+    assert area() == 210 / 4
+
+
+def test_the_export_has_what_the_page_says_of_a_result(store):
+    source = dicom_source()
+    overlap = TrainingOverlap(True, "uncertain", 0.4, "automatic")
+    model = handmade_result(source).model
+    result = result_of(model, 0.9, overruled="Unfamiliar.", training_overlap=overlap)
+    store.finish(store.add(NewCase(name="a.dcm", image=opener_of(source))), result)
+
+    own = {"ultrasound": 0.02, "mammogram": 0.5}
+    [row] = rows_of(
+        csv_of(table_of(Listing(store, None), View(), identified=True, prevalences=own))
+    )
+
+    assert (row["forced"], row["trained_on"], row["held_out_probability"]) == ("1", "1", "0.4")
+    assert (row["patient"], row["your_prevalence"]) == (PATIENT["PatientID"], "0.02")
+    mix = model.card().prevalence
+    odds = 9 * (0.02 / 0.98) / (mix / (1 - mix))
+    assert float(row["probability_at_your_prevalence"]) == pytest.approx(odds / (1 + odds))
+
+
+def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
+    listing.store.record(2).results[0].unlink()
+    lost, kept, *_ = rows_of(csv_of(table_of(listing, View())))
+    assert "missing or damaged" in lost["reason"]
+    assert lost["original_firstorder_Mean"] == ""
+    assert float(kept["original_firstorder_Mean"]) == pytest.approx(mean_inside(0.5))
+
+
+def test_exports_name_nobody_unless_asked_and_text_stays_text(store, model):
+    number = scored(store, model, 0.9, name="=SURNAME()", patient="007")
+    store.add_call(number, "@me", "BI-RADS 5", "x;+1\x07 Ж\n-2", earlier=0)
+    table = partial(table_of, Listing(store, None), View())
+    assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(csv_of(table()))[0].values())
+    assert "Ж".encode() not in csv_of(table())
+
+    [row] = rows_of(csv_of(table(identified=True)))
+    assert (row["file"], row["reader"]) == ("'=SURNAME()", "'@me")
+    assert row["last_note"] == "x;'+1\x07 Ж\n'-2"
+    sheet = openpyxl.load_workbook(io.BytesIO(excel_of(table(identified=True)))).active
+    assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [
+        ("=SURNAME()", "s"),
+        ("007", "s"),
+    ]
