@@ -13,7 +13,7 @@ from typing import Any, Literal
 from breastfusion.errors import ModelError
 from breastfusion.locations import data_root, file_checksum, resource_root, write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD = "card.json"
 PREDICTIONS = "predictions.csv"
 PAPER_PROTOCOL = "paper-protocol.csv"
@@ -96,6 +96,10 @@ class Card:
     variants: list[Variant] = field(default_factory=list)
     # By hub id, for a segmenter or the recogniser. A classifier's ensemble.json has its own.
     backbone_sha256: dict[str, str | None] = field(default_factory=dict)
+    # A default model's `ModelSpec`. A published method's paper and `settings` fix its own.
+    spec: dict[str, Any] | None = None
+    # The SHA-256 of the weights of the "detector" that placed its findings, and the "input check".
+    calibrated_with: dict[str, str] = field(default_factory=dict)
 
 
 def write_card(folder: Path, card: Card) -> None:
@@ -110,7 +114,9 @@ def read_card(folder: Path) -> Card:
     try:
         fields = json.loads((folder / CARD).read_bytes())
         version = fields.pop("format_version")
-        if version != FORMAT_VERSION:
+        if version == 1:
+            fields |= _unstated_in_format_1(fields)
+        elif version != FORMAT_VERSION:
             raise ModelError(
                 f"The model in {folder} has format {version}, and this release reads format "
                 f"{FORMAT_VERSION}. Update BreastFusion, or train the model again."
@@ -126,6 +132,28 @@ def read_card(folder: Path) -> Card:
         raise unreadable(folder, error) from error
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(folder, CARD) from error
+
+
+def _unstated_in_format_1(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What the code of its release held in the folder's place. The folder itself is not changed."""
+    if fields["kind"] != "classifier":
+        return {}
+    then = json.loads(Path(__file__).with_name("model_format_1.json").read_bytes())
+    recipe, modality = fields["recipe"], fields["modality"]
+    used = {"input check": then["input_check"]}
+    if modality in then["detectors"] and [recipe, modality] not in then["own_search"]:
+        used["detector"] = then["detectors"][modality]
+    spec = then["default_specs"][modality] if recipe == "default" else None
+    return {"spec": spec, "calibrated_with": used}
+
+
+def installed_checksums(modality: str, *, detector: bool = True) -> dict[str, str]:
+    """As a card's `calibrated_with` has them."""
+    files = {"input check": "recogniser/recogniser.safetensors"}
+    if detector:
+        files["detector"] = f"{modality}-segmenter/decoders.safetensors"
+    paths = {part: models_root() / file for part, file in files.items()}
+    return {part: file_checksum(path) for part, path in paths.items() if path.exists()}
 
 
 def check_weights(folder: Path, backbones: Mapping[str, str | None] | None = None) -> None:

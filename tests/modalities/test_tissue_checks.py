@@ -116,12 +116,11 @@ def test_the_other_regions_stay_as_they_were_and_the_reason_is_a_warning():
     assert np.array_equal(both.regions[0].inside, alone.regions[0].inside)
 
 
-def test_only_tiles_with_tissue_are_kept_and_counted():
+def test_only_tiles_with_tissue_are_kept():
     pixels = slide()
     located = locate(cleaned(pixels), HISTOLOGY, outline(pixels, Box(0, 0, 1680, 460)))
     assert [each.box.x0 for each in located.regions] == [0, 560]
-    assert "in 2 tiles" in located.warnings[0]
-    assert "1120,0,1680,460 holds no tissue" in located.warnings[1]
+    assert "1120,0,1680,460 holds no tissue" in located.warnings[0]
     assert not locate(cleaned(pixels[:, 1100:]), HISTOLOGY).regions
 
 

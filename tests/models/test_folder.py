@@ -14,7 +14,7 @@ import pytest
 import skops.io
 
 import breastfusion
-from breastfusion.analysis.analyzer import Request
+from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.recogniser import load_recogniser
 from breastfusion.cards import (
     PAPER_PROTOCOL,

@@ -4,12 +4,17 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from breastfusion import analyze
+from breastfusion import analyze, cards
 from breastfusion.analysis.editing import Action, Edit
+from breastfusion.cli.main import main
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.spec import recipe_fields
 from breastfusion.worklist import database
 from breastfusion.worklist.listing import Listing, Order, View
 from breastfusion.worklist.migrations import SCHEMA_VERSION
@@ -138,3 +143,49 @@ def test_with_no_room_to_migrate_it_is_still_shown(folder, monkeypatch):
     monkeypatch.setattr(database.sqlite3, "connect", with_no_room)
     assert_whole(Store(folder))
     assert version_of(folder) == 1
+
+
+@pytest.mark.parametrize("modality", ["ultrasound", "mammogram"])
+def test_a_folder_scores_the_same_after_the_defaults_change(modality, tmp_path, monkeypatch):
+    recipe = profile_of(modality).recipe
+    later = recipe.spec | {"crop": recipe.spec["crop"] | {"scale": 2.2}, "fusion_votes": 1}
+    module = import_module(profile_of(modality).clean.__module__.replace("profile", "recipe"))
+    monkeypatch.setattr(module, "RECIPE", replace(recipe, **recipe_fields(later)))
+    then = next(each for each in SCORES if each["model"] == f"own-{modality}")
+    # A copy, since a loaded folder is remembered.
+    folder = shutil.copytree(RELEASED / "models" / then["model"], tmp_path / "model")
+
+    image, mask = (RELEASED / "images" / then[part] for part in ("image", "mask"))
+    result = analyze(image, mask=mask, model=folder, force=True)
+
+    assert result.probability_malignant == pytest.approx(then["probability_malignant"], abs=1e-3)
+
+
+def test_a_folder_knows_the_detector_that_it_was_calibrated_with(tmp_path):
+    folder = shutil.copytree(RELEASED / "models/own-ultrasound", tmp_path / "model")
+    card, image = cards.read_card(folder), RELEASED / "images/ultrasound-rough.png"
+    assert card.calibrated_with.keys() == {"detector", "input check"}
+    cards.write_card(folder, replace(card, calibrated_with={"detector": "an earlier one"}))
+
+    searched, boxed = (analyze(image, model=folder, box=box, force=True) for box in (None, "all"))
+
+    assert ["another detector" in " ".join(r.warnings) for r in (searched, boxed)] == [True, False]
+
+
+def test_the_command_lists_it_as_each_reader_may_see_it(folder, monkeypatch, capsys):
+    monkeypatch.setenv("BREASTFUSION_HOME", str(folder.parent))
+
+    def listed(*options):
+        assert main(["worklist", "--json", *options]) == 0
+        return list(map(json.loads, capsys.readouterr().out.splitlines()))
+
+    for reader, cases in STORED["listed"].items():
+        for now, then in zip(listed("--reader", reader), cases, strict=True):
+            assert (now["status"], now["truth"]) == (then["status"], then["truth"])
+            assert now["probability_malignant"] == then["probability"]
+            assert [call["assessment"] for call in now["calls"]] == [c[1] for c in then["calls"]]
+    private = ("oval.dcm", "PHANTOM-1", "parallel")
+    assert not any(each in json.dumps(listed()) for each in private)
+    assert all(each in json.dumps(listed("--identify")) for each in private)
+    assert main(["worklist"]) == 0
+    assert "Case 2: hidden" in capsys.readouterr().out

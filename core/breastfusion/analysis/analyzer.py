@@ -19,6 +19,7 @@ from breastfusion.analysis.training_overlap import (
     overlap_warning,
     training_overlap,
 )
+from breastfusion.cards import installed_checksums
 from breastfusion.errors import (
     ANALYSIS_FAILED,
     BreastFusionError,
@@ -54,6 +55,10 @@ _UNSCALED = (
 )
 _ANNOTATED = (
     "Calipers or text are burned into this image. They were painted out before the analysis."
+)
+_OTHER_DETECTOR = (
+    "This model was calibrated on another detector's findings, so its probability may be off. "
+    "Give an outline, or train the model again."
 )
 _log = logging.getLogger(__name__)
 
@@ -173,6 +178,7 @@ class Analyzer:
         warnings = (
             result.overruled and f"{_FORCED} {result.overruled}",
             learned_nothing(model),
+            _OTHER_DETECTOR if not outlined and _has_other_detector(model) else None,
             overlap_warning(overlap) if overlap else None,
             *self.scan.warnings,
             *(request.mask.warnings if request.mask and not edited else ()),
@@ -275,6 +281,11 @@ def warm_up(modality: Modality) -> None:
 
     shipped_recogniser()
     load_networks(default_model(modality), None, ())
+
+
+def _has_other_detector(model: Model) -> bool:
+    then = model.card.calibrated_with.get("detector")
+    return bool(then) and then != installed_checksums(model.recipe.modality).get("detector")
 
 
 def _identity(model: Model) -> ModelIdentity:

@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
             fields["files"] |= handover.write(arguments.out)
         unreadable |= fields["status"] == "error"
         with tqdm.external_write_mode():
-            print(json.dumps(fields) if arguments.json else _summary(fields), flush=True)
+            print(json.dumps(fields) if arguments.json else summary_of(fields), flush=True)
     return int(unreadable)
 
 
@@ -105,7 +105,7 @@ def _cases(arguments: argparse.Namespace) -> list["Case"]:
     return cases
 
 
-def _summary(fields: dict[str, Any]) -> str:
+def summary_of(fields: dict[str, Any]) -> str:
     classes = fields["class_probabilities"].items()
     if fields["probability_malignant"] is None and classes:
         verdict = ", ".join([fields["modality"], *(f"{name} {each:.2f}" for name, each in classes)])

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from breastfusion.cli import analyze, benchmark, dashboard, download, radiomics, train
+from breastfusion.cli import analyze, benchmark, dashboard, download, radiomics, train, worklist
 from breastfusion.errors import BreastFusionError, failed_import
 from breastfusion.locations import cache_root
 
@@ -15,6 +15,7 @@ _COMMANDS = {
     "analyze": (analyze, "analyse images"),
     "radiomics": (radiomics, "measure the radiomics of a region"),
     "train": (train, "train a model"),
+    "worklist": (worklist, "list the stored cases, as a reader may see them"),
     "download": (download, "download real cases to try"),
     "benchmark": (benchmark, "print a model's figures, from its stored predictions"),
 }

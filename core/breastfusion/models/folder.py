@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -133,6 +133,11 @@ def _load(folder: Path, digest: str) -> Model:
     check_weights(folder)
     try:
         recipe = find_recipe(card.recipe, Modality(str(card.modality)), card.settings)
+        if card.spec:
+            # Imported here because it loads TensorFlow.
+            from breastfusion.models.spec import recipe_fields
+
+            recipe = replace(recipe, **recipe_fields(card.spec))
         classes = Classes(tuple(card.classes), tuple(card.positive), recipe.classes.malignancy)
         recipe = with_classes(recipe, classes)
         if recipe.learn_reference:

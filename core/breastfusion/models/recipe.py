@@ -92,6 +92,8 @@ class Recipe:
     modality: Modality
     # The frozen dataclass that it was made from.
     settings: Any = None
+    # A default model's `ModelSpec`, as its card has it.
+    spec: dict[str, Any] | None = None
     scoring_unit: ScoringUnit = ScoringUnit.FINDINGS
     # Takes the place of the modality's segmenter.
     search: "Callable[[Cleaned], Located] | None" = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from breastfusion.cards import Card
+from breastfusion.cards import Card, installed_checksums
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import FOLDS
 from breastfusion.models.catalogue import method_named
@@ -50,6 +50,8 @@ def card_of(
         backbones=list(dict.fromkeys(each.origin for each in recipe.deep_extractors)),
         seed=seed,
         settings=asdict(recipe.settings),
+        spec=recipe.spec,
+        calibrated_with=installed_checksums(recipe.modality, detector=not recipe.search),
         classes=list(recipe.classes.names),
         positive=list(recipe.classes.positive),
         differences=differences(recipe.settings, method_named(recipe.name).FULL),

@@ -1,4 +1,4 @@
-"""The worklist as a table: one row for each case and reader, with the radiomics last."""
+"""The worklist as a table, with a row for each case and reader, or as an object for each case."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
@@ -14,14 +15,16 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.learning.calibration import at_prevalence
+from breastfusion.records.result import Result, Status
 from breastfusion.reporting.header import header_of, person, stated
-from breastfusion.worklist.listing import Entry, Listing, View
+from breastfusion.worklist.listing import Entry, Listing, Order, View
 from breastfusion.worklist.store import Store
 
 Value = str | float | None
 Table = Iterator[Sequence[Value]]
 
 _IDENTIFYING = ("file", "patient", "first_note", "last_note")
+_UNANSWERED = {"waiting": "Not yet analysed.", "hidden": "Read blind, and not yet called."}
 _FORMULA_START = re.compile(r"""((?:^|[;\t\r\n])\s*+"*+)(?=[=+@-])""")
 
 
@@ -56,6 +59,33 @@ def table_of(
             yield [*columns, *features]
         measured = [values.get(name) for name in features]
         yield from ([*(row[name] for name in columns), *measured] for row in rows)
+
+
+def objects_of(listing: Listing, *, identified: bool = False) -> Iterator[dict[str, Any]]:
+    """Each case's result after any edit, as `analyze` prints it, with its calls and truth."""
+    for entry in listing.entries(View(order=Order.ADDED)):
+        fields = Result("", Status.ERROR).to_dict() | {"status": entry.status}
+        fields["reason"] = entry.reason or _UNANSWERED.get(entry.status)
+        if entry.has_result:
+            try:
+                record = listing.store.record(entry.number)
+                fields = listing.store.results(record, record.scan())[-1].to_dict()
+            except BreastFusionError as error:
+                fields |= {"status": Status.ERROR, "reason": str(error)}
+        fields["warnings"] = [*filter(None, [entry.caution]), *fields["warnings"]]
+        calls = [
+            {"reader": call.reader, "assessment": call.assessment, "blind": call.blind}
+            | {"made_at": call.made_at.isoformat(), "note": call.note if identified else None}
+            for call in entry.calls
+        ]
+        yield fields | {
+            "case": entry.number,
+            "image": (identified and entry.name) or f"Case {entry.number}",
+            "patient": (entry.patient or _patient_in_header(entry)) if identified else None,
+            "edited": entry.edited,
+            "calls": calls,
+            "truth": entry.truth,
+        }
 
 
 def csv_of(table: Table) -> bytes:

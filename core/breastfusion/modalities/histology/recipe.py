@@ -1,15 +1,8 @@
 """The default histology model."""
 
-from dataclasses import replace
-
-from breastfusion.features.deep import ZonedFeatures
 from breastfusion.features.measurements import RADIOMICS
-from breastfusion.features.model_input import ModelInput
-from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.kernel import KernelFusion
-from breastfusion.modalities.default import BACKBONE, SUMMARY, ensemble_spec_of
-from breastfusion.models.crops import tissue_input
+from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.recipe import (
     BEYOND_BREAKHIS,
     UNLIKE,
@@ -17,27 +10,23 @@ from breastfusion.models.recipe import (
     Recipe,
     When,
 )
-from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.intensity import expose
+from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
-# Earlier blocks than a lesion's, since texture matters most in tissue.
-_TISSUE = ZonedFeatures(BACKBONE, (5, 6, 7), outlined=False)
-
-
-def _model_input(image: Cleaned, region: Region) -> ModelInput:
-    tile = tissue_input(image, region)
-    return replace(tile, steps=(*tile.steps, expose(tile.picture)))
-
+_SPEC = ModelSpec(
+    # Earlier blocks than a lesion's, since texture matters most in tissue.
+    crop=Crop(scale=None, finest=None, side=224, backbone="dinov2-base", blocks=(5, 6, 7)),
+    context=None,
+    head_strength=0.003,
+    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.01},
+    fusion_penalty=0.2,
+    fusion_curvature=0.05,
+    fusion_votes=4,
+)
 
 RECIPE = Recipe(
     name="default",
     modality=Modality.HISTOLOGY,
-    model_input=_model_input,
-    extractors=(_TISSUE,),
-    ensemble_spec=ensemble_spec_of(
-        0.003,
-        KernelFusion({BACKBONE: 1, RADIOMICS: 0.01}, penalty=0.2, curvature=0.05),
-    ),
+    **recipe_fields(_SPEC),
     summary=SUMMARY,
     intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
     known_failures=(

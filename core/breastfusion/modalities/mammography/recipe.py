@@ -1,15 +1,9 @@
 """The default mammogram model."""
 
-import numpy as np
-
+from breastfusion.features.context import CONTEXT
 from breastfusion.features.measurements import RADIOMICS
-from breastfusion.features.model_input import ModelInput
-from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.kernel import KernelFusion
-from breastfusion.modalities.default import BACKBONE, LESION_FEATURES, SUMMARY, ensemble_spec_of
-from breastfusion.modalities.mammography.context import CONTEXT, ContextFeatures, with_context
-from breastfusion.models.crops import lesion_input
+from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.recipe import (
     BEYOND_CBIS,
     CASE_MIX,
@@ -18,39 +12,23 @@ from breastfusion.models.recipe import (
     Recipe,
     When,
 )
-from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.cropping import cut, square_around
-from breastfusion.preprocessing.intensity import stretch
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
-_SURROUNDINGS = ContextFeatures("dinov2-small", (6, 7, 9), side=112)
-
-
-def _model_input(image: Cleaned, region: Region) -> ModelInput:
-    """The context crop takes in the tissue around the mass."""
-    first = lesion_input(image, region, context=1.4, finest=128)
-    is_crop = region.box == Box.whole(image.picture.shape)
-    frame = region.box if is_crop else square_around(region.box, 2.6)
-    shape = (_SURROUNDINGS.side, _SURROUNDINGS.side)
-    valid = np.ones(image.picture.shape, bool) if image.valid is None else image.valid
-    counted = resized(cut(valid, frame), shape) > 0.99
-    picture = stretch(resized(cut(image.picture, frame), shape), counted).picture
-    return with_context(first, picture, resized(region.within(frame), shape))
-
+_SPEC = ModelSpec(
+    # No sharper than the crops that it learned from.
+    crop=Crop(scale=1.4, finest=128, side=224, backbone="dinov2-base", blocks=(7, 9)),
+    context=Crop(scale=2.6, finest=None, side=112, backbone="dinov2-small", blocks=(6, 7, 9)),
+    head_strength=0.002,
+    fusion_shares={"dinov2-base": 1, "dinov2-base spread": 0.6, CONTEXT: 0.6, RADIOMICS: 0.05},
+    fusion_penalty=3,
+    fusion_curvature=1,
+    fusion_votes=4,
+)
 
 RECIPE = Recipe(
     name="default",
     modality=Modality.MAMMOGRAM,
-    model_input=_model_input,
-    extractors=(LESION_FEATURES, _SURROUNDINGS),
-    ensemble_spec=ensemble_spec_of(
-        0.002,
-        KernelFusion(
-            {BACKBONE: 1, LESION_FEATURES.spread: 0.6, CONTEXT: 0.6, RADIOMICS: 0.05},
-            penalty=3,
-            curvature=1,
-        ),
-    ),
+    **recipe_fields(_SPEC),
     summary=SUMMARY,
     intended_input="A mass in a mammogram processed for presentation: a whole view, a view with "
     "a box or mask, or a crop of the mass.",

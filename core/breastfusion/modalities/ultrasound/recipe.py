@@ -1,27 +1,31 @@
 """The default ultrasound model."""
 
-from functools import partial
-
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.kernel import KernelFusion
-from breastfusion.modalities.default import BACKBONE, LESION_FEATURES, SUMMARY, ensemble_spec_of
-from breastfusion.models.crops import lesion_input
+from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.recipe import (
     CASE_MIX,
     Data,
     Recipe,
     When,
 )
+from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
+
+_SPEC = ModelSpec(
+    # Later blocks have lost much of the texture.
+    crop=Crop(scale=1.5, finest=None, side=224, backbone="dinov2-base", blocks=(7, 9)),
+    context=None,
+    head_strength=0.002,
+    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.08},
+    fusion_penalty=1,
+    fusion_curvature=4,
+    fusion_votes=4,
+)
 
 RECIPE = Recipe(
     name="default",
     modality=Modality.ULTRASOUND,
-    model_input=partial(lesion_input, context=1.5),
-    extractors=(LESION_FEATURES,),
-    ensemble_spec=ensemble_spec_of(
-        0.002, KernelFusion({BACKBONE: 1, RADIOMICS: 0.08}, penalty=1, curvature=4)
-    ),
+    **recipe_fields(_SPEC),
     summary=SUMMARY,
     intended_input="One B-mode ultrasound frame of a breast lesion, with or without an outline.",
     known_failures=(

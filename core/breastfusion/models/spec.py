@@ -1,0 +1,91 @@
+"""A default model as plain values, which its card keeps: crop, backbones and members.
+
+No field has a default, so a folder scores the same whatever a later release would choose.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from breastfusion.features.context import ContextFeatures, with_context
+from breastfusion.features.deep import ZonedFeatures
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.region import Box, Region
+from breastfusion.learning.kernel import KernelFusion
+from breastfusion.learning.members import BoostedRadiomics, LogisticHead
+from breastfusion.learning.trainer import EnsembleSpec
+from breastfusion.models.crops import lesion_input, tissue_input
+from breastfusion.models.recipe import HEAD, TREES
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.preprocessing.cropping import cut, square_around
+from breastfusion.preprocessing.intensity import expose, stretch
+from breastfusion.preprocessing.resizing import resized
+
+FUSION = "fusion"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crop:
+    """A picture of a finding, and the backbone that reads it."""
+
+    # A square this many times the lesion's longer side. None for a tile, which is taken whole.
+    scale: float | None
+    # The most pixels across that it is given, before it is resized to `side`.
+    finest: int | None
+    side: int
+    backbone: str
+    blocks: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    crop: Crop
+    # A second, wider one, for the fusion alone.
+    context: Crop | None
+    # The inverse of the logistic head's penalty.
+    head_strength: float
+    # As in `KernelFusion`.
+    fusion_shares: dict[str, float]
+    fusion_penalty: float
+    fusion_curvature: float
+    # Against one for each of the other two members.
+    fusion_votes: int
+
+
+def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Recipe` that it decides."""
+    spec = msgspec.convert(described, ModelSpec)
+    crop, wider = spec.crop, spec.context
+    extractors = [ZonedFeatures(crop.backbone, crop.blocks, crop.side, crop.scale is not None)]
+    if wider:
+        extractors.append(ContextFeatures(wider.backbone, wider.blocks, wider.side))
+    members: dict[str, Any] = {
+        TREES: BoostedRadiomics(),
+        HEAD: LogisticHead((crop.backbone,), spec.head_strength),
+        FUSION: KernelFusion(spec.fusion_shares, spec.fusion_penalty, spec.fusion_curvature),
+    }
+    return {
+        "spec": msgspec.to_builtins(spec),
+        "model_input": partial(_model_input, spec=spec),
+        "extractors": tuple(extractors),
+        "ensemble_spec": EnsembleSpec(members, votes={FUSION: spec.fusion_votes}, by_outline=True),
+    }
+
+
+def _model_input(image: Cleaned, region: Region, *, spec: ModelSpec) -> ModelInput:
+    if spec.crop.scale is None:
+        tile = tissue_input(image, region)
+        return replace(tile, steps=(*tile.steps, expose(tile.picture)))
+    first = lesion_input(image, region, context=spec.crop.scale, finest=spec.crop.finest)
+    if not (spec.context and spec.context.scale):
+        return first
+    is_crop = region.box == Box.whole(image.picture.shape)
+    frame = region.box if is_crop else square_around(region.box, spec.context.scale)
+    shape = (spec.context.side, spec.context.side)
+    valid = np.ones(image.picture.shape, bool) if image.valid is None else image.valid
+    counted = resized(cut(valid, frame), shape) > 0.99
+    picture = stretch(resized(cut(image.picture, frame), shape), counted).picture
+    return with_context(first, picture, resized(region.within(frame), shape))
