@@ -104,17 +104,16 @@ def test_her_outlines_go_with_the_image_to_another_model_and_back(scan):
     assert after(first, Edit(Action.UNDO)) is drawn
 
 
-def test_a_model_that_takes_no_outline_says_so_and_keeps_hers():
+def test_a_model_that_takes_no_outline_says_so_and_leaves_hers_alone():
     scan, request = read_scan(png_bytes(PHANTOMS[2].draw()[0])), Request(force=True)
-    whole = Review(scan, replace(request, model="screening-ensemble"))
-    box = (240, 400, 340, 500)
-    assert any(
-        "was not used" in w
-        for w in after(whole, Edit(Action.BOX, (box[:2], box[2:]))).result.warnings
-    )
+    default = Review(scan, replace(request, modality=Modality.MAMMOGRAM))
+    boxed = after(default, Edit(Action.BOX, ((240, 400), (340, 500))))
 
-    default = Review(scan, replace(request, modality=Modality.MAMMOGRAM), edits=whole.edits)
-    assert [each.region.box for each in after(default).result.findings] == [box]
+    whole = Review(scan, replace(request, model="screening-ensemble"), edits=default.edits)
+    assert any("was not used" in each for each in after(whole, Edit(Action.REMOVE)).result.warnings)
+
+    default.catch_up()
+    assert after(default) is boxed
 
 
 def test_a_drawing_in_the_air_is_explained_and_changes_nothing():

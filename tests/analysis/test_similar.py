@@ -28,7 +28,8 @@ def folder(tmp_path_factory):
         rough = number // 2 % 2
         path = lump(root / f"{number}.png", number, rough=rough)
         label = "malignant" if rough else "benign"
-        cases.append(Case(path.name, path, "own", None, f"p{number // 2}", label, boxes="all"))
+        patient = f"p{number // 2}"
+        cases.append(Case(path.name, path, "own", Modality.MAMMOGRAM, patient, label, boxes="all"))
     missing = replace(cases[0], name="gone", image=root / "gone.png")
     return cases, SimilarCases([*cases, missing], Modality.MAMMOGRAM)
 
@@ -52,3 +53,20 @@ def test_her_own_patient_is_left_out_even_for_an_uploaded_copy(folder, tmp_path)
     assert patients(library.nearest(read_scan(tmp_path / "copy.jpg"), ALL))["malignant"] == ["p3"]
     other = read_scan(lump(tmp_path / "new.png", 99, rough=True))
     assert patients(library.nearest(other, ALL, listed=cases[7]))["malignant"] == ["p1"]
+
+
+def test_a_withheld_image_takes_its_whole_patient_out(folder, tmp_path):
+    cases, library = folder
+    other = read_scan(lump(tmp_path / "new.png", 99, rough=True))
+    found = library.nearest(other, ALL, withheld={read_scan(cases[2].image).digest})
+    assert patients(found)["malignant"] == ["p3"]
+
+
+def test_cases_of_another_modality_are_not_offered(folder, tmp_path):
+    cases = [
+        replace(case, modality=Modality.ULTRASOUND) if case.patient == "p1" else case
+        for case in folder[0]
+    ]
+    other = read_scan(lump(tmp_path / "new.png", 99, rough=True))
+    found = SimilarCases(cases, Modality.MAMMOGRAM).nearest(other, ALL)
+    assert patients(found)["malignant"] == ["p3"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_a_model_gives_the_whole_result(name, phantom_files, tmp_path):
     json.dumps(result.to_dict(), allow_nan=False)
 
     (stored := tmp_path / "result.npz").write_bytes(packed(result))
-    assert unpacked(stored).to_dict() | {"spacing_mm": result.spacing_mm} == result.to_dict()
+    assert replace(unpacked(stored), scan=result.scan).to_dict() == result.to_dict()
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

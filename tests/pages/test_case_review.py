@@ -29,6 +29,10 @@ from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import keras
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.training.examples import measure_cases
+from breastfusion.worklist.new_case import NewCase
+from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.store import Store, store_folder
+from breastfusion.worklist.worker import WorklistWorker
 from pages.components.review import decision
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +51,7 @@ def ct_slice():
 def app(monkeypatch):
     # Each test loads what it needs, and leaves no thread behind.
     monkeypatch.setattr(WARM_UP, "start", lambda: None)
+    monkeypatch.setattr(WorklistWorker, "wake", lambda _: None)
     return AppTest.from_file(str(ROOT / "app.py"), default_timeout=300).run()
 
 
@@ -291,6 +296,11 @@ def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch)
     labelled(app.toggle, "Search the 3 images").set_value(True).run()
     assert re.findall(r"(\S+\.png) likeness", words(app)) == ["benign/b.png", "malignant/a.png"]
 
+    monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / ".home"))
+    blind = NewCase(name="a.png", image=opener_of(pictures["malignant/a"]))
+    Store(store_folder()).add(blind, blind=True)
+    assert "malignant/a.png" not in words(app.run())
+
 
 def test_only_methods_for_this_kind_of_image_are_offered(app):
     upload(app, PICTURE)
@@ -316,6 +326,9 @@ def test_her_outline_outlasts_models_scale_modality_and_a_new_session(app):
     labelled(app.selectbox, "Modality").select(Modality.MAMMOGRAM).run()
     assert labelled(app.selectbox, "Model").value == "radiomics-fusion"
     labelled(app.selectbox, "Model").select("").run()
+    assert is_hers(app)[1] == area
+
+    labelled(app.checkbox, "The image is already a crop").check().run()
     assert is_hers(app)[1] == area
 
     reloaded = AppTest.from_file(str(ROOT / "app.py"), default_timeout=300)

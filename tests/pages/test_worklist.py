@@ -20,6 +20,7 @@ from breastfusion.worklist.new_case import NewCase, Settings
 from breastfusion.worklist.private_files import opener_of
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
+from pages.components import unsaved
 from tests.stored_cases import model_in, new_case, picture, result_of, scored
 
 ROOT = Path(__file__).parents[2]
@@ -218,3 +219,17 @@ def test_the_receipt_names_conflicting_labels_and_ignored_columns():
 
     assert re.search("Two different labels came with the image of case 1.*lable", words(app))
     assert list(app.dataframe[0].value["Truth"]) == ["Two labels"]
+
+
+def test_storing_a_whole_breast_score_neither_drops_her_outline_nor_makes_the_breast_one():
+    app = tab()
+    labelled(app.button, PHANTOMS[2].name).click().run()
+    case = app.session_state["case"]
+    case._shown.edit(Edit(Action.BOX, ((240, 400), (340, 500))))
+    labelled(app.selectbox, "Model").select("screening-ensemble").run()
+
+    labelled(app.button, "Add to worklist").click().run()
+    labelled(app.button, "Open a copy").click().run()
+
+    assert case in unsaved._held
+    assert not app.session_state["case"].edited

@@ -54,7 +54,7 @@ def references(dataset):
 
 
 CASES = {
-    "two lesions": (dicom_source, {"masks": OVERLAPPING, "forced": True}),
+    "two lesions": (dicom_source, {"masks": OVERLAPPING, "overruled": "Unfamiliar."}),
     "cine": (lambda: dicom_source(CINE), {"frame": 2}),
     "no finding": (dicom_source, {"masks": []}),
     "picture file": (lambda: png_bytes(speckle()), {"modality": "mammogram"}),
@@ -75,7 +75,7 @@ def test_every_object_is_valid_marked_and_refers_to_its_source(case, tmp_path):
     for kind, made in read(files).items():
         assert errors_in(files[kind], tmp_path) == set()
         assert made.SeriesDescription.startswith("RESEARCH ONLY")
-        assert ("FORCED" in made.SeriesDescription) == options.get("forced", False)
+        assert ("FORCED" in made.SeriesDescription) == ("overruled" in options)
         assert (made.StudyInstanceUID, made.PatientID) == (image.StudyInstanceUID, image.PatientID)
         if kind != "source":
             own = [
@@ -88,7 +88,7 @@ def test_every_object_is_valid_marked_and_refers_to_its_source(case, tmp_path):
     assert dumped.returncode == 0
     assert [line for line in dumped.stderr.splitlines() if "Character Set" not in line] == []
     assert all(each in dumped.stdout for each in ("not a medical device", "BI-RADS 4B", "李医生"))
-    assert ("Forced result" in dumped.stdout) == options.get("forced", False)
+    assert ("Forced result" in dumped.stdout) == ("overruled" in options)
 
 
 @pytest.mark.parametrize("name", ["GH133.dcm", "1-1.dcm", "OBXXXX1A_rle_2frame.dcm"])

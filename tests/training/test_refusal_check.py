@@ -6,7 +6,7 @@ from breastfusion.analysis.recogniser import distance
 from breastfusion.imaging.scan import Modality
 from breastfusion.training import refusal_check
 from breastfusion.training.probes import AS_PUBLISHED, Probe
-from breastfusion.training.recogniser_fitting import TrainingSet, fit
+from breastfusion.training.recogniser_fitting import TrainingImage, fit
 
 CENTRES = np.eye(4, 30, dtype=np.float32)
 ORIGINS = [
@@ -24,10 +24,10 @@ def near(centre, rng):
 
 
 @pytest.fixture(scope="module")
-def lessons():
+def examples():
     rng = np.random.default_rng(0)
     return [
-        TrainingSet(near(centre, rng), modality, origin, modality and number % 5)
+        TrainingImage(near(centre, rng), modality, origin, modality and number % 5)
         for origin, modality, centre in ORIGINS
         for number in range(60)
     ]
@@ -41,8 +41,8 @@ def test_the_distance_is_mahalanobis():
     assert distance(point, mean, axes[:2], np.array([9, 4, 0.5])) == pytest.approx(expected)
 
 
-def test_new_images_of_a_modality_are_familiar_and_others_are_not(lessons):
-    recogniser, rng = fit(lessons), np.random.default_rng(1)
+def test_new_images_of_a_modality_are_familiar_and_others_are_not(examples):
+    recogniser, rng = fit(examples), np.random.default_rng(1)
     for centre, modality in enumerate(Modality):
         seen = recogniser.recognise(near(centre, rng))
         assert [each for each in Modality if seen.ood_score[each] <= 1] == [seen.modality]
@@ -50,8 +50,8 @@ def test_new_images_of_a_modality_are_familiar_and_others_are_not(lessons):
     assert min(recogniser.recognise(np.eye(30)[9]).ood_score.values()) > 1
 
 
-def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(lessons, monkeypatch):
-    learned, recogniser = [], fit(lessons)
+def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(examples, monkeypatch):
+    learned, recogniser = [], fit(examples)
     monkeypatch.setattr(refusal_check, "appearance", lambda _: CENTRES[1])
     monkeypatch.setattr(refusal_check, "fit", lambda some: learned.append(some) or recogniser)
     picture = np.zeros((8, 8), np.float32)
@@ -60,14 +60,14 @@ def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(lessons,
         Probe("film", "b", "film/7", AS_PUBLISHED, picture, Modality.MAMMOGRAM),
         Probe("Drawn", "c", "c", "noise", picture),
     ]
-    rows = list(refusal_check.decisions(probes, lessons, {"film/7": 3}))
-    origins = [{training_set.origin for training_set in each} for each in learned]
+    rows = list(refusal_check.decisions(probes, examples, {"film/7": 3}))
+    origins = [{example.origin for example in each} for each in learned]
     assert [{name for name, *_ in ORIGINS} - each for each in origins] == [
         {"east"},
         set(),
         {"noise"},
     ]
-    assert 3 not in {training_set.fold for training_set in learned[1]}
+    assert 3 not in {example.fold for example in learned[1]}
     assert [(row["held_out"], row["refused"]) for row in rows[:4]] == [
         ("source", False),
         *[("source", True)] * 2,

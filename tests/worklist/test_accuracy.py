@@ -32,7 +32,7 @@ def test_figures_agree_with_scikit_learn(store, model):
     store.make_final(range(1, 18), "A")
     entries = Listing(store, "A").entries(View())
     rows = [row for row in accuracy(entries) if row["Cases"].startswith("Read blind by A")]
-    assert rows[0]["Cases"].endswith(f"16, {cancer.sum()} malignant")
+    assert rows[0]["Cases"].endswith(f"16 ({cancer.sum()} malignant)")
     for row, said in zip(rows, (alone, revised, scores >= 0.7, scores >= 0.3), strict=True):
         assert row["Sensitivity"].value == pytest.approx(recall_score(cancer, said))
         assert row["Specificity"].value == pytest.approx(recall_score(~cancer, ~said))
@@ -65,8 +65,8 @@ def test_no_case_flatters_the_model_and_each_that_is_left_out_is_named(store, mo
     rows = [(row["Cases"], row["Sensitivity"].value) for row in accuracy(entries)]
 
     assert rows == [
-        *[("All with a ground truth: 1, 1 malignant", 1)] * 2,
-        *[("All with a ground truth, trained on: 1, 1 malignant", 0)] * 2,
+        *[("New to the model: 1 (1 malignant)", 1)] * 2,
+        *[("Trained on: 1 (1 malignant)", 0)] * 2,
     ]
     assert [(why[:9], numbers) for why, numbers in left_out(entries).items()] == [
         *(("Forced, s", [3]), ("The model", [4])),

@@ -150,3 +150,17 @@ def test_a_damaged_zip_gives_its_true_content_or_a_known_error(changes):
     except (InputError, *unzipping.DAMAGE):
         return
     assert all(image in (b"a" * 50, b"") for image, _, _ in found.values())
+
+
+def test_listed_cases_that_become_blind_lose_their_order_too(store):
+    gathered = gather_uploads([(f"{index}.png", bytes([index])) for index in range(14)])
+    take_in(store, gathered)
+    store.add_call(1, "A", "BI-RADS 2", "", earlier=0)
+
+    assert take_in(store, gathered, blind=True).already_there == 14
+
+    entries = Listing(store, "B").entries(View(order=Order.ADDED))
+    order = [store.record(entry.number).image.read_bytes()[0] for entry in entries]
+    assert order != sorted(order) == list(range(14))
+    assert all(entry.hidden for entry in entries)
+    assert [entry.number for entry in entries] == [1, *range(15, 28)]

@@ -116,13 +116,9 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
     `result` is what the reader sees, and `outlines` is None if she has not yet changed any.
     """
     assert result.scan is not None and result.model is not None and result.modality is not None
-    before, subject = Outlines.of(result), result.model.subject
     # Such a model shows one region for the whole image, which need not be any of hers.
-    whole = subject in ("image", "view")
-    if whole and outlines:
-        before = outlines
-    elif subject == "view":
-        before = Outlines((), result.modality)
+    whole = result.model.subject == "image"
+    before = outlines if whole and outlines else Outlines.of(result)
     change = plan(edit, before.regions, selected, result.scan.shape)
     kept = [each for index, each in enumerate(before.regions) if index not in change.replaced]
     if whole and not outlines:

@@ -121,7 +121,7 @@ class Review:
 
     def _apply(self, edit: Edit) -> None:
         history, state = self.edits.history, self.state
-        if state is None or state.result.segmentation is None:
+        if state is None or not state.result.takes_outlines:
             return
         if edit.action is Action.UNDO:
             if self.can_undo:

@@ -14,7 +14,9 @@ from breastfusion.records.located import Located
 
 Boxes = tuple[Box, ...] | Literal["all"]
 
-_NOT_USED = "This model reads the whole breast, so your outline or box was not used."
+_NOT_USED = (
+    "This model reads the whole breast, so your outline or box was not used. Other models use it."
+)
 _NOTHING_OUTLINED = "No lesion was outlined, so the whole image was scored."
 
 

@@ -1,13 +1,15 @@
 """The confirmed cases in a user's folder that look most like a finding."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from breastfusion.analysis.input_check import check_input
+from breastfusion.analysis.recogniser import shipped_recogniser
 from breastfusion.analysis.roi_selection import place
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
@@ -22,6 +24,7 @@ from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import default_model
+from breastfusion.networks.digest import file_digest
 
 LABELS = ("benign", "malignant")
 _SHOWN = 3
@@ -32,6 +35,8 @@ class Known:
     case: Case
     fingerprint: str
     patient_key: str
+    # Of its file and of its pixels.
+    digests: tuple[str, str]
     # Both are None for a case that only helps to recognise its patient.
     region: Region | None
     vector: NDArray[np.float32] | None
@@ -59,11 +64,20 @@ class SimilarCases:
         self._closed.set()
 
     def nearest(
-        self, scan: Scan, region: Region, *, listed: Case | None = None
+        self,
+        scan: Scan,
+        region: Region,
+        *,
+        listed: Case | None = None,
+        withheld: Collection[str] = (),
     ) -> dict[str, list[Neighbour]]:
-        """For each label, of a few other patients. `listed` is the scan's own entry, if any."""
+        """For each label, of a few other patients. `listed` is the scan's own entry, if any.
+
+        No patient is shown who has a file or pixels with one of the `withheld` digests.
+        """
         self.work.result()
         own = self._patients_of(scan) | ({patient_of(listed)} if listed else set())
+        own |= {patient_of(k.case) for k in self._known if any(d in withheld for d in k.digests)}
         others = [k for k in self._known if k.vector is not None and patient_of(k.case) not in own]
         found: dict[str, dict[str, Neighbour]] = {label: {} for label in LABELS}
         if len(others) > 1:
@@ -108,14 +122,17 @@ class SimilarCases:
     def _learned(self, case: Case) -> Known:
         scan, recipe = load_scan(case), self._recipe
         region = vector = None
-        if case.label in LABELS and case.curated:
+        # A folder may hold several modalities, and name none.
+        seen = case.modality or check_input(scan, None, shipped_recogniser()).modality
+        if case.label in LABELS and case.curated and seen is recipe.modality:
             image = profile_of(recipe.modality).clean(scan)
             for region in place(recipe, image, load_mask(case, scan), case.boxes).regions[:1]:
                 model_inputs = [recipe.model_input(image, region)]
                 vector = _vector(
                     measure_resumably(model_inputs, recipe.extractors, radiomics=False)[0]
                 )
-        return Known(case, fingerprint(scan), scan.tags.patient_key, region, vector)
+        digests = str(file_digest(case.image)), scan.digest
+        return Known(case, fingerprint(scan), scan.tags.patient_key, digests, region, vector)
 
 
 def _vector(measured: Measurements) -> NDArray[np.float32]:

@@ -67,7 +67,7 @@ def board_tables(board: Board) -> list[Table]:
 
 
 def brief_leaderboards(boards: Sequence[Board]) -> list[Table]:
-    """For each source, the boards that hold a contest, or else its first."""
+    """For each source, the boards that hold several models, or else its first."""
     tables = []
     for (source, task), alike in groupby(boards, lambda board: (board.source, board.task)):
         own, rows = list(alike), []

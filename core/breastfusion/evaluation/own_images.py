@@ -1,4 +1,4 @@
-"""A reader's own images: their labels and masks, and the contest of several models on them."""
+"""A reader's own images: their labels and masks, and several models' scores on them."""
 
 import logging
 import os

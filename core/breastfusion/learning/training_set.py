@@ -68,7 +68,7 @@ class TrainingSet:
     radiomics_names: tuple[str, ...] = ()
     # For a learner that stops early.
     validation: "TrainingSet | None" = None
-    # For a panel that is calibrated by outline.
+    # For an ensemble that is calibrated by outline.
     calibration_groups: CalibrationGroups | None = None
 
     @property

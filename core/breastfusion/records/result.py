@@ -113,6 +113,11 @@ class Result:
     prevalence: float | None = None
 
     @property
+    def takes_outlines(self) -> bool:
+        """False if it was not analysed, or if its model reads the whole breast regardless."""
+        return self.segmentation is not None and not (self.model and self.model.subject == "view")
+
+    @property
     def forced(self) -> bool:
         return self.overruled is not None
 

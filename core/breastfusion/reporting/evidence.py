@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from breastfusion.datasets import busi
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.evaluation.track_record import OperatingPoint, TrackRecord, track_record
@@ -133,8 +134,10 @@ def _misses(record: TrackRecord) -> Meaning | None:
 
 
 def _basis(record: TrackRecord) -> str:
-    patients = f"of {record.patients:,} patients" if record.by_patient else "with no patient ids"
+    # BUSI has no patient ids, only groups of duplicates.
+    by_patient = record.by_patient and busi.SOURCE not in record.sources
+    patients = f" of {record.patients:,} patients" * by_patient
     return (
-        f"{record.images:,} held-out images {patients}, "
+        f"{record.images:,} held-out images{patients}, "
         f"{record.malignant:,} malignant, with {TESTED_ON[record.outline]}"
     )

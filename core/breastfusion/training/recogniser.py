@@ -25,7 +25,7 @@ from breastfusion.preprocessing.morphology import reduced
 from breastfusion.training import domain_augmentation
 from breastfusion.training.package_samples import BODY_PART, OTHER_STAIN, package_samples
 from breastfusion.training.probes import DRAWINGS, probes
-from breastfusion.training.recogniser_fitting import TrainingSet, fit
+from breastfusion.training.recogniser_fitting import TrainingImage, fit
 from breastfusion.training.refusal_check import decisions
 from breastfusion.training.seeds import rng_for
 from breastfusion.training.wording import sources_of
@@ -39,17 +39,17 @@ _VIEWS, _MEDICAL_VIEWS = 8, 20
 def train(cases: Sequence[Case], out: Path, *, seed: int) -> None:
     folds = assign_folds(cases)
     chosen = [(case, modality) for modality in Modality for case in _chosen(cases, modality, seed)]
-    lessons = []
+    examples = []
     for case, modality in tqdm(chosen, "Breast images"):
         plain = domain_augmentation.plain(load_scan(case), modality)
         embedding = _embedded(domain_augmentation.varied(plain, modality, rng_for(case, seed + 1)))
-        lessons.append(
-            TrainingSet(embedding, modality, coded(case).source, folds[patient_of(case)])
+        examples.append(
+            TrainingImage(embedding, modality, coded(case).source, folds[patient_of(case)])
         )
-    lessons += tqdm(_foreign_lessons(seed), "Foreign images")
-    save_file(asdict(fit(lessons)), out / FILE_NAME)
+    examples += tqdm(_foreign_examples(seed), "Foreign images")
+    save_file(asdict(fit(examples)), out / FILE_NAME)
     folds = {patient_of(coded(c)): folds[patient_of(c)] for c in cases if patient_of(c) in folds}
-    rows = decisions(tqdm(probes(cases, seed + 2), "Measuring"), lessons, folds)
+    rows = decisions(tqdm(probes(cases, seed + 2), "Measuring"), examples, folds)
     pd.DataFrame(rows).to_csv(out / DECISIONS, index=False)
     write_card(out, _card(out.name, [case for case, _ in chosen], seed))
 
@@ -64,7 +64,7 @@ def _chosen(cases: Sequence[Case], modality: Modality, seed: int) -> list[Case]:
     return [case for name in sources for case in [c for c in own if c.source == name][:share]]
 
 
-def _foreign_lessons(seed: int) -> Iterator[TrainingSet]:
+def _foreign_examples(seed: int) -> Iterator[TrainingImage]:
     def rng_of(name: str) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
@@ -73,11 +73,11 @@ def _foreign_lessons(seed: int) -> Iterator[TrainingSet]:
         if kind != OTHER_STAIN:
             rng, small = rng_of(name), reduced(pixels, 800)
             for _ in range(_MEDICAL_VIEWS if kind == BODY_PART else _VIEWS):
-                yield TrainingSet(_embedded(domain_augmentation.reframed(small, rng)), None, kind)
+                yield TrainingImage(_embedded(domain_augmentation.reframed(small, rng)), None, kind)
     for kind, draw in DRAWINGS.items():
         rng = rng_of(kind)
         yield from (
-            TrainingSet(_embedded(draw(rng)), None, kind) for _ in range(_DRAWINGS_OF_A_KIND)
+            TrainingImage(_embedded(draw(rng)), None, kind) for _ in range(_DRAWINGS_OF_A_KIND)
         )
 
 

@@ -15,7 +15,7 @@ _SCALE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingSet:
+class TrainingImage:
     embedding: Floats
     # None for a foreign image.
     modality: Modality | None
@@ -24,10 +24,10 @@ class TrainingSet:
     fold: int | None = None
 
 
-def fit(lessons: Sequence[TrainingSet]) -> Recogniser:
-    embeddings = np.stack([training_set.embedding for training_set in lessons])
-    kinds = np.array([[*Modality, None].index(training_set.modality) for training_set in lessons])
-    folds = np.array([training_set.fold for training_set in lessons])
+def fit(examples: Sequence[TrainingImage]) -> Recogniser:
+    embeddings = np.stack([example.embedding for example in examples])
+    kinds = np.array([[*Modality, None].index(example.modality) for example in examples])
+    folds = np.array([example.fold for example in examples])
     centre = embeddings.mean(axis=0)
     regression = LogisticRegression(class_weight="balanced", max_iter=200, tol=1e-3)
     regression.fit((embeddings - centre) * _SCALE, kinds)

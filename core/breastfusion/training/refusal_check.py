@@ -9,20 +9,20 @@ from breastfusion.evaluation.refusal_tables import PATIENTS, SOURCE, WRONG_MODAL
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.thumbnail import Thumbnail, thumbnail_of
 from breastfusion.training.probes import AS_PUBLISHED, RULES, Probe
-from breastfusion.training.recogniser_fitting import TrainingSet, fit
+from breastfusion.training.recogniser_fitting import TrainingImage, fit
 from breastfusion.training.rows import Row
 
 
 def decisions(
-    probes: Iterable[Probe], lessons: Sequence[TrainingSet], folds: Mapping[str, int]
+    probes: Iterable[Probe], examples: Sequence[TrainingImage], folds: Mapping[str, int]
 ) -> Iterator[Row]:
     @cache
     def without(origin: str | None, fold: int | None) -> Recogniser:
-        return fit([e for e in lessons if e.origin != origin and (fold is None or e.fold != fold)])
+        return fit([e for e in examples if e.origin != origin and (fold is None or e.fold != fold)])
 
-    origins = {training_set.origin for training_set in lessons}
+    origins = {example.origin for example in examples}
     # A modality's only source cannot be left out, so its patients are.
-    sources = [{e.origin for e in lessons if e.modality is modality} for modality in Modality]
+    sources = [{e.origin for e in examples if e.modality is modality} for modality in Modality]
     needed = {source for each in sources if len(each) == 1 for source in each}
     for probe in probes:
         if probe.source in needed:

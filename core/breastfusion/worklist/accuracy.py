@@ -45,7 +45,7 @@ def accuracy(entries: Sequence[Entry]) -> list[Row]:
     rows: list[Row] = []
     for trained_on, kind in ((False, ""), (True, ", trained on")):
         known = [entry for entry in usable if entry.trained_on == trained_on]
-        rows += _rows(f"All with a ground truth{kind}", _once(known), {})
+        rows += _rows("Trained on" if trained_on else "New to the model", _once(known), {})
         for reader, readings in _readings(known).items():
             read = _once([entry for entry in known if entry.number in readings])
             for blind, how in ((True, "Read blind"), (False, "Read openly")):
@@ -125,7 +125,7 @@ def _rows(title: str, cases: Sequence[Entry], said: dict[str, list[bool]]) -> li
     model = {who + held_out: [each in flags for each in answers] for who, flags in _MODEL.items()}
     return [
         {
-            "Cases": f"{title}: {len(cases):,}, {cancer.sum():,} malignant",
+            "Cases": f"{title}: {len(cases):,} ({cancer.sum():,} malignant)",
             "Who": who,
             "Sensitivity": _rate(cases, cancer, np.array(calls)),
             "Specificity": _rate(cases, ~cancer, ~np.array(calls)),

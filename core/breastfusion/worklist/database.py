@@ -1,5 +1,6 @@
 """The store's SQLite file."""
 
+import errno
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -91,6 +92,11 @@ class Database:
             cause = error.strerror if isinstance(error, OSError) else error
             code = getattr(error, "sqlite_errorname", "")
             unwritable = code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY"))
+            if code == "SQLITE_FULL" or getattr(error, "errno", None) == errno.ENOSPC:
+                raise WriteError(
+                    f"The worklist in {self._path.parent} cannot be saved: No space left on the "
+                    "disk. Delete some cases, or make room in another way."
+                ) from error
             raise (WriteError if unwritable else StoreError)(
                 f"The worklist in {self._path.parent} cannot be used ({cause}). Check the folder's "
                 "rights and the free space, or restore it from a copy."

@@ -38,6 +38,7 @@ def take_in(
     if blind:
         # Folders and tables are often sorted by diagnosis.
         random.shuffle(cases)
+    were_blind = store.blind_numbers()
     for case in cases:
         settings = replace(case.settings, modality=case.settings.modality or modality)
         try:
@@ -53,4 +54,8 @@ def take_in(
         else:
             receipt.added += 1
             on_added()
+    now_blind = store.blind_numbers() - were_blind
+    # Those that were listed already still have their folder's order.
+    if len(now_blind) > max(receipt.added, 1) and not receipt.problem:
+        store.shuffle(now_blind)
     return receipt

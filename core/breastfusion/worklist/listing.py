@@ -176,6 +176,15 @@ class Listing:
             query = "SELECT count(*) FROM cases WHERE status = 'waiting'"
             return int(connection.execute(query).fetchone()[0])
 
+    def concealed_images(self) -> frozenset[str]:
+        """The digests of the files and pixels of the cases whose truth she may not yet see."""
+        with self.store.database.reading() as connection:
+            rows = connection.execute(
+                f"{_SEEN} SELECT image_key, pixel_digest FROM marked WHERE blind AND NOT final",
+                self._me,
+            )
+            return frozenset(each for key, pixels in rows for each in (key[:64], pixels) if each)
+
     def conflicts(self) -> list[int]:
         """The cases that came with two labels."""
         with self.store.database.reading() as connection:

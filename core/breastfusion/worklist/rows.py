@@ -72,7 +72,7 @@ def insert(
         "truth": case.truth,
         "caution": case.caution,
         "blind": blind,
-        "added_at": _now(),
+        "added_at": now(),
         "settings": msgspec.json.encode(case.settings),
         "masks": len(case.masks),
     }
@@ -154,7 +154,7 @@ def add_call(
     ).fetchone()
     connection.execute(
         "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (number, reader, hers["key"], assessment, note, _now(), is_blind and not has_seen_answer),
+        (number, reader, hers["key"], assessment, note, now(), is_blind and not has_seen_answer),
     )
 
 
@@ -182,5 +182,5 @@ def _listed(result: Result) -> dict[str, object]:
     }
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")

@@ -5,6 +5,7 @@ at any moment. What a reader may see of the store is for `listing` to say.
 """
 
 import hashlib
+import random
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
@@ -227,6 +228,29 @@ class Store:
                 f" WHERE number IN ({SAME_IMAGE}) AND (:alone OR outline_key IS :outline)",
                 {"truth": truth, "n": number, "alone": lesions < 2, "outline": row["outline_key"]},
             )
+
+    def blind_numbers(self) -> set[int]:
+        with self.database.reading() as connection:
+            return {
+                number for [number] in connection.execute("SELECT number FROM cases WHERE blind")
+            }
+
+    def shuffle(self, numbers: Iterable[int]) -> None:
+        """New numbers, in a random order. A case that has been called keeps its own."""
+        with self.database.writing() as connection:
+            for number in sorted(numbers, key=lambda _: random.random()):
+                if not connection.execute(
+                    "SELECT 1 FROM calls WHERE number = ?", (number,)
+                ).fetchone():
+                    [new] = connection.execute(
+                        "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'cases'"
+                        " RETURNING seq"
+                    ).fetchone()
+                    connection.execute("DELETE FROM radiomics WHERE number = ?", (number,))
+                    connection.execute(
+                        "UPDATE cases SET number = ?, added_at = ?, attempts = 0 WHERE number = ?",
+                        (new, rows.now(), number),
+                    )
 
     def end_blinding(self, numbers: Iterable[int]) -> None:
         """The truth is then in view, so the calls that were made so far become final."""

@@ -65,7 +65,7 @@ class OpenCase:
     id: str = field(default_factory=lambda: uuid4().hex)
     _scans: Memo = field(default_factory=lambda: Memo(size=3))
     _reviews: Memo = field(default_factory=lambda: Memo(size=4))
-    # By frame and supplied outline. No model, modality or scale is part of the key.
+    # By frame and supplied outline. No model, modality, scale or crop is part of the key.
     _edits: dict[Hashable, Edits] = field(default_factory=dict)
     _shown: Review | None = None
 
@@ -93,7 +93,7 @@ class OpenCase:
 
     def review(self, scan: Scan, request: Request, masks: tuple[Source, ...]) -> Review:
         digests = tuple(hashlib.sha256(m).digest() if isinstance(m, bytes) else m for m in masks)
-        image = (scan.frame, request.boxes, digests)
+        image = (scan.frame, () if request.boxes == "all" else request.boxes, digests)
         if image not in self._edits:
             self._edits[image] = Edits(None if self._edits else self.copied_outlines)
         review = self._reviews.get(

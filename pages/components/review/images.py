@@ -3,7 +3,6 @@
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.scan import Scan
 from breastfusion.modalities.profile import profile_of
-from breastfusion.records.result import Status
 from pages.components.review.case import OpenCase
 from pages.components.viewer.component import new_edits, viewer
 from pages.components.viewer.pane import Pane
@@ -29,7 +28,7 @@ def show_images(case: OpenCase, review: Review | None, scan: Scan, *, busy: bool
         findings=findings,
         selected=state.selected if state and findings else None,
         tiled=bool(state and len(findings) > 1 and profile_of(str(state.result.modality)).tiled),
-        editable=bool(state and state.result.status is not Status.REFUSED),
+        editable=bool(state and state.result.takes_outlines),
         can_undo=bool(review and review.can_undo),
         can_reset=bool(review and review.edited),
         busy=busy,

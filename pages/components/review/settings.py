@@ -50,7 +50,7 @@ def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
     crop = st.checkbox(
         "The image is already a crop",
         key=_key(case, "crop", False),
-        help="The lesion fills the image, so it is not searched for. A mask overrides this.",
+        help="The lesion fills the image, so it is not searched for. An outline overrides this.",
         disabled=bool(case.masks),
     )
     masks: tuple[Source, ...] = case.masks

@@ -1,6 +1,7 @@
 """The nearest confirmed cases from the reader's data folder, beside hers."""
 
 from concurrent.futures import wait
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from pages.components.markup import figure, gallery, notice, small
 from pages.components.progress import awaited
 from pages.components.review.case import current_case
 from pages.components.review.opening import listed_cases
+from pages.components.worklist.shared import concealed_images
 
 if TYPE_CHECKING:
     from breastfusion.analysis.similar import SimilarCases
@@ -24,7 +26,7 @@ _SIDE = 224
 _NOTE = (
     "Nearest by the default model's deep features, one for each patient. Both labels are always "
     "shown, so this is no second opinion. Her own patient is left out, as far as the folder, a "
-    "DICOM header or a copy of the picture tells."
+    "DICOM header or a copy of the picture tells, and so are cases that you are reading blind."
 )
 
 
@@ -46,10 +48,10 @@ def show_similar(review: Review, result: Result, finding: Finding) -> None:
         )
     slot.empty()
     listed = opened.listed if opened else None
-    work = review.detail(
-        (library, finding), lambda: library.nearest(scan, finding.region, listed=listed)
-    )
     try:
+        withheld = concealed_images()
+        search = partial(library.nearest, scan, finding.region, listed=listed, withheld=withheld)
+        work = review.detail((library, finding, withheld), search)
         found = awaited(work, "Searching")
     except BreastFusionError as error:
         st.html(notice(str(error), strong=True))
@@ -66,7 +68,7 @@ def show_similar(review: Review, result: Result, finding: Finding) -> None:
 
 
 def _cases(modality: Modality) -> tuple[Case, ...]:
-    """Where the folder does not name the modality, its images are taken to be like hers."""
+    """With those whose modality the folder does not name, which the search recognises."""
     try:
         return tuple(case for case in listed_cases() if case.modality in (None, modality))
     # The sidebar has said what is wrong with the folder.

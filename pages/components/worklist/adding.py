@@ -65,7 +65,7 @@ def show_receipt() -> None:
     told = f"Added {words.cases(receipt.added)}."
     if receipt.already_there:
         told += f" Already in the worklist: {receipt.already_there:,}."
-        told += " They are read blind from now on." * receipt.blind
+        told += " They are read blind from now on, and may have new numbers." * receipt.blind
     text = notice(receipt.problem, strong=True) if receipt.problem else ""
     if conflicts := my_listing().conflicts():
         text += notice(

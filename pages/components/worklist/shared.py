@@ -30,6 +30,11 @@ def my_listing() -> Listing:
     return Listing(shared_store(), current_reader())
 
 
+def concealed_images() -> frozenset[str]:
+    """Without making a worklist where there is none."""
+    return my_listing().concealed_images() if store_folder().exists() else frozenset()
+
+
 @contextmanager
 def problem_kept() -> Iterator[None]:
     """Around a callback's work, for `show_problem` to report."""

@@ -131,15 +131,19 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
         public_patient=request.public_patient,
     )
     with problem_kept():
-        number = shared_store().add_analysed(new, review.unedited, state.result)
-        ask_for_stored(number, saved=True)
+        # Outlines that this model does not take are not in its result, so they stay on offer.
+        whole = state.result.takes_outlines
+        latest = state.result if whole else review.unedited
+        ask_for_stored(shared_store().add_analysed(new, review.unedited, latest), saved=whole)
 
 
 def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None:
     """With its supplied outline, edits and scale, and with only what she may see of it."""
     record, review = session.record, session.review(entry)
+    outlines = None
     if review:
         review.work.result()
+        outlines = review.edits.history[-1] if review.unedited.takes_outlines else None
     stored, name = record.settings, entry.name or case.label
     listed = Case(
         name,
@@ -167,7 +171,7 @@ def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None
             caution=entry.caution,
             listed=listed,
             public_patient=record.public_patient,
-            copied_outlines=review.edits.history[-1] if review else None,
+            copied_outlines=outlines,
             copied_calls=entry.last_calls,
         )
     )

@@ -48,7 +48,7 @@ def show_summary(listing: Listing) -> None:
             ]
         )
         st.html(small(_METHOD))
-    elif not any(entry.truth or entry.conflict for entry in entries):
+    elif not any(e.truth or e.conflict or e.concealed for e in everything):
         st.html(small("Give a ground truth in a manifest's label column, or in an open case."))
 
     st.subheader("Between readers", anchor=False)
