@@ -55,6 +55,14 @@ def file_checksum(path: Path, algorithm: str = "sha256") -> str:
     return _hashed_in_state(path, algorithm, (status.st_dev, status.st_ino, status.st_size, *times))
 
 
+def file_digest(path: Path) -> str | None:
+    """None for a file that cannot be read: whoever reads it next reports the cause."""
+    try:
+        return file_checksum(path)
+    except OSError:
+        return None
+
+
 @lru_cache(maxsize=1024)
 def _hashed_in_state(path: Path, algorithm: str, state: tuple[int, ...]) -> str:
     return _hashed(path, algorithm)

@@ -21,8 +21,7 @@ from breastfusion.features.cache import (
 )
 from breastfusion.imaging import limits
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.locations import code_digest
-from breastfusion.networks.digest import file_digest
+from breastfusion.locations import code_digest, file_digest
 from breastfusion.records.result import Status
 
 

@@ -22,9 +22,9 @@ from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.locations import file_digest
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import default_model
-from breastfusion.networks.digest import file_digest
 
 LABELS = ("benign", "malignant")
 _SHOWN = 3

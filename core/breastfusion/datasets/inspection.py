@@ -9,8 +9,7 @@ from breastfusion.errors import InputError
 from breastfusion.features.cache import ArrayCache, digest_of, from_json, to_json
 from breastfusion.imaging.fingerprint import fingerprint
 from breastfusion.imaging.region import Box
-from breastfusion.locations import code_digest
-from breastfusion.networks.digest import file_digest
+from breastfusion.locations import code_digest, file_digest
 
 
 class Inspection(NamedTuple):

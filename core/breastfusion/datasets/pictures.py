@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".dcm", ".dicom"}
+PLAIN_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm"}
+SUFFIXES = PLAIN_SUFFIXES | {".dcm", ".dicom"}
 
 
 def pictures_in(folder: Path, pattern: str = "*") -> dict[str, Path]:

@@ -15,8 +15,7 @@ from breastfusion.datasets import manifest
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.credits import CREDITS
 from breastfusion.errors import InputError
-from breastfusion.locations import data_root
-from breastfusion.networks.digest import file_digest
+from breastfusion.locations import data_root, file_digest
 
 # Starts the patient of an image that nothing names a patient for.
 NO_ID = "no-id-"

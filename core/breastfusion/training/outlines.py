@@ -15,7 +15,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.pseudonyms import is_published
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.networks.digest import file_digest
+from breastfusion.locations import file_digest
 
 FILE_NAME = "outlines.json"
 

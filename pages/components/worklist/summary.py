@@ -33,7 +33,7 @@ def show_summary(listing: Listing) -> None:
         st.html(notice(f"Left out: {words.numbered(numbers)}. {reason}."))
     if trained_on := [e.number for e in entries if e.truth and e.held_out_answer]:
         named = words.numbered(sorted(trained_on))
-        st.html(notice(f"The model trained on {named}. Its held-out answers are counted, apart."))
+        st.html(notice(f"The model trained on {named}. Held-out answers count separately."))
     if len({(e.modality, e.model_digest) for e in entries if e.first_answer}) > 1:
         st.html(notice("These cases were scored by more than one model, and are pooled."))
 
