@@ -4,11 +4,13 @@ from html import escape
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import script_runner
 
 from breastfusion.analysis.warming import WARM_UP, download_under_way
 from pages.components.access import is_demo, visitor
 from pages.components.gate import turn_away
+from pages.components.polling import start_run
 from pages.components.traces import leave_no_traces
 from pages.components.uploads import resume_uploads
 
@@ -20,6 +22,7 @@ _STYLE = "".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css"
 # After every run Streamlit clears Keras' state, for all threads. That breaks a network which
 # another thread is building, and costs each click a full garbage collection.
 script_runner._clean_problem_modules = lambda: None
+AppSession._create_scriptrunner = start_run  # type: ignore[assignment]
 leave_no_traces()
 
 

@@ -3,11 +3,14 @@
 import re
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.runtime import app_session
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.testing.v1 import AppTest
 
@@ -35,6 +38,18 @@ def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
     queue.enqueue(message)
     queue.clear(retain_lifecycle_msgs=True, fragment_ids_this_run=fragments)
     assert queue.flush() == [message]
+
+
+@pytest.mark.parametrize("poll", [True, False])
+@pytest.mark.parametrize("unsent", [True, False])
+def test_a_poll_does_not_replace_a_run_whose_output_is_unsent(monkeypatch, poll, unsent):
+    import pages.components.frame  # noqa: F401
+
+    monkeypatch.setattr(app_session, "ScriptRunner", runners := Mock())
+    session = Mock(_scriptrunner=Mock(**{"request_rerun.return_value": False}) if unsent else None)
+    session._create_scriptrunner = partial(app_session.AppSession._create_scriptrunner, session)
+    app_session.AppSession.request_rerun(session, ClientState(fragment_id="a", is_auto_rerun=poll))
+    assert runners.called == (not (poll and unsent))
 
 
 def test_an_upload_is_let_go_once_it_is_handed_over():
