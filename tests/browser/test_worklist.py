@@ -134,6 +134,8 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
     record(page, "BI-RADS 3")
     expect(verdict).to_be_visible()
     expect(page.locator(".bf-segmentation")).to_be_attached()
+    # The radiomics are drawn after it.
+    idle(page)
     assert received.holds(signs | {scores[second], "telltale"}) == signs
     record(page, "BI-RADS 4B")
     expect(page.locator(".bf-calls")).to_contain_text("BI-RADS 3 · blindReader <b>1")
