@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from breastfusion.locations import file_digest
+
 # Opens a file anew each time, so that a large one is copied and never held in memory.
 Opener = Callable[[], IO[bytes]]
 
@@ -20,11 +22,8 @@ def opener_of(source: bytes | Path | str) -> Opener:
 
 def digest_of(path: Path) -> bytes:
     """A file that is lost is like no other."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-    except OSError:
-        return os.urandom(32)
+    digest = file_digest(path)
+    return bytes.fromhex(digest) if digest else os.urandom(32)
 
 
 def write_private(path: Path, content: Opener) -> bytes:
