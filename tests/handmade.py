@@ -10,6 +10,7 @@ from pydicom.dataset import FileMetaDataset
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
@@ -89,6 +90,7 @@ def result_of(source, masks=None, *, modality="ultrasound", frame=None, **change
                 members={"radiomics": score, "deep": score / 2},
                 crop_radiomics=dict.fromkeys(model.radiomics_names, 1.0),
                 heat_map=HeatMap.from_evidence(region.box.grown(30, 40), evidence),
+                kind=profile_of(modality).finding_kind,
             )
         )
     return replace(result.with_findings(findings) if findings else result, **changes)

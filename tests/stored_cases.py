@@ -13,6 +13,7 @@ from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 from breastfusion.worklist.new_case import NewCase
 from breastfusion.worklist.private_files import opener_of
@@ -46,6 +47,7 @@ def result_of(model, probability, gap=0.1, *, seed=None, **changes):
         {"deep": probability - gap / 2, "radiomics": probability + gap / 2},
         {"original_firstorder_Mean": -100 * probability},
         HeatMap(box, np.eye(4, dtype=np.float32)),
+        kind=FindingKind.LESION,
     )
     empty = Result("", Status.NO_FINDING, model=model, modality=Modality.ULTRASOUND, scan=scan)
     return replace(empty.with_findings([finding]), **changes)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from breastfusion.analysis.files import pictures_of
-from breastfusion.analysis.jobs import Job, analyze_jobs, write_files
+from breastfusion.analysis.jobs import Job, analyze_jobs, pictures_of
 from breastfusion.datasets.case import Case
 from breastfusion.errors import InputError
 from breastfusion.imaging.masks import parse_box
 from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Result
-from breastfusion.reporting.handover import Exports, handover_of
+from breastfusion.reporting.handover import Exports, exported, write_files
 
 __all__ = ["Result", "analyze"]
 
@@ -41,12 +40,9 @@ def analyze(
     result = analyze_jobs([Job(case, model=model, force=force, frame=frame)])[0]
     if out is None:
         return result
-    files = write_files(pictures_of(result), Path(out), Path(path).stem)
-    if not exports.wanted:
-        return replace(result, files=files)
-    handover = handover_of(result, case.image, exports)
-    files |= handover.write(Path(out))
-    return replace(result, files=files, warnings=result.warnings + handover.warnings)
+    result, files, stem = exported(result, case.image, exports)
+    paths = write_files(Path(out), (case.image.stem, pictures_of(result)), (stem, files))
+    return replace(result, files=paths)
 
 
 def case_of(

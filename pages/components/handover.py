@@ -7,8 +7,9 @@ import streamlit as st
 from breastfusion.analysis.memo import Memo
 from breastfusion.errors import BreastFusionError
 from breastfusion.records.calls import ReaderCall
+from breastfusion.records.cautions import BURNED_IN
 from breastfusion.records.result import Result, Status
-from breastfusion.reporting.burned_in import burned_in_warning
+from breastfusion.reporting.burned_in import has_burned_in_text
 from breastfusion.reporting.handover import dicom_zip, file_stem
 from breastfusion.reporting.header import header_of, is_filed
 from breastfusion.reporting.pdf.report import report_pdf
@@ -27,10 +28,10 @@ def show_handover(
     filed = is_filed(header_of(source))
     # So that a choice made for one patient never carries over to the next.
     key = f"handover-{key}-{stem}"
-    warnings = st.session_state.setdefault("burned-in", Memo(size=32))
+    searched = st.session_state.setdefault("burned-in", Memo(size=32))
     seen = (result.scan.digest, result.modality, filed)
-    if warning := warnings.get(seen, lambda: burned_in_warning(result, source)):
-        st.html(notice(warning))
+    if searched.get(seen, lambda: has_burned_in_text(result, source)):
+        st.html(notice(BURNED_IN))
     identify = st.checkbox(
         "Name the patient in the report",
         key=f"{key}-identify",

@@ -7,8 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from breastfusion.analysis.batches import BATCH, in_batches
-from breastfusion.analysis.jobs import Job
-from breastfusion.analysis.resuming import records_of
+from breastfusion.analysis.jobs import Job, plain_results
 from breastfusion.datasets.case import Case
 from breastfusion.errors import ClusterError
 from breastfusion.imaging.region import Box
@@ -21,7 +20,7 @@ def test_results_are_unchanged_when_a_worker_is_stopped_mid_run(phantom_files, m
     image, _ = phantom_files["mammogram"]
     boxes = [Box(40 + n, 200, 140 + n, 300 + n) for n in range(4 * BATCH)]
     jobs = [Job(Case(str(b), image, "", Modality.MAMMOGRAM, boxes=(b,)), force=True) for b in boxes]
-    run = partial(in_batches, partial(records_of, with_pictures=False), jobs, title="")
+    run = partial(in_batches, partial(plain_results, with_pictures=False), jobs, title="")
     with (
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None

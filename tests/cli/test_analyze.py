@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import breastfusion
-from breastfusion.analysis import resuming
+from breastfusion.analysis import jobs as jobs_module
 from breastfusion.cli.main import main
 from breastfusion.cli.options import MODALITIES
 from breastfusion.imaging import limits
@@ -69,8 +69,10 @@ def test_a_manifest_resumes_and_notices_a_changed_row(
     manifest.write_text('image,box\na.png,"50,60,200,210"\na.png,all\n')
     _, first = analyze("--manifest", manifest, "--out", tmp_path / "out")
 
-    analysed, work = [], resuming.analyze_jobs
-    monkeypatch.setattr(resuming, "analyze_jobs", lambda jobs: analysed.extend(jobs) or work(jobs))
+    analysed, work = [], jobs_module.analyze_jobs
+    monkeypatch.setattr(
+        jobs_module, "analyze_jobs", lambda jobs: analysed.extend(jobs) or work(jobs)
+    )
     manifest.write_text('image,box\na.png,"50,60,200,211"\na.png,all\n')
     _, second = analyze("--manifest", manifest, "--out", tmp_path / "out")
     assert [job.case.boxes for job in analysed] == [((50, 60, 200, 211),)]
@@ -81,7 +83,7 @@ def test_a_manifest_refuses_a_file_that_is_too_large_unread(analyze, tmp_path, m
     (tmp_path / "a.png").write_bytes(bytes(101))
     (tmp_path / "cases.csv").write_text("image\na.png\n")
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100)
-    monkeypatch.setattr(resuming, "file_digest", lambda _: pytest.fail("hashed"))
+    monkeypatch.setattr(jobs_module, "file_digest", lambda _: pytest.fail("hashed"))
     status, [line] = analyze("--manifest", tmp_path / "cases.csv")
     assert (status, line["status"]) == (1, "error")
     assert "the limit is" in line["reason"]

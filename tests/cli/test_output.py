@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from breastfusion.analysis.jobs import write_files
+from breastfusion import analyze
 from breastfusion.cli import train
 from breastfusion.cli.main import main
 from breastfusion.errors import InputError
+from breastfusion.reporting.handover import write_files
 from tests.full_disk import room_for
 
 
@@ -22,12 +23,23 @@ def files_in(folder):
 
 def test_a_full_disk_leaves_none_of_an_images_files_and_spares_earlier_ones(tmp_path):
     earlier = {"image": bytes(200_000)}
-    write_files(earlier, tmp_path, "earlier")
+    write_files(tmp_path, ("earlier", earlier))
     before = files_in(tmp_path)
     for stem, files in {"earlier": earlier, "new": {"mask": b"small"} | earlier}.items():
         with room_for(100_000), pytest.raises(InputError, match="Cannot write"):
-            write_files(files, tmp_path, stem)
+            write_files(tmp_path, (stem, files))
     assert files_in(tmp_path) == before
+
+
+def test_a_report_that_does_not_fit_leaves_no_picture_either(tmp_path):
+    image, out = tmp_path / "blank.png", tmp_path / "out"
+    Image.fromarray(np.zeros((64, 64), np.uint8)).save(image)
+    with room_for(1000):
+        assert main(["analyze", str(image), "--report", "--out", str(out)]) == 1
+        with pytest.raises(InputError, match="Cannot write"):
+            analyze(image, report=True, out=out)
+        assert files_in(out) == {}
+        assert list(analyze(image, out=out).files) == ["image"]
 
 
 def test_a_full_disk_leaves_no_cut_off_table(tmp_path, capsys):

@@ -84,7 +84,7 @@ def test_a_box_or_an_outline_on_no_tissue_gets_a_reason_and_no_region(modality, 
     for given in ({"boxes": [box]}, {"mask": outline(pixels, box)}):
         located = locate(cleaned(pixels), modality, **given)
         assert not located.regions
-        assert f"{','.join(map(str, box))} holds no tissue" in located.reason
+        assert located.reason.startswith("What is marked holds no tissue")
         assert instead in located.reason
 
 
@@ -120,7 +120,7 @@ def test_only_tiles_with_tissue_are_kept():
     pixels = slide()
     located = locate(cleaned(pixels), HISTOLOGY, outline(pixels, Box(0, 0, 1680, 460)))
     assert [each.box.x0 for each in located.regions] == [0, 560]
-    assert "1120,0,1680,460 holds no tissue" in located.warnings[0]
+    assert located.warnings[0].startswith("Part of what is marked holds no tissue")
     assert not locate(cleaned(pixels[:, 1100:]), HISTOLOGY).regions
 
 

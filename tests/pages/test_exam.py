@@ -14,6 +14,7 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +37,16 @@ def scripted(monkeypatch, tmp_path):
     def analyse(analyzer):
         scan = analyzer.scan
         findings = tuple(
-            Finding(region, None, score, thresholds.suspicion(score), {}, {}, heat)
+            Finding(
+                region,
+                None,
+                score,
+                thresholds.suspicion(score),
+                {},
+                {},
+                heat,
+                kind=FindingKind.MASS,
+            )
             for score in (value / 100 for value in scan.display[0].tolist() if value)
         )
         model = ModelIdentity("scripted", "", thresholds, tmp_path)

@@ -95,6 +95,17 @@ def test_the_store_opens_whole(folder):
     assert [entry.number for entry in entries if entry.trained_on] == [6]
 
 
+def test_its_findings_get_their_kind_from_the_modality(folder):
+    store = Store(folder)
+    records = [store.record(int(number)) for number, then in STORED["results"].items() if then]
+    results = [store.results(record, record.scan())[-1] for record in records]
+    assert {(each.modality, finding.kind) for each in results for finding in each.findings} == {
+        ("ultrasound", "lesion"),
+        ("mammogram", "mass"),
+        ("histology", "tile"),
+    }
+
+
 def test_its_radiomics_are_measured_anew_on_the_source(folder):
     [finding] = STORED["results"]["1"][-1]["findings"]
     area = Store(folder).radiomics(1)["original_shape2D_PixelSurface"]

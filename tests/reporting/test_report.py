@@ -15,7 +15,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from breastfusion.analysis.files import pictures_of
+from breastfusion.analysis.jobs import pictures_of
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.errors import InputError
 from breastfusion.evaluation.track_record import track_record
@@ -24,8 +24,9 @@ from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.histology.tissue import find_tissue
 from breastfusion.records.calls import ReaderCall
+from breastfusion.records.cautions import Cautions
 from breastfusion.records.result import Result, Status
-from breastfusion.reporting.burned_in import burned_in_warning
+from breastfusion.reporting.burned_in import has_burned_in_text
 from breastfusion.reporting.handover import dicom_files, file_stem
 from breastfusion.reporting.pdf.report import report_pdf
 from tests.handmade import SECRETS, dicom_source, rectangle, result_of, speckle
@@ -89,7 +90,10 @@ def test_it_holds_the_answer_its_meaning_the_call_and_the_model(result):
 def test_a_crowded_case_fits_two_pages_and_each_says_forced(source):
     masks = [rectangle(x, 60, x + 12, 90) for x in range(10, 290, 14)]
     crowded = result_of(
-        source, masks, overruled="Unfamiliar.", warnings=("A warning of some length. " * 6,) * 3
+        source,
+        masks,
+        overruled="Unfamiliar.",
+        cautions=Cautions(file=("A warning of some length. " * 6,) * 3),
     )
     call = noting("The margin is indistinct. " * 60)
     pages = pages_of(report_pdf(crowded, calls=[call], source=source, identify=True))
@@ -193,10 +197,10 @@ def test_a_name_in_the_margin_is_warned_of_and_hidden(modality):
     screen = np.zeros((300, 400), np.uint8)
     screen[80:283, :301] = speckle()
     masks = [rectangle(100, 150, 160, 200, screen.shape)]
-    assert burned_in_warning(result_of(png_bytes(screen), masks, modality=modality), None) is None
+    assert not has_burned_in_text(result_of(png_bytes(screen), masks, modality=modality), None)
     cv2.putText(screen, "DOE, JANE 1963", (20, 35), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 255)
     result = result_of(png_bytes(screen), masks, modality=modality)
-    assert "burned into it" in burned_in_warning(result, None)
+    assert has_burned_in_text(result, None)
     hidden, shown = (
         max(pictures_in(report_pdf(result, identify=asked)), key=np.size) for asked in (False, True)
     )
@@ -250,14 +254,14 @@ def test_the_outline_of_tissue_does_not_trace_a_label_on_the_glass():
 
 
 def test_the_headers_flag_is_warned_of(result):
-    assert burned_in_warning(result, dicom_source()) is None
-    assert burned_in_warning(result, dicom_source(BurnedInAnnotation="YES"))
+    assert not has_burned_in_text(result, dicom_source())
+    assert has_burned_in_text(result, dicom_source(BurnedInAnnotation="YES"))
 
 
 def test_vendors_files_are_warned_of_only_where_they_have_text(real_data):
     def warned(name, modality):
         source = real_data / "dicom" / name
-        return bool(burned_in_warning(result_of(source, [], modality=modality), source))
+        return has_burned_in_text(result_of(source, [], modality=modality), source)
 
     assert warned("US1_J2KR.dcm", "ultrasound")
     assert not warned("GH133.dcm", "mammogram")

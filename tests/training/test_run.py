@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from breastfusion import analyze
-from breastfusion.analysis.training_overlap import SEEN
 from breastfusion.cards import PREDICTIONS, known_models, models_root, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
@@ -18,6 +17,7 @@ from breastfusion.features import extraction
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.locations import cache_root, data_root
+from breastfusion.records.cautions import SEEN
 from breastfusion.training import (
     classifier,
     mammogram_segmenter,

@@ -14,11 +14,7 @@ import numpy as np
 
 from breastfusion.analysis.roi_selection import Boxes, as_outlined, place
 from breastfusion.analysis.stopwatch import Stopwatch
-from breastfusion.analysis.training_overlap import (
-    learned_nothing,
-    overlap_warning,
-    training_overlap,
-)
+from breastfusion.analysis.training_overlap import learned_nothing, training_overlap
 from breastfusion.cards import installed_checksums
 from breastfusion.errors import (
     ANALYSIS_FAILED,
@@ -38,28 +34,21 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model, default_model, load_model
 from breastfusion.models.recipe import ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.cautions import Cautions
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 
 Outcome = TypeVar("Outcome")
 
-_SUBJECTS = {ScoringUnit.PATCHES: "patch", ScoringUnit.IMAGE: "image", ScoringUnit.BREAST: "view"}
+_SUBJECTS = {
+    ScoringUnit.PATCHES: FindingKind.PATCH,
+    ScoringUnit.IMAGE: FindingKind.IMAGE,
+    ScoringUnit.BREAST: FindingKind.VIEW,
+}
 _BLANK = "The image is blank: every pixel has the same value. Export it again."
-_FORCED = "Analysed on request, and the score may mean nothing."
 _EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
-_EMPTY_MAP = "The heat map is empty: no part of the finding raised the score."
-_UNSCALED = (
-    "This model works in millimetres and the file gives no pixel size, so the image was taken to "
-    f"be {ASSUMED_HEIGHT_MM} mm high."
-)
-_ANNOTATED = (
-    "Calipers or text are burned into this image. They were painted out before the analysis."
-)
-_OTHER_DETECTOR = (
-    "This model was calibrated on another detector's findings, so its probability may be off. "
-    "Give an outline, or train the model again."
-)
 _log = logging.getLogger(__name__)
 
 
@@ -133,7 +122,7 @@ class Analyzer:
                 f"one was given as {request.modality}. Choose another model or modality."
             )
         stated = chosen.recipe.modality if chosen else request.modality
-        refused = Result(self.name, Status.REFUSED, _BLANK, scan.warnings, scan=scan)
+        refused = Result(self.name, Status.REFUSED, _BLANK, Cautions(file=scan.warnings), scan=scan)
         if is_blank(scan):
             return PreparedImage(replace(refused, modality=stated))
 
@@ -175,23 +164,22 @@ class Analyzer:
             ]
             outlined = bool(edited or request.mask or request.boxes)
             overlap = training_overlap(model, self.scan, request.public_patient, outlined=outlined)
-        warnings = (
-            result.overruled and f"{_FORCED} {result.overruled}",
-            learned_nothing(model),
-            _OTHER_DETECTOR if not outlined and _has_other_detector(model) else None,
-            overlap_warning(overlap) if overlap else None,
-            *self.scan.warnings,
-            *(request.mask.warnings if request.mask and not edited else ()),
-            *located.warnings,
-            _ANNOTATED if self._cleaned.annotated else None,
-            _UNSCALED if recipe.needs_scale and not self.scan.spacing_at() else None,
-            recipe.caveat_for(model.card),
+        of_mask = request.mask.warnings if request.mask and not edited else ()
+        unscaled = recipe.needs_scale and not self.scan.spacing_at()
+        cautions = Cautions(
+            no_skill=learned_nothing(model),
+            other_detector=not outlined and _has_other_detector(model),
+            file=self.scan.warnings,
+            outlines=(*of_mask, *located.warnings),
+            annotated=self._cleaned.annotated,
+            assumed_height_mm=ASSUMED_HEIGHT_MM if unscaled else None,
+            caveat=recipe.caveat_for(model.card),
         )
         nothing = _EMPTY_MASK if request.mask else profile_of(recipe.modality).nothing_found
         result = replace(
             result,
             reason=_ALL_REMOVED if edited else located.reason or nothing,
-            warnings=tuple(filter(None, warnings)),
+            cautions=cautions,
             segmentation=located.method or "Your outline",
             segmentation_steps=located.steps,
             seconds=result.seconds + watch.seconds,
@@ -230,9 +218,10 @@ def score(batch: Sequence[PreparedImage]) -> list[Result]:
             if image.result.scan
             for region, model_input in image.inputs
         ]
+        kind = _identity(model).subject or profile_of(model.recipe.modality).finding_kind
         watch = Stopwatch()
         with watch.running():
-            findings = iter(findings_of(model, inputs))
+            findings = iter(findings_of(model, kind, inputs))
         for image in sharing:
             own = [next(findings) for _ in image.inputs]
             results[image] = combine(image, own, watch.seconds * len(own) / len(inputs))
@@ -245,13 +234,13 @@ def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> 
     if not findings:
         return image.result
     result = image.result.with_findings(findings)
-    warnings = result.warnings + (_EMPTY_MAP,) * result.findings[0].heat_map.empty
-    if len(findings) > 1 and profile_of(str(result.modality)).tiled:
-        warnings += (
-            f"The image was scored in {len(findings)} tiles and the highest is reported, which "
-            "runs higher than one field would. The others are in the list of findings.",
-        )
-    return replace(result, warnings=warnings, seconds=result.seconds + seconds)
+    tiles = sum(finding.kind is FindingKind.TILE for finding in findings)
+    cautions = replace(
+        result.cautions,
+        empty_heat_map=result.findings[0].heat_map.empty,
+        tiles=tiles if tiles > 1 else None,
+    )
+    return replace(result, cautions=cautions, seconds=result.seconds + seconds)
 
 
 def attempt(work: Callable[[], Outcome]) -> Outcome | Result:

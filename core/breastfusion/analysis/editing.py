@@ -15,6 +15,7 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.locating import locate
 from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.step import Step
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 from breastfusion.records.result import Finding, Result
 
@@ -117,7 +118,7 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
     """
     assert result.scan is not None and result.model is not None and result.modality is not None
     # Such a model shows one region for the whole image, which need not be any of hers.
-    whole = result.model.subject == "image"
+    whole = result.model.subject is FindingKind.IMAGE
     before = outlines if whole and outlines else Outlines.of(result)
     change = plan(edit, before.regions, selected, result.scan.shape)
     kept = [each for index, each in enumerate(before.regions) if index not in change.replaced]

@@ -1,17 +1,28 @@
-"""Analysing files. One that cannot be read gives an error result and stops no other."""
+"""Analysing files, to plain results that a cluster can return and a cache can keep.
+
+A file that cannot be read gives an error result and stops no other.
+"""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from breastfusion.analysis.analyzer import Analyzer, PreparedImage, Request, attempt, score
 from breastfusion.analysis.stopwatch import Stopwatch
+from breastfusion.cards import folder_digest, shipped_models
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_mask, load_scan
-from breastfusion.errors import InputError
-from breastfusion.locations import write_whole
-from breastfusion.records.result import Result
+from breastfusion.features.cache import Arrays, digest_of, feature_cache, from_json, to_json
+from breastfusion.imaging import limits
+from breastfusion.imaging.region import painted
+from breastfusion.imaging.writing import png_bytes
+from breastfusion.locations import code_digest, file_digest
+from breastfusion.records.heat_map import rendered
+from breastfusion.records.result import Result, Status
 
 
 @dataclass(frozen=True)
@@ -45,26 +56,89 @@ def _prepared(job: Job) -> PreparedImage:
     return replace(image, result=timed)
 
 
-def write_files(
-    files: Mapping[str, bytes], folder: Path, stem: str, suffixes: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """Numbers the names where it has to, so that no file is overwritten with other content.
+def pictures_of(result: Result) -> dict[str, bytes]:
+    """PNGs: `image` as displayed and, unless refused, the `mask` and `gradcam` of all findings."""
+    if result.scan is None:
+        return {}
+    pictures = {"image": result.scan.display}
+    if result.segmentation is not None:
+        heat = rendered((finding.heat_map for finding in result.findings), result.scan.shape)
+        mask = painted((finding.region for finding in result.findings), result.scan.shape)
+        pictures |= {"mask": mask * np.uint8(255), "gradcam": np.rint(255 * heat).astype(np.uint8)}
+    warning = "Forced result: the image would have been refused." if result.forced else ""
+    return {
+        kind: png_bytes(picture, warning="" if kind == "image" else warning)
+        for kind, picture in pictures.items()
+    }
 
-    `files` and `suffixes` go by kind. With no suffixes, the files are PNGs.
-    """
-    suffixes = suffixes or dict.fromkeys(files, ".png")
-    # File systems allow 255 bytes, and the suffix needs some.
-    stem = stem.encode(errors="replace")[:200].decode(errors="ignore")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for number in count(1):
-            name = stem if number == 1 else f"{stem}-{number}"
-            paths = {kind: folder / f"{name}.{kind}{suffixes[kind]}" for kind in files}
-            if all(not p.exists() or p.read_bytes() == files[k] for k, p in paths.items()):
-                break
-        write_whole({path: files[kind] for kind, path in paths.items()})
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose a folder of yours with room."
-        ) from error
-    return {kind: str(path) for kind, path in paths.items()}
+
+class PlainResult(NamedTuple):
+    fields: dict[str, Any]
+    pictures: dict[str, bytes]
+    # The report and the DICOM objects, if they were asked for, and the start of their names.
+    exports: Mapping[str, bytes] = {}
+    exports_stem: str = ""
+
+
+def plain_results(jobs: Sequence[Job], *, with_pictures: bool) -> list[PlainResult]:
+    return [
+        PlainResult(result.to_dict(), pictures_of(result) if with_pictures else {})
+        for result in analyze_jobs(jobs)
+    ]
+
+
+def resumed_results(jobs: Sequence[Job], *, with_pictures: bool, models: str) -> list[PlainResult]:
+    """As `plain_results`, without repeating an earlier run's work. `models` is `models_digest`."""
+    cache = feature_cache()
+    keys = [_key(job, with_pictures, models) for job in jobs]
+    records = {
+        index: _restored(entry, jobs[index], with_pictures)
+        for index, key in enumerate(keys)
+        if (entry := cache.get(key))
+    }
+    missing = [index for index in range(len(jobs)) if index not in records]
+    fresh = plain_results([jobs[index] for index in missing], with_pictures=with_pictures)
+    for index, record in zip(missing, fresh, strict=True):
+        records[index] = record
+        if record.fields["status"] != Status.ERROR:
+            cache.put(keys[index], _stored(record))
+    return [records[index] for index in range(len(jobs))]
+
+
+def models_digest(chosen: str | Path | None) -> str:
+    """Of every model that a job may run."""
+    # Imported here, so that refusing an unreadable file does not wait for the learners.
+    from breastfusion.models.folder import load_model
+
+    shipped = [folder_digest(folder) for folder in shipped_models().values()]
+    return digest_of(shipped, chosen and load_model(chosen).digest, code_digest())
+
+
+def _key(job: Job, with_pictures: bool, models: str) -> str:
+    contents = [_content(path) for path in (job.case.image, *job.case.masks)]
+    settings = replace(job.case, name="", image=Path(), masks=(), patient=None, label=None)
+    return digest_of(contents, replace(job, case=settings), with_pictures, models)
+
+
+def _content(path: Path) -> str | None:
+    """None for a file that will be refused unread. Such a refusal is never cached."""
+    with suppress(OSError):
+        if path.stat().st_size > limits.MAX_FILE_BYTES:
+            return None
+    return file_digest(path)
+
+
+def _stored(record: PlainResult) -> Arrays:
+    """Neither the image nor its name is kept: either may identify a patient."""
+    overlays = {kind: png for kind, png in record.pictures.items() if kind != "image"}
+    return {"fields": to_json(record.fields | {"image": None})} | {
+        kind: np.frombuffer(png, np.uint8) for kind, png in overlays.items()
+    }
+
+
+def _restored(entry: Arrays, job: Job, with_pictures: bool) -> PlainResult:
+    fields = from_json(entry.pop("fields")) | {"image": job.case.name}
+    pictures = {kind: png.tobytes() for kind, png in entry.items()}
+    if with_pictures:
+        pictures = {"image": png_bytes(load_scan(job.case, frame=job.frame).display)} | pictures
+    return PlainResult(fields, pictures)

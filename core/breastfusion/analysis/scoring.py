@@ -11,17 +11,18 @@ from breastfusion.imaging.region import Mask, Region
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.models.folder import Model
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Finding
 
 
 def findings_of(
-    model: Model, inputs: Sequence[tuple[Region, RoiSource, ModelInput]]
+    model: Model, kind: FindingKind, inputs: Sequence[tuple[Region, RoiSource, ModelInput]]
 ) -> list[Finding]:
     """They go through the model's networks together."""
     recipe = model.recipe
     model_inputs = [model_input for _, _, model_input in inputs]
     measured = extraction.measure(model_inputs, recipe.extractors, radiomics=recipe.radiomics)
-    return [_finding(model, *each, own) for each, own in zip(inputs, measured, strict=True)]
+    return [_finding(model, kind, *each, own) for each, own in zip(inputs, measured, strict=True)]
 
 
 def load_networks(model: Model, mask: Mask | None, boxes: Boxes) -> None:
@@ -32,6 +33,7 @@ def load_networks(model: Model, mask: Mask | None, boxes: Boxes) -> None:
 
 def _finding(
     model: Model,
+    kind: FindingKind,
     region: Region,
     outline: RoiSource,
     model_input: ModelInput,
@@ -52,4 +54,5 @@ def _finding(
         measured.radiomics,
         gradcam(model, measured, model_input),
         {name: float(each[0]) for name, each in classes.items()},
+        kind=kind,
     )

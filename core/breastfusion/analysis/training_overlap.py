@@ -14,14 +14,9 @@ from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.models.folder import Model
-from breastfusion.records.result import Status, TrainingOverlap
+from breastfusion.records.cautions import TrainingOverlap
+from breastfusion.records.result import Status
 
-SEEN = "This image was in the model's training data, so its score proves nothing."
-_PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
-_NO_SKILL = (
-    "This model gives nearly every image the same score, because it did little better than chance "
-    "on the patients that calibrated it. Its answer means nothing."
-)
 # In log-odds, between the 5th and the 95th percentile of the held-out scores.
 _LEAST_SPREAD = 0.5
 
@@ -45,22 +40,12 @@ def training_overlap(
     return TrainingOverlap(True, answer or None, score, outline)
 
 
-def overlap_warning(overlap: TrainingOverlap) -> str:
-    outline, score = overlap.held_out_outline, overlap.held_out_probability
-    if outline is None:
-        return SEEN if overlap.same_image else _PATIENT_SEEN
-    outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
-    given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
-    return f"{SEEN} Held out in cross-validation{given or ','} {outcome}."
-
-
 @lru_cache(maxsize=16)
-def learned_nothing(model: Model) -> str | None:
-    """A warning, if calibration has flattened its scores."""
+def learned_nothing(model: Model) -> bool:
+    """Whether calibration has flattened its scores."""
     stored = (each for outlines in _held_out(model).values() for each in outlines.values())
     scores = [score for score, answer in stored if answer != "no finding"]
-    flat = scores and np.ptp(logit(np.percentile(scores, [5, 95]))) < _LEAST_SPREAD
-    return _NO_SKILL if flat else None
+    return bool(scores and np.ptp(logit(np.percentile(scores, [5, 95]))) < _LEAST_SPREAD)
 
 
 @lru_cache(maxsize=16)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,10 +11,7 @@ from breastfusion.cli.options import add_modality, add_scheduler
 from breastfusion.errors import InputError
 
 if TYPE_CHECKING:
-    from breastfusion.analysis.jobs import Job
-    from breastfusion.analysis.resuming import PlainResult
     from breastfusion.datasets.case import Case
-    from breastfusion.reporting.handover import Exports, Handover
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from breastfusion.analysis.jobs import Job, write_files
-    from breastfusion.reporting.handover import Exports
+    from breastfusion.analysis.batches import in_batches
+    from breastfusion.analysis.jobs import Job, models_digest, plain_results, resumed_results
+    from breastfusion.reporting.handover import Exports, exported_results, write_files
 
     exports = Exports(report=arguments.report, dicom=arguments.dicom, identify=arguments.identify)
     exports.check(arguments.out)
@@ -52,36 +49,23 @@ def run(arguments: argparse.Namespace) -> int:
     frame = None if arguments.frame is None else arguments.frame - 1
     jobs = [Job(case.absolute(), model, arguments.force, frame) for case in _cases(arguments)]
 
+    pictures = arguments.out is not None
+    if exports.wanted:
+        work = partial(exported_results, exports=exports)
+    elif arguments.manifest:
+        work = partial(resumed_results, with_pictures=pictures, models=models_digest(model))
+    else:
+        work = partial(plain_results, with_pictures=pictures)
+
     unreadable = False
-    done = _analysed(jobs, exports, arguments)
-    for job, ((fields, pictures), handover) in zip(jobs, done, strict=True):
-        if pictures:
-            fields["files"] = write_files(pictures, arguments.out, job.case.image.stem)
-        if handover:
-            fields["warnings"] += handover.warnings
-            fields["files"] |= handover.write(arguments.out)
+    results = in_batches(work, jobs, title="Analysing", scheduler=arguments.scheduler)
+    for job, (fields, pngs, files, stem) in zip(jobs, results, strict=True):
+        if pngs:
+            fields["files"] = write_files(arguments.out, (job.case.image.stem, pngs), (stem, files))
         unreadable |= fields["status"] == "error"
         with tqdm.external_write_mode():
             print(json.dumps(fields) if arguments.json else summary_of(fields), flush=True)
     return int(unreadable)
-
-
-def _analysed(
-    jobs: list["Job"], exports: "Exports", arguments: argparse.Namespace
-) -> Iterator[tuple["PlainResult", "Handover | None"]]:
-    from breastfusion.analysis import resuming
-    from breastfusion.analysis.batches import in_batches
-    from breastfusion.reporting.handover import handovers_of
-
-    title, scheduler = "Analysing", arguments.scheduler
-    if exports.wanted:
-        exporting = partial(handovers_of, exports=exports)
-        return in_batches(exporting, jobs, title=title, scheduler=scheduler)
-    work = partial(resuming.records_of, with_pictures=arguments.out is not None)
-    if arguments.manifest:
-        models = resuming.models_digest(jobs[0].model if jobs else None)
-        work = partial(resuming.resumed_records_of, **work.keywords, models=models)
-    return ((record, None) for record in in_batches(work, jobs, title=title, scheduler=scheduler))
 
 
 def _cases(arguments: argparse.Namespace) -> list["Case"]:

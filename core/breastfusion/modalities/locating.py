@@ -63,7 +63,8 @@ def locate(
         parts.append(finder.in_mask(mask.regions, has_tissue))
     regions = [region for part in parts for region in part.regions]
     warnings = tuple(warning for part in parts for warning in part.warnings)
-    reason = _no_tissue(empty, profile.no_tissue) if empty else None
+    marked = "Part of what is marked" if regions else "What is marked"
+    reason = f"{marked} holds no tissue, and was not scored. {profile.no_tissue}" if empty else None
     method = "; ".join(dict.fromkeys(part.method for part in parts))
     return Located(
         regions,
@@ -72,12 +73,6 @@ def locate(
         (*warnings, reason) if reason and regions else warnings,
         reason,
     )
-
-
-def _no_tissue(boxes: Sequence[Box], instead: str) -> str:
-    places = " and ".join(",".join(map(str, box)) for box in boxes[:3])
-    more = f" and {len(boxes) - 3} more places" * (len(boxes) > 3)
-    return f"What is marked at {places}{more} holds no tissue, and was not scored. " + instead
 
 
 def _checked(box: Box, shape: tuple[int, ...]) -> Box:

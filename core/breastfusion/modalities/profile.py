@@ -14,6 +14,7 @@ from breastfusion.modalities.refusal_reasons import RefusalReason
 from breastfusion.modalities.thumbnail import Thumbnail
 from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 
 # Whether a region holds tissue, and not air, a label, a screen, a shadow or glass.
@@ -53,18 +54,17 @@ class Anatomy:
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     modality: Modality
+    # What its finder marks.
+    finding_kind: FindingKind
 
-    # In sentences: "a mammogram", "this mass", "Mass 2".
+    # In a sentence: "a mammogram".
     name: str
-    subject: str
-    noun: str
     nothing_found: str
     # What lies where a region holds no tissue, and the way out.
     no_tissue: str
-    # Its values of DICOM's Modality, and the SNOMED keywords of its procedure and its findings.
+    # Its values of DICOM's Modality, and the SNOMED keyword of its procedure.
     dicom_modalities: tuple[str, ...]
     procedure: str
-    finding_type: str
 
     # Its findings are stained fields of one sample, with a diagnosis and no size or side.
     tiled: bool = False

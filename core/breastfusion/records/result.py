@@ -16,7 +16,9 @@ from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
+from breastfusion.records.cautions import Cautions, TrainingOverlap
 from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.kinds import FindingKind
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
@@ -36,8 +38,8 @@ class ModelIdentity:
     digest: str
     thresholds: Thresholds
     folder: Path
-    # What a score is about, for a model that does not score findings: "view", "image".
-    subject: str | None = None
+    # What it scores, if that is not its modality's usual kind of finding.
+    subject: FindingKind | None = None
 
     def card(self) -> Card | None:
         """None once the folder has changed: a stored result outlives its model, and must not
@@ -50,21 +52,9 @@ class ModelIdentity:
             return None
 
 
-@dataclass(frozen=True)
-class TrainingOverlap:
-    """The model learned from this image or from its patient, so its score proves nothing."""
-
-    same_image: bool
-    # From the cross-validation, where the image was in it. The answer may be "no_finding".
-    held_out_answer: str | None = None
-    held_out_probability: float | None = None
-    held_out_outline: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A lesion, or in histology a tile of tissue."""
-
+    kind: FindingKind = field(kw_only=True)
     region: Region
     model_input: ModelInput = field(repr=False)
     # Both are None for a model with no malignant class.
@@ -95,7 +85,7 @@ class Result:
     image: str
     status: Status
     reason: str | None = None
-    warnings: tuple[str, ...] = ()
+    cautions: Cautions = field(default_factory=Cautions)
     # Why the image would have been refused, if it was analysed all the same.
     overruled: str | None = None
     model: ModelIdentity | None = None
@@ -115,7 +105,13 @@ class Result:
     @property
     def takes_outlines(self) -> bool:
         """False if it was not analysed, or if its model reads the whole breast regardless."""
-        return self.segmentation is not None and not (self.model and self.model.subject == "view")
+        whole_breast = self.model and self.model.subject is FindingKind.VIEW
+        return self.segmentation is not None and not whole_breast
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Its cautions, as sentences."""
+        return self.cautions.sentences(self.overruled, self.training_overlap)
 
     @property
     def forced(self) -> bool:
@@ -188,7 +184,11 @@ class Result:
             "class_probabilities": self.class_probabilities,
             "members": self.members,
             "findings": [
-                {"box": list(f.region.box), "probability_malignant": f.probability_malignant}
+                {
+                    "kind": f.kind,
+                    "box": list(f.region.box),
+                    "probability_malignant": f.probability_malignant,
+                }
                 for f in self.findings
             ],
             "radiomics": _finite(self.radiomics),

@@ -13,26 +13,21 @@ from breastfusion.records.result import Result
 from breastfusion.reporting.header import header_of
 from breastfusion.reporting.strokes import without_strokes
 
-WARNING = (
-    "This image seems to have text burned into it, which may name the patient. "
-    "DICOM results, PNG files and a report that names the patient show it."
-)
-
 _WORKING_SIDE = 1024
 # How far a stroke stands above what is around it, of the range from 0 to 1.
 _INK = 0.3
 _FEWEST_INKED = 20
 
 
-def burned_in_warning(result: Result, source: Source | None) -> str | None:
+def has_burned_in_text(result: Result, source: Source | None) -> bool:
     """From the header's own flag, and from thin strokes in the margins or among the marks."""
     if result.scan is None:
-        return None
+        return False
     header = header_of(source)
     if header is not None and text(header, "BurnedInAnnotation") == "YES":
-        return WARNING
+        return True
     if (body := _body(result)) is None:
-        return None
+        return False
     assert result.modality is not None
     unmarked = result.scan.grey
     if annotations := profile_of(result.modality).annotations:
@@ -40,7 +35,7 @@ def burned_in_warning(result: Result, source: Source | None) -> str | None:
         unmarked = remove_annotations(unmarked, marked).picture
     grey, shown = (reduced(each, _WORKING_SIDE) for each in (result.scan.grey, unmarked * body))
     strokes = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, disc(5))
-    return WARNING if (np.minimum(strokes, grey - shown) > _INK).sum() >= _FEWEST_INKED else None
+    return bool((np.minimum(strokes, grey - shown) > _INK).sum() >= _FEWEST_INKED)
 
 
 def without_text(result: Result) -> NDArray[np.float32]:

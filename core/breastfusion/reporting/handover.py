@@ -2,21 +2,22 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
-from breastfusion.analysis.files import pictures_of
-from breastfusion.analysis.jobs import Job, analyze_jobs, write_files
-from breastfusion.analysis.resuming import PlainResult
+from breastfusion.analysis.jobs import Job, PlainResult, analyze_jobs, pictures_of
 from breastfusion.errors import InputError
 from breastfusion.imaging.source import Source
+from breastfusion.locations import write_whole
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Result, Status
-from breastfusion.reporting.burned_in import burned_in_warning
+from breastfusion.reporting.burned_in import has_burned_in_text
 from breastfusion.reporting.wording import reference
 
-SUFFIXES = {"report": ".pdf", "seg": ".dcm", "sr": ".dcm", "sc": ".dcm", "source": ".dcm"}
+# By kind of file. Any other is a PNG.
+_SUFFIXES = {"report": ".pdf", "seg": ".dcm", "sr": ".dcm", "sc": ".dcm", "source": ".dcm"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,17 +40,6 @@ class Exports:
             raise InputError("--identify changes only a report and DICOM results. Ask for one.")
 
 
-@dataclass(frozen=True)
-class Handover:
-    stem: str
-    # By kind, as in SUFFIXES.
-    files: dict[str, bytes]
-    warnings: tuple[str, ...]
-
-    def write(self, folder: Path) -> dict[str, str]:
-        return write_files(self.files, folder, self.stem, SUFFIXES) if self.files else {}
-
-
 def file_stem(result: Result) -> str:
     """Not the image's own name, which often holds the patient's."""
     return f"breastfusion-{reference(result)}{'-forced' if result.forced else ''}"
@@ -69,35 +59,63 @@ def dicom_zip(result: Result, *, source: Source | None, calls: Sequence[ReaderCa
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for kind, content in dicom_files(result, source=source, calls=calls).items():
-            archive.writestr(f"{file_stem(result)}.{kind}{SUFFIXES[kind]}", content)
+            archive.writestr(f"{file_stem(result)}.{kind}{_SUFFIXES[kind]}", content)
     return buffer.getvalue()
 
 
-def handover_of(result: Result, image: Path, exports: Exports) -> Handover:
+def exported(result: Result, image: Path, exports: Exports) -> tuple[Result, dict[str, bytes], str]:
+    """The result with what exporting has to warn of, the files by kind, and their stem."""
+    if result.scan is None or not exports.wanted:
+        return result, {}, ""
+
     from breastfusion.reporting.pdf.report import report_pdf
 
-    if result.scan is None:
-        return Handover("", {}, ())
-    stem, files = file_stem(result), {}
+    cautions, files = result.cautions, {}
     try:
-        warning = burned_in_warning(result, image)
+        cautions = replace(cautions, burned_in_text=has_burned_in_text(result, image))
         if exports.report:
             files["report"] = report_pdf(result, source=image, identify=exports.identify)
         if exports.dicom and result.status is not Status.REFUSED:
             files |= dicom_files(result, source=image)
     except InputError as error:
-        warning = f"Not all files were written, since the image has to be read again. {error}"
-    if exports.identify:
-        stem = image.stem + "-forced" * result.forced
-    return Handover(stem, files, (warning,) if warning else ())
+        cautions = replace(cautions, export_error=str(error))
+    stem = image.stem + "-forced" * result.forced if exports.identify else file_stem(result)
+    return replace(result, cautions=cautions), files, stem
 
 
-def handovers_of(jobs: Sequence[Job], *, exports: Exports) -> list[tuple[PlainResult, Handover]]:
+def exported_results(jobs: Sequence[Job], *, exports: Exports) -> list[PlainResult]:
     """Never cached, since the files hold the image and may name the patient."""
-    return [
-        (
-            PlainResult(result.to_dict(), pictures_of(result)),
-            handover_of(result, job.case.image, exports),
-        )
-        for job, result in zip(jobs, analyze_jobs(jobs), strict=True)
-    ]
+    plain = []
+    for job, analysed in zip(jobs, analyze_jobs(jobs), strict=True):
+        result, files, stem = exported(analysed, job.case.image, exports)
+        plain.append(PlainResult(result.to_dict(), pictures_of(result), files, stem))
+    return plain
+
+
+def write_files(folder: Path, *groups: tuple[str, Mapping[str, bytes]]) -> dict[str, str]:
+    """All or none. A group is a stem and its files by kind. Gives the path of each kind."""
+    paths: dict[str, Path] = {}
+    contents = {kind: content for _, files in groups for kind, content in files.items()}
+    try:
+        for stem, files in groups:
+            paths |= _free_paths(folder, stem, files)
+        if paths:
+            folder.mkdir(parents=True, exist_ok=True)
+        write_whole({path: contents[kind] for kind, path in paths.items()})
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose a folder of yours with room."
+        ) from error
+    return {kind: str(path) for kind, path in paths.items()}
+
+
+def _free_paths(folder: Path, stem: str, files: Mapping[str, bytes]) -> dict[str, Path]:
+    """Numbered where they have to be, so that no file is overwritten with other content."""
+    # File systems allow 255 bytes, and the suffix needs some.
+    stem = stem.encode(errors="replace")[:200].decode(errors="ignore")
+    for number in count(1):
+        name = stem if number == 1 else f"{stem}-{number}"
+        paths = {kind: folder / f"{name}.{kind}{_SUFFIXES.get(kind, '.png')}" for kind in files}
+        if all(not p.exists() or p.read_bytes() == files[kind] for kind, p in paths.items()):
+            break
+    return paths

@@ -3,7 +3,6 @@
 from breastfusion.imaging.scan import Spacing
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Suspicion, Thresholds
-from breastfusion.modalities.profile import profile_of
 from breastfusion.records.result import Result, Status
 
 NOTICE = "Research software, not a medical device."
@@ -49,27 +48,19 @@ def headline(result: Result) -> str:
 
 
 def subject(result: Result) -> str:
-    """What its score is about."""
-    return _whole(result) or profile_of(str(result.modality)).subject
+    return result.findings[0].kind.subject
 
 
 def claim(result: Result) -> str:
-    """What its probability says of that subject."""
-    return "shows cancer" if _whole(result) else "is malignant"
+    return result.findings[0].kind.claim
 
 
 def outlines_lesions(result: Result) -> bool:
-    """Or else its findings are tiles or whole images, whose size means nothing."""
-    return not _whole(result) and not profile_of(str(result.modality)).tiled
+    return result.findings[0].kind.is_lesion
 
 
 def noun(result: Result) -> str:
-    """What one of its findings is called."""
-    return (_whole(result) or profile_of(str(result.modality)).noun).capitalize()
-
-
-def _whole(result: Result) -> str | None:
-    return result.model.subject if result.model else None
+    return result.findings[0].kind.capitalize()
 
 
 def reference(result: Result) -> str:

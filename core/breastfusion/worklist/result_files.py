@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.morphology import reduced
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.result import Result
@@ -64,6 +65,7 @@ class _Finding(_Stored, rename={"crop_radiomics": "radiomics", "model_input": "s
     crop_radiomics: Any
     heat_map: _HeatMap
     class_probabilities: Any
+    kind: str | None = None
 
 
 class _Thresholds(_Stored):
@@ -86,10 +88,25 @@ class _Overlap(_Stored):
     held_out_outline: str | None
 
 
+class _Cautions(_Stored):
+    provenance: str | None = None
+    no_skill: bool = False
+    other_detector: bool = False
+    file: tuple[str, ...] = ()
+    outlines: tuple[str, ...] = ()
+    annotated: bool = False
+    assumed_height_mm: int | None = None
+    caveat: str | None = None
+    empty_heat_map: bool = False
+    tiles: int | None = None
+    as_stored: tuple[str, ...] | None = None
+
+
 class StoredResult(_Stored):
     image: str
     status: str
     reason: str | None
+    # Read only from earlier files, which have no `cautions`.
     warnings: list[str]
     forced: bool
     model: _Model | None
@@ -100,8 +117,14 @@ class StoredResult(_Stored):
     seconds: float
     training_overlap: _Overlap | None = None
     overruled: str | None = None
+    cautions: _Cautions | None = None
 
     def __post_init__(self) -> None:
+        """Fills in what earlier files lack."""
+        self.cautions = self.cautions or _Cautions(as_stored=tuple(self.warnings))
+        for finding in self.findings:
+            whole = self.model.subject if self.model else None
+            finding.kind = finding.kind or whole or profile_of(str(self.modality)).finding_kind
         if self.forced and self.overruled is None:
             # The first files have the reason only as the end of their first warning.
             self.overruled = self.warnings[0].partition("may mean nothing. ")[2]

@@ -62,7 +62,7 @@ def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
 def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
     """With the reader's scale and prevalence, the case's caution and every reader's last call."""
     st.subheader("Report and results", anchor=False)
-    warnings = tuple(filter(None, (case.caution, *result.warnings)))
+    cautions = replace(result.cautions, provenance=case.caution)
     listing = my_listing() if case.session else None
 
     def calls() -> Sequence[ReaderCall]:
@@ -72,7 +72,7 @@ def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
         return case.copied_calls
 
     show_handover(
-        replace(for_reader(result, scan), image=case.label, warnings=warnings),
+        replace(for_reader(result, scan), image=case.label, cautions=cautions),
         source=case.content,
         calls=calls,
         key=case.id,

@@ -8,6 +8,7 @@ from breastfusion.modalities.histology.nuclei import find_nuclei
 from breastfusion.modalities.histology.tissue import find_tissue
 from breastfusion.modalities.profile import Anatomy, Profile
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.kinds import FindingKind
 
 
 def clean(scan: Scan) -> Cleaned:
@@ -26,14 +27,12 @@ def anatomy(scan: Scan) -> Anatomy:
 
 PROFILE = Profile(
     modality=Modality.HISTOLOGY,
+    finding_kind=FindingKind.TILE,
     name="an H&E image",
-    subject="tissue",
-    noun="Tile",
     nothing_found="No stained tissue was found, so nothing was assessed.",
     no_tissue="It lies on bare glass or outside the section. Mark stained tissue.",
     dicom_modalities=("SM", "GM"),
     procedure="LightMicroscopy",
-    finding_type="Tissue",
     tiled=True,
     clean=clean,
     refusals=refusals,

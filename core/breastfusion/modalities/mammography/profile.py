@@ -11,6 +11,7 @@ from breastfusion.modalities.mammography.density import find_dense_tissue
 from breastfusion.modalities.profile import Anatomy, Profile
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.morphology import disc, enlarged, reduced
+from breastfusion.records.kinds import FindingKind
 
 
 def clean(scan: Scan) -> Cleaned:
@@ -38,15 +39,13 @@ def imaged_area(scan: Scan) -> NDArray[np.bool_]:
 
 PROFILE = Profile(
     modality=Modality.MAMMOGRAM,
+    finding_kind=FindingKind.MASS,
     name="a mammogram",
-    subject="mass",
-    noun="Mass",
     nothing_found="No mass was marked. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies outside the breast, on air, a label or the border. "
     "Mark a place in the breast.",
     dicom_modalities=("MG",),
     procedure="Mammography",
-    finding_type="Mass",
     places_marks=True,
     learns_false_marks=True,
     clean=clean,

@@ -10,6 +10,7 @@ from breastfusion.modalities.ultrasound.annotations import find_annotations, rem
 from breastfusion.modalities.ultrasound.checks import refusals, tissue_check
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.kinds import FindingKind
 
 
 def clean(scan: Scan) -> Cleaned:
@@ -36,15 +37,13 @@ def imaged_area(scan: Scan) -> NDArray[np.bool_]:
 
 PROFILE = Profile(
     modality=Modality.ULTRASOUND,
+    finding_kind=FindingKind.LESION,
     name="an ultrasound image",
-    subject="lesion",
-    noun="Lesion",
     nothing_found="No lesion was found. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies in a shadow, below the last echoes or outside the picture. "
     "Mark the lesion itself, with its upper edge.",
     dicom_modalities=("US",),
     procedure="UltrasonographyOfBreast",
-    finding_type="Lesion",
     # A false mark is too often a shadow or another part of the lesion.
     learns_false_marks=False,
     clean=clean,

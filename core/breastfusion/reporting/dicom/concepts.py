@@ -5,7 +5,6 @@ from pydicom.sr.coding import Code
 
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.result import Result
-from breastfusion.reporting.wording import outlines_lesions
 
 # For what the standard has no code for. A private scheme's name starts with 99.
 SCHEME = "99BREASTFUSION"
@@ -20,8 +19,7 @@ QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 
 
 def finding_type(result: Result) -> Code:
-    lesion = profile_of(str(result.modality)).finding_type
-    return getattr(codes.SCT, lesion if outlines_lesions(result) else "Tissue")
+    return getattr(codes.SCT, result.findings[0].kind.snomed)
 
 
 def procedure(result: Result) -> Code:

@@ -1,0 +1,92 @@
+"""What a reader has to know before she trusts a result, and the sentence for each."""
+
+from dataclasses import dataclass
+
+SEEN = "This image was in the model's training data, so its score proves nothing."
+_PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
+BURNED_IN = (
+    "This image seems to have text burned into it, which may name the patient. "
+    "DICOM results, PNG files and a report that names the patient show it."
+)
+
+
+@dataclass(frozen=True)
+class TrainingOverlap:
+    """The model learned from this image or from its patient, so its score proves nothing."""
+
+    same_image: bool
+    # From the cross-validation, where the image was in it. The answer may be "no_finding".
+    held_out_answer: str | None = None
+    held_out_probability: float | None = None
+    held_out_outline: str | None = None
+
+    def __str__(self) -> str:
+        outline, score = self.held_out_outline, self.held_out_probability
+        if outline is None:
+            return SEEN if self.same_image else _PATIENT_SEEN
+        outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
+        given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
+        return f"{SEEN} Held out in cross-validation{given or ','} {outcome}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cautions:
+    # What the page that opened the image says of where it came from.
+    provenance: str | None = None
+
+    # Calibration has flattened the model's scores.
+    no_skill: bool = False
+    other_detector: bool = False
+    # What the readers of the image's file, and of its outlines, had to assume or leave out.
+    file: tuple[str, ...] = ()
+    outlines: tuple[str, ...] = ()
+    annotated: bool = False
+    # For a model that works in millimetres, where the file has no scale.
+    assumed_height_mm: int | None = None
+    # The model's own, which stands beside all its results.
+    caveat: str | None = None
+    empty_heat_map: bool = False
+    # How many were scored, if there were several.
+    tiles: int | None = None
+    # Of a result that was stored with sentences only. They stand for all of its analysis.
+    as_stored: tuple[str, ...] | None = None
+
+    # These two are known only once it is exported.
+    burned_in_text: bool = False
+    export_error: str | None = None
+
+    def sentences(self, overruled: str | None, overlap: TrainingOverlap | None) -> tuple[str, ...]:
+        """With the two cautions that `Result` holds itself. The gravest come first."""
+        analysis = (
+            overruled and f"Analysed on request, and the score may mean nothing. {overruled}",
+            self.no_skill
+            and "This model gives nearly every image the same score, because it did little better "
+            "than chance on the patients that calibrated it. Its answer means nothing.",
+            self.other_detector
+            and "This model was calibrated on another detector's findings, so its probability may "
+            "be off. Give an outline, or train the model again.",
+            overlap,
+            *self.file,
+            *self.outlines,
+            self.annotated
+            and "Calipers or text are burned into this image. They were painted out before the "
+            "analysis.",
+            self.assumed_height_mm
+            and "This model works in millimetres and the file gives no pixel size, so the image "
+            f"was taken to be {self.assumed_height_mm} mm high.",
+            self.caveat,
+            self.empty_heat_map
+            and "The heat map is empty: no part of the finding raised the score.",
+            self.tiles
+            and f"The image was scored in {self.tiles} tiles and the highest is reported, which "
+            "runs higher than one field would. The others are in the list of findings.",
+        )
+        said = (
+            self.provenance,
+            *(analysis if self.as_stored is None else self.as_stored),
+            self.burned_in_text and BURNED_IN,
+            self.export_error
+            and "Not all files were written, since the image has to be read again. "
+            + self.export_error,
+        )
+        return tuple(str(each) for each in said if each)
