@@ -4,16 +4,17 @@ TensorFlow is imported only where a network runs, so that no refusal of a file w
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from time import perf_counter
 from typing import TypeVar
 
 import numpy as np
 
 from breastfusion.analysis.roi_selection import Boxes, as_outlined, place
-from breastfusion.analysis.stopwatch import Stopwatch
 from breastfusion.analysis.training_overlap import learned_nothing, training_overlap
 from breastfusion.cards import installed_checksums
 from breastfusion.errors import (
@@ -79,6 +80,20 @@ class PreparedImage:
     inputs: Sequence[tuple[Region, ModelInput]] = ()
     # Those that were scored before, and stay.
     known: Sequence[Finding] = ()
+
+
+class Stopwatch:
+    """Adds up the time spent on one image, apart from loading and from other images."""
+
+    seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        start = perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds += perf_counter() - start
 
 
 class Analyzer:

@@ -11,8 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from breastfusion.analysis.analyzer import Analyzer, PreparedImage, Request, attempt, score
-from breastfusion.analysis.stopwatch import Stopwatch
+from breastfusion.analysis.analyzer import (
+    Analyzer,
+    PreparedImage,
+    Request,
+    Stopwatch,
+    attempt,
+    score,
+)
 from breastfusion.cards import folder_digest, shipped_models
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_mask, load_scan
