@@ -17,7 +17,7 @@ import numpy as np
 import breastfusion
 from breastfusion.analysis import scoring
 from breastfusion.datasets.phantoms import PHANTOMS
-from breastfusion.explain.saliency import saliency
+from breastfusion.explain.gradcam import saliency
 from breastfusion.features.radiomics import engine, reference
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.models.folder import load_model

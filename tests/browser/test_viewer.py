@@ -16,10 +16,10 @@ from breastfusion.analysis.illustrations import HEAT_RAMP
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan, Spacing, Tags
-from breastfusion.imaging.windowing import with_window
 from pages.components.viewer.component import SCRIPT, STYLE
 from pages.components.viewer.pane import Pane, pane_data
 from pages.components.viewer.pixels import pixels_of
+from tests.imaging.windows import with_window
 
 FORMS = Path(__file__).parents[1] / "imaging/forms"
 RAMP = np.tile(np.linspace(0, 1, 300, dtype=np.float32), (400, 1))

@@ -4,7 +4,7 @@ import pytest
 import breastfusion
 from breastfusion.explain import gradcam
 from breastfusion.explain.contributions import contributions
-from breastfusion.explain.saliency import deep_member, saliency
+from breastfusion.explain.gradcam import deep_member, saliency
 from breastfusion.features.extraction import measure
 from breastfusion.imaging.region import Box
 from breastfusion.models.folder import load_model

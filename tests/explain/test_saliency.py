@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import breastfusion
-from breastfusion.explain.saliency import saliency
+from breastfusion.explain.gradcam import saliency
 from breastfusion.models.folder import load_model
 from breastfusion.networks import backbones
 from breastfusion.once import loaded_once
@@ -20,7 +20,8 @@ def test_a_map_can_be_asked_for_on_another_thread_than_built_the_backbone(
     name, phantom_files, monkeypatch
 ):
     """Keras numbers layers by thread, so both threads must start from nothing, as a page's do."""
-    monkeypatch.setattr(backbones, "backbone", loaded_once(backbones.backbone.__wrapped__))
+    anew = loaded_once(backbones.mirror_equivariant.__wrapped__)
+    monkeypatch.setattr(backbones, "mirror_equivariant", anew)
     model = on_a_new_thread(lambda: load_model(name))
     on_a_new_thread(model.recipe.deep_extractors[0].network)
     image, mask = phantom_files[model.card.modality]

@@ -8,21 +8,23 @@ from breastfusion.features.trunk import TRUNK, Trunk
 from breastfusion.learning.selectors import Selector
 from breastfusion.learning.training_set import TrainingSet
 from breastfusion.learning.tuned import FineTuning
-from breastfusion.networks.backbones import FEATURE_MAP
-from breastfusion.networks.convolutional import catalogue
+from breastfusion.networks import backbones
+from breastfusion.networks.backbones import BACKBONES, FEATURE_MAP, Convolutional
 from breastfusion.networks.heads import Head
 from breastfusion.networks.runtime import keras
 from breastfusion.networks.schedule import Schedule
 
+CONVOLUTIONAL = [name for name, each in BACKBONES.items() if isinstance(each, Convolutional)]
+
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", catalogue.NAMES)
+@pytest.mark.parametrize("name", CONVOLUTIONAL)
 def test_every_backbone_trains_and_gives_grad_cam(name, monkeypatch):
     """From random weights, since most of the real ones cannot be fetched everywhere."""
     keras.utils.set_random_seed(0)
-    build, built = catalogue.build, {}
+    build, built = backbones.build, {}
     monkeypatch.setattr(
-        catalogue,
+        backbones,
         "build",
         lambda name, shape, pretrained: (
             built.get(name) or built.setdefault(name, build(name, shape, pretrained=False))

@@ -5,10 +5,8 @@ import skimage.data
 
 from breastfusion.datasets.phantoms import PHANTOMS, draw_histology
 from breastfusion.imaging.reading import read_scan
-from breastfusion.modalities.colour_overlay import overlay_in
+from breastfusion.modalities.checks import RefusalReason, overlay_in, thumbnail_of
 from breastfusion.modalities.histology.checks import is_other_stain
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import thumbnail_of
 
 
 @pytest.fixture(scope="module")

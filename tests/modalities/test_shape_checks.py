@@ -5,11 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breastfusion.datasets.phantoms import PHANTOMS
-from breastfusion.modalities.colour_overlay import overlay_in
+from breastfusion.modalities.checks import RefusalReason, overlay_in, thumbnail_of
 from breastfusion.modalities.histology.checks import is_other_stain
 from breastfusion.modalities.mammography.checks import has_implant, is_raw
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import thumbnail_of
 from breastfusion.modalities.ultrasound.checks import is_split_screen
 
 

@@ -28,11 +28,11 @@ from breastfusion.cards import (
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import BreastFusionError, ModelError
-from breastfusion.explain.saliency import saliency
+from breastfusion.explain.gradcam import saliency
 from breastfusion.learning.kernel import Kernel
 from breastfusion.models.catalogue import METHODS
 from breastfusion.models.folder import load_model
-from breastfusion.networks import dinov2
+from breastfusion.networks.backbones import BACKBONES, ENCODER
 from breastfusion.networks.decoders import load_decoders
 from breastfusion.worklist.result_files import packed, unpacked
 
@@ -197,9 +197,9 @@ def test_a_half_copied_weight_file_is_refused(name, part, load, tmp_path):
 @pytest.mark.parametrize(
     ("name", "part", "size", "load"),
     [
-        ("ultrasound", "ensemble.json", dinov2.BASE, load_model),
-        ("mammogram-segmenter", "card.json", dinov2.SMALL, load_segmenter),
-        ("recogniser", "card.json", dinov2.SMALL, load_recogniser),
+        ("ultrasound", "ensemble.json", BACKBONES["dinov2-base"], load_model),
+        ("mammogram-segmenter", "card.json", ENCODER, load_segmenter),
+        ("recogniser", "card.json", ENCODER, load_recogniser),
     ],
 )
 def test_a_folder_records_its_dinov2_and_refuses_another(name, part, size, load, tmp_path):
@@ -225,9 +225,9 @@ def test_the_first_releases_record_of_dinov2_is_read(tmp_path):
 
 
 def test_half_written_dinov2_weights_give_no_score(phantom_files, tmp_path):
-    copy = tmp_path / dinov2.SMALL.weights.hub_id / "model.safetensors"
+    copy = tmp_path / ENCODER.weights.origin / "model.safetensors"
     copy.parent.mkdir(parents=True)
-    np.memmap(shutil.copy(dinov2.SMALL.weights.locate(), copy))[-100:] = 0
+    np.memmap(shutil.copy(ENCODER.weights.locate(), copy))[-100:] = 0
     run = subprocess.run(
         [sys.executable, "-m", "breastfusion", "analyze", phantom_files["histology"][0]],
         env=os.environ | {"BREASTFUSION_WEIGHTS": str(tmp_path)},

@@ -56,8 +56,8 @@ def with_the_file(handler, content=CONTENT):
 
 
 def test_a_chosen_folder_is_read(tmp_path, monkeypatch):
-    (tmp_path / ABSENT.hub_id).mkdir(parents=True)
-    save_file({"w": np.arange(3.0)}, tmp_path / ABSENT.hub_id / weights.FILE_NAME)
+    (tmp_path / ABSENT.origin).mkdir(parents=True)
+    save_file({"w": np.arange(3.0)}, tmp_path / ABSENT.origin / weights.FILE_NAME)
     monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
     assert ABSENT.load()["w"].tolist() == [0, 1, 2]
 
@@ -116,8 +116,8 @@ def test_a_downloads_progress_never_falls_back(tmp_path, monkeypatch):
 @pytest.fixture
 def copy(tmp_path, monkeypatch):
     monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
-    (tmp_path / ABSENT.hub_id).mkdir(parents=True)
-    return tmp_path / ABSENT.hub_id / weights.FILE_NAME
+    (tmp_path / ABSENT.origin).mkdir(parents=True)
+    return tmp_path / ABSENT.origin / weights.FILE_NAME
 
 
 def test_pinned_weights_are_refused_until_the_copy_is_whole(copy):

@@ -7,8 +7,8 @@ from skimage.filters import gabor, unsharp_mask
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box
 from breastfusion.preprocessing.augmentation import random_warp
-from breastfusion.preprocessing.enhancement import rebuild_from_haar, sharpen
-from breastfusion.preprocessing.registration import register, warped
+from breastfusion.preprocessing.geometry import register, warped
+from breastfusion.preprocessing.intensity import rebuild_from_haar, sharpen
 from breastfusion.preprocessing.step import Step
 from breastfusion.published.hyfusion_x.texture import gabor_means, haar_bands
 from breastfusion.published.hyfusion_x.thresholding import brightest_class, inside_red_contour

@@ -10,11 +10,11 @@ from skimage.segmentation import find_boundaries
 from breastfusion.imaging.region import Box
 from breastfusion.modalities.histology.stains import (
     REFERENCE_VECTORS,
+    estimate_basis,
     normalise_stains,
-    separate_stains,
 )
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.morphology import reduced
-from breastfusion.preprocessing.resizing import resized
 from breastfusion.records.heat_map import HeatMap
 
 Colour = tuple[int, int, int]
@@ -88,9 +88,8 @@ def probability_map(
 
 def stain_pictures(rgb: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
     """Each stain alone, in its usual colour, then both at their usual strength."""
-    stains = separate_stains(rgb)
-    amounts = {"Haematoxylin": stains.haematoxylin, "Eosin": stains.eosin}
+    amounts = estimate_basis(rgb).concentrations(rgb)
     return {
-        name: np.exp(-amount[..., None] * vector)
-        for (name, amount), vector in zip(amounts.items(), REFERENCE_VECTORS, strict=True)
+        name: np.exp(-amounts[..., [index]] * REFERENCE_VECTORS[index])
+        for index, name in enumerate(("Haematoxylin", "Eosin"))
     } | {"Stains normalised": normalise_stains(rgb).picture}

@@ -8,9 +8,8 @@ import numpy as np
 from breastfusion.analysis.recogniser import Recogniser, Recognition, appearance
 from breastfusion.analysis.tag_checks import TAGGED, refusal_in_tags, says_breast
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities.checks import RefusalReason, Thumbnail, thumbnail_of
 from breastfusion.modalities.profile import profile_of
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import Thumbnail, thumbnail_of
 
 # A modality that was given is overruled below this chance.
 _IMPLAUSIBLE = 0.2

@@ -13,7 +13,7 @@ from breastfusion.cards import check_weights, damaged, models_root
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks.backbones import as_rgb, encoder, encoder_sha256
 from breastfusion.once import loaded_once
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 
 FILE_NAME = "recogniser.safetensors"
 _SHAPE = (112, 112)

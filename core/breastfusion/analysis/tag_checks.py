@@ -3,8 +3,8 @@
 import re
 
 from breastfusion.imaging.scan import Modality, Tags
+from breastfusion.modalities.checks import RefusalReason
 from breastfusion.modalities.profile import profile_of
-from breastfusion.modalities.refusal_reasons import RefusalReason
 
 TAGGED = {tag: each for each in Modality for tag in profile_of(each).dicom_modalities}
 # These are also found on mammograms.

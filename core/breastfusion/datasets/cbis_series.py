@@ -13,7 +13,7 @@ from breastfusion.datasets import cbis_tables, terms
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.cbis_ddsm import SOURCE
 from breastfusion.datasets.cbis_tables import Lesion, Series
-from breastfusion.datasets.pictures import SUFFIXES
+from breastfusion.imaging.formats import SUFFIXES
 from breastfusion.imaging.scan import Modality
 
 _TABLES = "*_case_description_*_set.csv"

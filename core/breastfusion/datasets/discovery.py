@@ -25,8 +25,9 @@ from breastfusion.datasets import (
 )
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.manifest import read_manifest
-from breastfusion.datasets.pictures import SUFFIXES, counting_order
+from breastfusion.datasets.pictures import counting_order
 from breastfusion.errors import InputError
+from breastfusion.imaging.formats import SUFFIXES
 
 # Not counting those inside a public set or a class, where each patient may have one.
 MAX_FOLDERS = 5_000

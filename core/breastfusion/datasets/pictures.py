@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-PLAIN_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm"}
-SUFFIXES = PLAIN_SUFFIXES | {".dcm", ".dicom"}
+from breastfusion.imaging.formats import SUFFIXES
 
 
 def pictures_in(folder: Path, pattern: str = "*") -> dict[str, Path]:

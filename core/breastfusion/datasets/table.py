@@ -10,9 +10,9 @@ from typing import NamedTuple
 from bs4.dammit import UnicodeDammit
 from openpyxl.utils import get_column_letter
 
-from breastfusion.datasets.pictures import SUFFIXES
 from breastfusion.datasets.workbook import UNCOMPUTED, Grid, Sheet, sheets_of
 from breastfusion.errors import InputError
+from breastfusion.imaging.formats import SUFFIXES
 
 DELIMITERS = ",;\t"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"

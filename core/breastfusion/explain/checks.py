@@ -14,7 +14,7 @@ from breastfusion.features.extraction import measure
 from breastfusion.features.model_input import ModelInput
 from breastfusion.models.folder import Model
 from breastfusion.models.recipe import HEAD
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap, rendered
 

@@ -1,19 +1,27 @@
-"""Grad-CAM (Selvaraju 2017) from the pass that gave the features."""
+"""Grad-CAM (Selvaraju 2017) from the pass that gave the features, and its slower relatives."""
 
-from typing import Protocol, cast
+from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.features.deep import DeepExtractor
+from breastfusion.features.extraction import measure
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import ModelInput
 from breastfusion.learning.members import Linear
 from breastfusion.learning.training_set import Floats, Table
 from breastfusion.models.folder import Model
 from breastfusion.models.recipe import HEAD
+from breastfusion.networks.backbones import FEATURE_MAP
 from breastfusion.networks.runtime import keras
+from breastfusion.once import BUILDING
 from breastfusion.records.heat_map import HeatMap
+
+Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
+
+# Score-CAM runs the network once for each channel that it weighs.
+_SCORECAM_CHANNELS = 32
 
 
 class Network(Protocol):
@@ -51,3 +59,58 @@ def shares_of_logit(
     weights, mean = head.weights.reshape(by_zone), head.mean.reshape(by_zone)
     pushes = features @ weights.T - (mean * weights).sum(axis=1)
     return np.einsum("yxz,zyx->yx", pushes, zones)
+
+
+def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
+    """The deep member as one flat network from picture to logit, with the outline held fixed."""
+    member, extractor = explained(model)
+    if not isinstance(member, Linear):
+        return member.flat(model.table(measure([model_input], model.recipe.extractors)))
+    network = extractor.network().model
+    # Keras numbers its layers by thread. Nested, the backbone's cannot clash with those below.
+    picture = keras.Input(network.input.shape[1:])
+    features = keras.Model(network.input, network.outputs[0], name="backbone")(picture)
+    zones = extractor.zones(model_input.cover, features.shape[1:3])
+    means = member.mean.reshape(len(zones), -1).astype(np.float32)
+    zoned = [
+        (features - mean) * (zone.size * zone[..., None])
+        for zone, mean in zip(zones, means, strict=True)
+    ]
+    pooled_map = keras.layers.Identity(name=FEATURE_MAP)(keras.ops.concatenate(zoned, axis=-1))
+    head = keras.layers.Dense(1, kernel_initializer="zeros")
+    logit = head(keras.layers.GlobalAveragePooling2D()(pooled_map))
+    head.set_weights([member.weights[:, None], np.array([member.bias])])
+    return keras.Model([picture], logit)
+
+
+class _Silent(keras.Model):
+    """Score-CAM calls `predict`, whose progress bar would go to standard output."""
+
+    def predict(self, pictures: Any, **options: Any) -> Any:
+        return super().predict(pictures, verbose=0, **options)
+
+
+def saliency(model: Model, model_input: ModelInput, method: Method) -> HeatMap:
+    # Imported here because it loads TensorFlow whichever back end Keras runs on.
+    from tf_keras_vis.gradcam import Gradcam
+    from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
+    from tf_keras_vis.scorecam import Scorecam
+
+    explainer, options = {
+        "Grad-CAM": (Gradcam, {}),
+        "Grad-CAM++": (GradcamPlusPlus, {}),
+        "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
+    }[method]
+    with BUILDING:
+        member = deep_member(model, model_input)
+        network = _Silent(member.inputs, member.outputs[0])
+    evidence = explainer(network, clone=False)(
+        lambda logits: logits[:, 0],
+        explained(model)[1].pictures([model_input]),
+        penultimate_layer=FEATURE_MAP,
+        seek_penultimate_conv_layer=False,
+        expand_cam=False,
+        normalize_cam=False,
+        **options,
+    )
+    return HeatMap.over(model_input, np.asarray(evidence)[0])

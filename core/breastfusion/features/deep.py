@@ -2,19 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import SIDE, ModelInput
-from breastfusion.features.pooling import zone_weights
 from breastfusion.networks import backbones
-from breastfusion.networks.convolutional import catalogue
+from breastfusion.networks.backbones import Convolutional
+from breastfusion.networks.dinov2 import Dinov2
 from breastfusion.networks.runtime import CompiledNetwork
+from breastfusion.networks.weights import checksum
 from breastfusion.once import loaded_once
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
+
+CONTEXT = "second look"
+_COVER = "second cover"
+
+_RIM_WIDTH = 0.06
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,11 @@ class DeepExtractor(ABC):
 
     @property
     def origin(self) -> str:
-        return catalogue.origin(self.backbone)
+        return backbones.backbone(self.backbone, Convolutional).weights.origin
 
     def weights_digest(self) -> str:
-        return catalogue.weights_digest(self.backbone)
+        """Of the file in use, so that a model can refuse others than it was trained on."""
+        return checksum(backbones.backbone(self.backbone, Convolutional).weights.locate())
 
     def zones(self, cover: NDArray[np.float32], grid: tuple[int, ...]) -> NDArray[np.float32]:
         """How the map is pooled into the block that bears the backbone's name."""
@@ -73,18 +81,18 @@ class ZonedFeatures(DeepExtractor):
         ]
 
     def network(self) -> CompiledNetwork:
-        return backbones.backbone(self.backbone, self.side, self.blocks)
+        return backbones.mirror_equivariant(self.backbone, self.side, self.blocks)
 
     @property
     def origin(self) -> str:
-        return backbones.hub_id(self.backbone)
+        return backbones.backbone(self.backbone, Dinov2).weights.origin
 
     def weights_digest(self) -> str:
         """No file but the pinned one is ever loaded."""
-        return f"{backbones.sha256(self.backbone)} blocks {self.blocks}"
+        return f"{backbones.backbone(self.backbone, Dinov2).weights.sha256} blocks {self.blocks}"
 
     def zones(self, cover: NDArray[np.float32], grid: tuple[int, ...]) -> NDArray[np.float32]:
-        return zone_weights(cover, grid) if self.outlined else super().zones(cover, grid)
+        return _zone_weights(cover, grid) if self.outlined else super().zones(cover, grid)
 
     def pooled(
         self, features: NDArray[np.float32], cover: NDArray[np.float32]
@@ -119,4 +127,34 @@ class PlainFeatures(DeepExtractor):
 
 @loaded_once
 def _descriptor(name: str, side: int) -> CompiledNetwork:
-    return CompiledNetwork(catalogue.descriptor(name, (side, side)))
+    return CompiledNetwork(backbones.descriptor(name, (side, side)))
+
+
+def with_context(
+    model_input: ModelInput, picture: NDArray[np.float32], cover: NDArray[np.float32]
+) -> ModelInput:
+    return replace(model_input, extras={CONTEXT: picture, _COVER: cover})
+
+
+@dataclass(frozen=True)
+class ContextFeatures(ZonedFeatures):
+    """Those of a second picture of a finding, which shows what the first one hides."""
+
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        (maps,) = self.network()(self.pictures(model_inputs))
+        return [
+            Measurements({}, {CONTEXT: self.pooled(each, model_input.extras[_COVER])})
+            for model_input, each in zip(model_inputs, maps, strict=True)
+        ]
+
+    def pictures(self, model_inputs: Sequence[ModelInput]) -> NDArray[np.float32]:
+        return np.stack([backbones.as_rgb(each.extras[CONTEXT]) for each in model_inputs])
+
+
+def _zone_weights(cover: NDArray[np.float32], grid: tuple[int, ...]) -> NDArray[np.float32]:
+    """For the crop, the lesion and its rim, weights for the map's cells that add up to 1."""
+    side = 2 * round(_RIM_WIDTH * len(cover)) + 1
+    rim = cv2.morphologyEx(cover, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+    # The small floor turns a zone that is absent, such as the rim of a whole field, into the crop.
+    zones = np.stack([resized(zone, grid) + 1e-3 for zone in (np.ones_like(cover), cover, rim)])
+    return zones / zones.sum(axis=(1, 2), keepdims=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from breastfusion.features.radiomics.sample import Sample
 from breastfusion.imaging.region import Box
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
 
 SIDE = 224

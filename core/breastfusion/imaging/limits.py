@@ -1,5 +1,8 @@
 """How large an input may be. Each limit is checked from a header, before anything is decoded."""
 
+import io
+from typing import BinaryIO, cast
+
 from breastfusion.errors import InputError
 
 # Uncompressed tomosynthesis reaches about 2 GB; only the frame asked for is read.
@@ -28,6 +31,8 @@ WHOLE_SLIDE = (
     "This is a whole-slide image, and slides are not read whole. "
     "Export a region from your slide viewer as PNG or TIFF."
 )
+
+_EMPTY_FIELD = bytes(8)
 
 
 def check_file_size(size: int) -> None:
@@ -69,14 +74,6 @@ def check_inflated_size(size: float) -> None:
         )
 
 
-def check_animation_size(rows: int, columns: int, frames: int) -> None:
-    if rows * columns * frames > MAX_ANIMATION_PIXELS:
-        raise InputError(
-            f"The animation's frames have over {MAX_ANIMATION_PIXELS // 10**6:,} million pixels "
-            "in all, which is the limit. Export the frame that shows the finding."
-        )
-
-
 def choose_frame(frame: int | None, count: int) -> int:
     """The frame asked for, or the middle one: the ends of a sweep or a stack show least."""
     if count > MAX_FRAMES:
@@ -88,3 +85,47 @@ def choose_frame(frame: int | None, count: int) -> int:
             f"There is no frame {frame + 1}: the file has {count}. Choose one from 1 to {count}."
         )
     return frame
+
+
+def rationed(stream: BinaryIO) -> BinaryIO:
+    """The stream from where it stands, for as much reading as a header may take. A parser would
+    crawl through a gigabyte of zeros and keep it all."""
+    return cast(BinaryIO, _Rationed(stream))
+
+
+class _Rationed:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._start = stream, stream.tell()
+        self._end = stream.seek(0, io.SEEK_END)
+        stream.seek(self._start)
+        self._steps, self._bytes = MAX_HEADER_STEPS, MAX_HEADER_BYTES
+
+    def read(self, size: int = -1) -> bytes:
+        if not 0 <= size < 2**16:
+            left = max(self._end - self._stream.tell(), 0)
+            size = left if size < 0 else min(size, left)
+        self._spend(1, size)
+        data = self._stream.read(size)
+        # An interrupted copy leaves zeros, which parse as one empty field after another.
+        if data == _EMPTY_FIELD:
+            self._spend(10, 0)
+        return data
+
+    def readline(self) -> bytes:
+        self._spend(1, 0)
+        return self._stream.readline(2**16)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        # A parser seeks where it opens a nested item, which costs it far more than a field.
+        self._spend(4, 0)
+        offset += self._start if whence == io.SEEK_SET else 0
+        return self._stream.seek(offset, whence) - self._start
+
+    def tell(self) -> int:
+        return self._stream.tell() - self._start
+
+    def _spend(self, steps: int, size: int) -> None:
+        self._steps -= steps
+        self._bytes -= size
+        if self._steps < 0 or self._bytes < 0:
+            raise InputError(LONG_HEADER)

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastfusion.errors import InputError
-from breastfusion.imaging.dicom.header import is_dicom, read_header
-from breastfusion.imaging.dicom.reading import read_dicom
+from breastfusion.imaging.dicom.header import read_header
 from breastfusion.imaging.dicom.segments import Layer, is_segmentation, segment_layers
+from breastfusion.imaging.formats import DICOM, detect_format
 from breastfusion.imaging.mask_labels import mask_labels
-from breastfusion.imaging.pictures import read_picture
 from breastfusion.imaging.raster import Raster
 from breastfusion.imaging.region import Box, Mask, Origin, Region
 from breastfusion.imaging.scan import Scan
@@ -78,17 +77,16 @@ def parse_box(text: str) -> Box | Literal["all"]:
 def _layers(source: Source, shape: tuple[int, int], scan: Scan | None) -> Iterator[Layer]:
     try:
         with opened(source) as stream:
-            if not is_dicom(stream):
-                raster = read_picture(stream)
-            elif is_segmentation((header := read_header(stream))[0]):
+            kind = detect_format(stream)
+            if kind is DICOM and is_segmentation((header := read_header(stream))[0]):
                 yield from segment_layers(*header, shape, scan)
                 return
-            else:
-                stream.seek(0)
+            stream.seek(0)
+            raster = kind.read(stream, None)
+            if isinstance(raster, Scan):
                 # A window could hide a label, so grey masks are read from their values.
-                image = read_dicom(stream)
-                samples = image.values if image.pixels.ndim == 2 else image.display
-                raster = Raster(samples, inverted=image.inverted, frame_count=image.frame_count)
+                samples = raster.values if raster.pixels.ndim == 2 else raster.display
+                raster = Raster(samples, inverted=raster.inverted, frame_count=raster.frame_count)
     except InputError as error:
         raise InputError(f"The mask cannot be read. {error}") from error
     if raster.frame_count > 1:

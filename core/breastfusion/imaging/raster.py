@@ -1,7 +1,7 @@
 """Decoded samples, and how they are shown when a file names no window."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Scan
-from breastfusion.imaging.windowing import default_range, stretch
 
 EXTREME_VALUES = (
     "The image's values are too large or too close together to display, so the file is probably "
     "damaged. Export it again."
 )
+
+DEVICE_DEPTHS = (8, 10, 12, 14, 16)
+# Floats that peak between this and 1 are taken to run from 0 to 1.
+MIN_UNIT_PEAK = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +40,18 @@ class Raster:
             if largest > np.finfo(np.float32).max:
                 raise InputError(EXTREME_VALUES)
 
-    @classmethod
-    def from_channels(cls, array: NDArray[Any], *, lossy: bool = False) -> "Raster":
-        """From grey, grey with alpha, RGB or RGBA."""
-        if array.ndim == 2:
-            return cls(array, lossy=lossy)
-        colours = 3 if array.shape[2] >= 3 else 1
-        alpha = array[..., colours] if array.shape[2] > colours else None
-        return cls(array[..., :3] if colours == 3 else array[..., 0], alpha, lossy=lossy)
+    def upright(self, orientation: int) -> Self:
+        """Undoes one of the eight orientations that EXIF and TIFF share."""
+
+        def turn(array: NDArray[Any]) -> NDArray[Any]:
+            if orientation in (5, 6, 7, 8):
+                array = array.swapaxes(0, 1)
+            if orientation in (2, 3, 6, 7):
+                array = array[:, ::-1]
+            return array[::-1] if orientation in (3, 4, 7, 8) else array
+
+        alpha = None if self.alpha is None else turn(self.alpha)
+        return replace(self, samples=turn(self.samples), alpha=alpha)
 
 
 def without_false_colour(samples: NDArray[Any]) -> NDArray[Any]:
@@ -90,3 +97,52 @@ def valid_pixels(
         if not valid.any():
             raise InputError("No pixel of this image is a finite number. Export it again.")
     return None if valid is None or valid.all() else valid
+
+
+def stretch(values: NDArray[np.float32], black: float, white: float) -> NDArray[np.float32]:
+    shown = values - np.float32(black)
+    shown /= np.float32(white - black)
+    # The absolute value turns −0 into 0, which a digest of the pixels would tell apart.
+    return np.abs(np.clip(shown, 0, 1, out=shown), out=shown)
+
+
+def default_range(
+    samples: NDArray[Any], valid: NDArray[np.bool_] | None = None
+) -> tuple[float, float]:
+    """The values to show as black and white where a file names no window.
+
+    The container says little, as 12-bit data is mostly saved in 16 bits. So the range comes from
+    the data, which also makes one picture look the same in every lossless form.
+    """
+    if samples.dtype == np.uint8:
+        return 0, 255
+    in_colour = samples.ndim == 3
+    if valid is not None:
+        samples = samples[valid]
+    low, high = float(samples.min()), float(samples.max())
+    if low >= 0 and high < 2**16:
+        if samples.dtype.kind == "f" and MIN_UNIT_PEAK <= high <= 1:
+            return 0, 1
+        if white := _white_of_eight_bits(samples):
+            return 0, white
+        if in_colour:  # stretching would change the stain
+            return 0, next(2**depth - 1 for depth in DEVICE_DEPTHS if high <= 2**depth)
+        if valid is not None and low < high / 16:  # the black is in the part left out
+            return 0, high
+    return low, high if high > low else low + 1
+
+
+def _white_of_eight_bits(samples: NDArray[Any]) -> int | None:
+    """What 255 became, if this is an 8-bit picture in a wider type."""
+    whole = samples.astype(np.uint16, copy=False)
+    if samples.dtype.kind == "f" and not np.array_equal(samples, whole):
+        return None
+    seen = np.zeros(2**16, bool)
+    seen[whole] = True
+    levels = np.flatnonzero(seen)
+    for depth in DEVICE_DEPTHS:
+        for white in (255 << (depth - 8), 2**depth - 1):  # shifted, or scaled and rounded
+            nearest = np.rint(levels * 255 / white) * white / 255
+            if levels[-1] <= white and np.abs(levels - nearest).max() < 1:
+                return white
+    return None

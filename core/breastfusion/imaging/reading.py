@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from breastfusion.errors import InputError
-from breastfusion.imaging.dicom.header import is_dicom
-from breastfusion.imaging.dicom.reading import read_dicom
-from breastfusion.imaging.pictures import read_picture
+from breastfusion.imaging.formats import detect_format
 from breastfusion.imaging.raster import EXTREME_VALUES, scan_from_raster
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.imaging.source import Source, opened
@@ -17,10 +15,8 @@ from breastfusion.imaging.source import Source, opened
 def read_scan(source: Source, *, frame: int | None = None) -> Scan:
     """Read a path or a file's bytes, by content. `frame` counts from 0; by default, the middle."""
     with opened(source) as stream, np.errstate(all="ignore"):
-        if is_dicom(stream):
-            scan = read_dicom(stream, frame)
-        else:
-            scan = scan_from_raster(read_picture(stream, frame))
+        image = detect_format(stream).read(stream, frame)
+        scan = image if isinstance(image, Scan) else scan_from_raster(image)
     # Whatever overflowed on the way shows here.
     if not np.isfinite([scan.pixels.max(), scan.values.min(), scan.values.max()]).all():
         raise InputError(EXTREME_VALUES)

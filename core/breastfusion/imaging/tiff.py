@@ -15,13 +15,11 @@ from breastfusion.errors import InputError
 from breastfusion.imaging import limits
 from breastfusion.imaging.raster import Raster
 
-TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 JPEG_COMPRESSIONS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 MAX_CHANNELS = 5
 
 
-def read_tiff(stream: BinaryIO, frame: int | None) -> tuple[Raster, int]:
-    """A page, and its orientation."""
+def read_tiff(stream: BinaryIO, frame: int | None) -> Raster:
     with tifffile.TiffFile(stream, name="image") as tiff:
         # Counting pages is far quicker than parsing them.
         with suppress(IndexError):
@@ -37,9 +35,9 @@ def read_tiff(stream: BinaryIO, frame: int | None) -> tuple[Raster, int]:
         frames = [page for page in pages if page.shape == largest.shape]
         index = limits.choose_frame(frame, len(frames))
         page = frames[index]
-        raster = _interpret(page, _channels(page, stream))
         orientation = page.tags.valueof("Orientation", 1)
-    return replace(raster, frame=index, frame_count=len(frames)), orientation
+        raster = _interpret(page, _channels(page, stream)).upright(orientation)
+    return replace(raster, frame=index, frame_count=len(frames))
 
 
 def _channels(page: tifffile.TiffPage, stream: BinaryIO) -> NDArray[Any]:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality, Scan
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import Thumbnail
+from breastfusion.modalities.checks import RefusalReason, Thumbnail
 from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.kinds import FindingKind

@@ -7,9 +7,8 @@ import numpy as np
 from breastfusion.features.model_input import SIDE, ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.cropping import crop, cut, square_around
+from breastfusion.preprocessing.geometry import crop, cut, resize, resized, square_around
 from breastfusion.preprocessing.intensity import stretch
-from breastfusion.preprocessing.resizing import resize, resized
 
 
 def lesion_input(

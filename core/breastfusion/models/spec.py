@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from breastfusion.features.context import ContextFeatures, with_context
-from breastfusion.features.deep import ZonedFeatures
+from breastfusion.features.deep import ContextFeatures, ZonedFeatures, with_context
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.learning.kernel import KernelFusion
@@ -20,9 +19,8 @@ from breastfusion.learning.trainer import EnsembleSpec
 from breastfusion.models.crops import lesion_input, tissue_input
 from breastfusion.models.recipe import HEAD, TREES
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.cropping import cut, square_around
+from breastfusion.preprocessing.geometry import cut, resized, square_around
 from breastfusion.preprocessing.intensity import expose, stretch
-from breastfusion.preprocessing.resizing import resized
 
 FUSION = "fusion"
 

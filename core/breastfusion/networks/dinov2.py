@@ -16,36 +16,18 @@ ops = keras.ops
 PATCH = 14
 _HEAD_WIDTH = 64
 _PRETRAINED_GRID = 37
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_SCALE = 1 / np.array([0.229, 0.224, 0.225], np.float32)
 
 Tensors = dict[str, NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
-class Size:
+class Dinov2:
     weights: HubWeights
     width: int
     # Of its 12 blocks, how many are loaded.
     depth: int
-
-
-SMALL = Size(
-    HubWeights(
-        "facebook/dinov2-small",
-        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-    ),
-    384,
-    12,
-)
-BASE = Size(
-    HubWeights(
-        "facebook/dinov2-base",
-        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
-        "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
-    ),
-    768,
-    9,
-)
 
 
 def _loaded(layer: keras.Layer, shape: tuple[Any, ...], *weights: NDArray[Any]) -> keras.Layer:
@@ -110,7 +92,7 @@ class Block(keras.Layer):
 class _Layers:
     """The pretrained layers, which the networks of every image size share."""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Dinov2) -> None:
         tensors = size.weights.load()
         projection = "embeddings.patch_embeddings.projection"
         self.patches = _loaded(
@@ -134,14 +116,15 @@ class _Layers:
 
 
 @loaded_once
-def _layers(size: Size) -> _Layers:
+def _layers(size: Dinov2) -> _Layers:
     return _Layers(size)
 
 
-def dinov2_taps(image: Any, size: Size, blocks: tuple[int, ...]) -> Any:
+def dinov2_taps(image: Any, size: Dinov2, blocks: tuple[int, ...]) -> Any:
     """The patch tokens after each of `blocks` (counted from 1), standardised and joined. Later
     blocks are not run."""
     layers = _layers(size)
+    image = keras.layers.Rescaling(_SCALE, -_MEAN * _SCALE)(image)
     rows, columns = image.shape[1] // PATCH, image.shape[2] // PATCH
     patches = keras.layers.Reshape((rows * columns, size.width))(layers.patches(image))
     tokens = keras.layers.ZeroPadding1D((1, 0))(patches) + layers.positions_for(rows, columns)[None]

@@ -39,14 +39,11 @@ _in_use: dict[Path, str] = {}
 
 @dataclass(frozen=True)
 class HubWeights:
-    hub_id: str
+    # Its id on the hub.
+    origin: str
     # Heads were trained on this revision's features, and are wrong on any other's.
     revision: str
     sha256: str | None = None
-
-    @property
-    def origin(self) -> str:
-        return self.hub_id
 
     def load(self) -> dict[str, NDArray[np.float32]]:
         path = self.locate()
@@ -56,10 +53,10 @@ class HubWeights:
             raise unusable(path) from error
 
     def locate(self) -> Path:
-        if copy := _in_folder(self.hub_id, FILE_NAME):
+        if copy := _in_folder(self.origin, FILE_NAME):
             return _verified(copy, self.sha256)
         cached = huggingface_hub.try_to_load_from_cache(
-            self.hub_id, FILE_NAME, revision=self.revision
+            self.origin, FILE_NAME, revision=self.revision
         )
         path = Path(cached) if isinstance(cached, str) else self._download()
         # The client names the file behind its link after the SHA-256 that the hub gave.
@@ -67,7 +64,7 @@ class HubWeights:
         return _verified(path, self.sha256 or (stated[0] if stated else None))
 
     def _download(self) -> Path:
-        hub_id = self.hub_id
+        hub_id = self.origin
 
         class Progress(tqdm):
             def __init__(self, *args: Any, **options: Any) -> None:

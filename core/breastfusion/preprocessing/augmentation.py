@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.preprocessing.registration import warped
+from breastfusion.preprocessing.geometry import warped
 
 Picture = NDArray[np.float32]
 

@@ -1,7 +1,8 @@
-"""Making brightness and contrast independent of the scanner and its settings."""
+"""Steps that change grey values and move no pixel: brightness, contrast, noise and sharpness."""
 
 import cv2
 import numpy as np
+import pywt
 from numpy.typing import NDArray
 
 from breastfusion.preprocessing.step import Step
@@ -14,6 +15,8 @@ _EXPOSED = (0.2, 0.9)
 _LEAST_RANGE = 0.1
 # One deviation in a picture of z-scores, which shows three to each side of the mean.
 Z_STEP = 1 / 6
+
+_SHARPENING = 0.5
 
 
 def stretch(
@@ -55,3 +58,30 @@ def z_score(grey: NDArray[np.float32], mean: float, deviation: float) -> Step:
     picture = np.clip(0.5 + Z_STEP * (grey - mean) / deviation, 0, 1).astype(np.float32)
     parameters = {"training mean": f"{mean:.0%}", "training deviation": f"{deviation:.0%}"}
     return Step("Z-score", picture, parameters)
+
+
+def smooth(grey: NDArray[np.float32], sigma: float) -> Step:
+    picture = np.asarray(cv2.GaussianBlur(grey, (0, 0), sigma), np.float32)
+    return Step("Smooth", picture, {"method": "Gaussian", "sigma": f"{sigma:g} px"})
+
+
+def rebuild_from_haar(grey: NDArray[np.float32]) -> Step:
+    """With the details soft-thresholded at the noise level. Unchanged, they would give back the
+    very same picture."""
+    approximation, details = pywt.dwt2(grey, "haar")
+    diagonal = np.abs(details[2][details[2] != 0])
+    # Donoho's estimate of the noise's deviation.
+    noise = float(np.median(diagonal)) / 0.6745 if diagonal.size else 0.0
+    shrunk = tuple(np.sign(band) * np.maximum(np.abs(band) - noise, 0) for band in details)
+    picture = pywt.idwt2((approximation, shrunk), "haar")[: grey.shape[0], : grey.shape[1]]
+    parameters = {"wavelet": "Haar", "threshold": f"{noise:.1%}"}
+    return Step("Reduce noise", picture.clip(0, 1).astype(np.float32), parameters)
+
+
+def sharpen(grey: NDArray[np.float32]) -> Step:
+    picture = grey + _SHARPENING * (grey - smooth(grey, 2).picture)
+    return Step("Sharpen", picture.clip(0, 1), {"method": "unsharp mask", "amount": _SHARPENING})
+
+
+def apply_outline(grey: NDArray[np.float32], cover: NDArray[np.float32]) -> Step:
+    return Step("Apply the outline", grey * cover, {"kept": f"{cover.mean():.0%} of the image"})

@@ -29,15 +29,13 @@ from breastfusion.models.recipe import (
     When,
 )
 from breastfusion.models.settings import setting
-from breastfusion.networks.convolutional.catalogue import input_side
+from breastfusion.networks.backbones import input_side
 from breastfusion.networks.heads import Head
 from breastfusion.networks.schedule import Schedule
 from breastfusion.preprocessing.augmentation import random_warp, relit
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.enhancement import smooth
-from breastfusion.preprocessing.intensity import Z_STEP, z_score
-from breastfusion.preprocessing.registration import register, warped
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import register, resized, warped
+from breastfusion.preprocessing.intensity import Z_STEP, smooth, z_score
 from breastfusion.preprocessing.step import Step
 
 MODALITIES = (Modality.MAMMOGRAM,)

@@ -11,7 +11,7 @@ from typing import Any
 from breastfusion.cards import Card, folder_digest, read_card
 from breastfusion.errors import ModelError
 from breastfusion.features.model_input import ModelInput
-from breastfusion.features.radiomics.regions import radiomics_of
+from breastfusion.features.radiomics.files import radiomics_of
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds

@@ -2,7 +2,8 @@
 
 from pydicom import Dataset
 
-from breastfusion.imaging.dicom.header import is_dicom, items, read_header
+from breastfusion.imaging.dicom.header import items, read_header
+from breastfusion.imaging.formats import DICOM
 from breastfusion.imaging.source import Source, opened
 
 UIDS = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
@@ -13,7 +14,7 @@ def header_of(source: Source | None) -> Dataset | None:
     if source is None:
         return None
     with opened(source) as stream:
-        return read_header(stream)[0] if is_dicom(stream) else None
+        return read_header(stream)[0] if DICOM.recognises(stream) else None
 
 
 def is_filed(header: Dataset | None) -> bool:

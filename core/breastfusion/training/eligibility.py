@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from breastfusion.datasets.case import OUTSIDE, Case
 from breastfusion.datasets.loading import load_scan
-from breastfusion.datasets.pictures import PLAIN_SUFFIXES
 from breastfusion.errors import InputError
+from breastfusion.imaging.formats import DICOM, SUFFIXES
 from breastfusion.learning.training_set import Classes
 from breastfusion.models.recipe import Recipe, ScoringUnit
 
@@ -73,7 +73,7 @@ def _for_patches(cases: Sequence[Case]) -> list[Case]:
 
 
 def _has_implant(case: Case) -> bool:
-    is_dicom = case.image.suffix.lower() not in PLAIN_SUFFIXES
+    is_dicom = case.image.suffix.lower() not in SUFFIXES - set(DICOM.suffixes)
     return bool(case.implant) or (is_dicom and load_scan(case).tags.implant)
 
 

@@ -24,7 +24,7 @@ from breastfusion.modalities.mammography.mass_detector import Mark, MassDetector
 from breastfusion.modalities.profile import profile_of
 from breastfusion.modalities.view import View
 from breastfusion.models.recipe import UNLIKE, Data, When
-from breastfusion.networks import decoders, dinov2
+from breastfusion.networks import decoders
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
 from breastfusion.training import detector_samples
@@ -194,7 +194,7 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
             cases,
         ),
         sources=sources_of(cases),
-        backbones=[dinov2.SMALL.weights.hub_id],
+        backbones=list(encoder_sha256()),
         backbone_sha256=encoder_sha256(),
         seed=seed,
         settings={"threshold": threshold},

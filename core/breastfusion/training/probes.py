@@ -13,7 +13,7 @@ from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.refusal_reasons import RefusalReason
+from breastfusion.modalities.checks import RefusalReason
 from breastfusion.training import domain_augmentation, synthetic_ood
 from breastfusion.training.domain_augmentation import Change, Picture
 from breastfusion.training.package_samples import (

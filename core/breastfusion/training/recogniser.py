@@ -18,8 +18,7 @@ from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.evaluation.refusal_tables import DECISIONS
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.thumbnail import thumbnail_of
-from breastfusion.networks import dinov2
+from breastfusion.modalities.checks import thumbnail_of
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.preprocessing.morphology import reduced
 from breastfusion.training import domain_augmentation
@@ -108,7 +107,7 @@ def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
             "It may refuse a small, dense breast on film, or a patch with little structure.",
         ],
         sources=sources_of(cases),
-        backbones=[dinov2.SMALL.weights.hub_id],
+        backbones=list(encoder_sha256()),
         backbone_sha256=encoder_sha256(),
         seed=seed,
     )

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from breastfusion.imaging.region import Box
 from breastfusion.modalities.mammography.breast import find_breast
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.training.domain_augmentation import (
     HAEMATOXYLIN,
     Picture,

@@ -24,7 +24,7 @@ from breastfusion.modalities.ultrasound.lesion_unet import LesionUNet
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
 from breastfusion.modalities.view import View
 from breastfusion.models.recipe import Data, When
-from breastfusion.networks import decoders, dinov2
+from breastfusion.networks import decoders
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
 from breastfusion.training import unet_samples
@@ -193,7 +193,7 @@ def _card(name: str, cases: Sequence[Case], seed: int, threshold: float) -> Card
             cases,
         ),
         sources=sources_of(cases),
-        backbones=[dinov2.SMALL.weights.hub_id],
+        backbones=list(encoder_sha256()),
         backbone_sha256=encoder_sha256(),
         seed=seed,
         settings={"threshold": threshold},

@@ -12,7 +12,7 @@ from breastfusion.imaging.region import Box, Region
 from breastfusion.modalities.ultrasound import lesion_unet
 from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.training.decoder_fitting import Batch, store_tokens, stored_tokens
 
 ops = keras.ops

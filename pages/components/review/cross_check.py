@@ -5,7 +5,7 @@ import streamlit as st
 from breastfusion.analysis.review import Review
 from breastfusion.errors import BreastFusionError
 from breastfusion.features.radiomics import reference
-from breastfusion.features.radiomics.regions import on_source
+from breastfusion.features.radiomics.files import on_source
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.result import Finding
 from pages.components.markup import notice, small

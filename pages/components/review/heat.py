@@ -62,6 +62,6 @@ def show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
 
 def _on_request(model: ModelIdentity, finding: Finding, method: Method) -> HeatMap:
     # Imported here because it loads TensorFlow.
-    from breastfusion.explain.saliency import saliency
+    from breastfusion.explain.gradcam import saliency
 
     return saliency(load_model(model.folder), finding.model_input, method)

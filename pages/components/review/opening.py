@@ -11,6 +11,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.download import CREDIT, USUAL_BYTES, breast_folder, download_breast
 from breastfusion.datasets.phantoms import PHANTOMS, Phantom
 from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.imaging.formats import FORMAT_NAMES
 from breastfusion.imaging.reading import read_scan
 from breastfusion.locations import DATA_VARIABLE
 from pages.components import unsaved
@@ -30,8 +31,8 @@ def welcome() -> None:
     with st.container(key="welcome"):
         st.header("Review a breast image", anchor=False)
         st.caption(
-            "A mammogram, an ultrasound image or an H&E field, as DICOM, PNG, JPEG, TIFF, BMP or "
-            "PGM. Masks can be added once it is open."
+            f"A mammogram, an ultrasound image or an H&E field, as {FORMAT_NAMES}. "
+            "Masks can be added once it is open."
         )
         _image_uploader()
         unsaved.offer_others("case", open_case)

@@ -9,8 +9,8 @@ import streamlit as st
 
 from breastfusion.analysis.review import Review
 from breastfusion.explain.contributions import Contribution, contributions
+from breastfusion.features.radiomics.files import radiomics_of
 from breastfusion.features.radiomics.glossary import describe
-from breastfusion.features.radiomics.regions import radiomics_of
 from breastfusion.imaging.scan import Scan
 from breastfusion.models.folder import load_model
 from breastfusion.models.recipe import TREES

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from breastfusion.imaging.dicom.display import apply_window
 from breastfusion.imaging.scan import Scan, Window
-from breastfusion.imaging.windowing import apply_window
 
 # Code 0 is padding, which stays black in every window.
 _STEPS = 2**16 - 2

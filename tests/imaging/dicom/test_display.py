@@ -9,7 +9,7 @@ from pydicom import uid
 from pydicom.pixels import apply_modality_lut, apply_windowing
 
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.windowing import with_window
+from tests.imaging.windows import with_window
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from breastfusion.errors import InputError
-from breastfusion.modalities.histology.stains import normalise_stains, separate_stains
+from breastfusion.modalities.histology.stains import estimate_basis, normalise_stains
 
 ONE_LAB = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
 ANOTHER = np.array([[0.55, 0.76, 0.35], [0.20, 0.85, 0.48]])
@@ -26,9 +26,9 @@ def slide(amounts, vectors, glass=(1, 1, 1)):
 @pytest.mark.parametrize("glass", [(1, 1, 1), (0.9, 0.8, 0.85)])
 @pytest.mark.parametrize("vectors", [ONE_LAB, ANOTHER])
 def test_known_stains_are_recovered(amounts, vectors, glass):
-    stains = separate_stains(slide(amounts, vectors, glass))
+    stains = estimate_basis(rgb := slide(amounts, vectors, glass))
     assert stains.vectors == pytest.approx(vectors, abs=0.02)
-    assert np.abs(np.dstack([stains.haematoxylin, stains.eosin]) - amounts).max() < 0.03
+    assert np.abs(stains.concentrations(rgb) - amounts).max() < 0.03
 
 
 def test_two_laboratories_come_out_alike(amounts):
@@ -38,9 +38,9 @@ def test_two_laboratories_come_out_alike(amounts):
 
 
 def test_eosin_alone_invents_no_haematoxylin(amounts):
-    stains = separate_stains(slide(amounts * [0, 1], ANOTHER))
+    stains = estimate_basis(rgb := slide(amounts * [0, 1], ANOTHER))
     assert not stains.estimated
-    assert stains.haematoxylin.max() < 0.1
+    assert stains.concentrations(rgb)[..., 0].max() < 0.1
 
 
 def test_blank_glass_stays_blank():
@@ -57,4 +57,4 @@ def test_any_colours_give_a_picture(rgb):
 
 def test_a_grey_image_is_refused():
     with pytest.raises(InputError, match="use the colour original"):
-        separate_stains(np.zeros((50, 50), np.float32))
+        estimate_basis(np.zeros((50, 50), np.float32))

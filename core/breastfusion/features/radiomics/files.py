@@ -1,4 +1,7 @@
-"""An image and a mask, taken so that PyRadiomics would measure the same from their files."""
+"""An image and a mask, taken so that PyRadiomics would measure the same from their files.
+
+These are the radiomics that a user sees and exports. No score depends on them.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.errors import InputError
-from breastfusion.imaging.dicom.header import is_dicom
+from breastfusion.imaging.formats import DICOM, detect_format
 from breastfusion.imaging.masks import read_masks
-from breastfusion.imaging.pictures import read_picture
+from breastfusion.imaging.raster import Raster
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.region import Box
+from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import opened
 
@@ -79,9 +82,9 @@ def _as_stored(values: NDArray[np.float32]) -> NDArray[np.number]:
 def _selector(path: Path, region: NDArray[np.bool_]) -> tuple[int, int] | None:
     """The value, and the channel, that is found on the region and nowhere else in the file."""
     with opened(path) as stream:
-        if is_dicom(stream):
+        kind = detect_format(stream)
+        if kind is DICOM or not isinstance(raster := kind.read(stream, None), Raster):
             return None
-        raster = read_picture(stream)
     planes = np.dstack([raster.samples] + ([] if raster.alpha is None else [raster.alpha]))
     if planes.shape[:2] != region.shape:
         return None
@@ -90,3 +93,19 @@ def _selector(path: Path, region: NDArray[np.bool_]) -> tuple[int, int] | None:
         if label > 0 and np.array_equal(plane == label, region):
             return label, channel
     return None
+
+
+def on_source(scan: Scan, region: Region) -> Measurable:
+    return measurable(scan, painted([region], scan.shape))
+
+
+def radiomics_of(scan: Scan, region: Region) -> dict[str, float]:
+    """What `breastfusion radiomics` gives for that outline. Empty if too little of it is left."""
+    # Imported here because it loads numba.
+    from breastfusion.features.radiomics.engine import extract
+
+    try:
+        case = on_source(scan, region)
+        return extract(case.image, case.mask, spacing=case.spacing)
+    except InputError:
+        return {}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from breastfusion.errors import InputError, RegionTooSmallError
 from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.geometry import Padding, cut
 
 # With two, no value lies between the 10th and 90th percentiles.
 FEWEST_PIXELS = 3
@@ -62,16 +63,9 @@ class Sample:
         """The region's pixels, row by row."""
         return self.image[self.box.slices][self.inside].astype(self.precision, copy=False)
 
-    def surroundings(self, mode: str) -> NDArray[np.float64]:
-        """The box and one pixel more on each side; `mode` is `np.pad`'s, for the image's edge."""
-        wanted = self.box.grown(1, 1)
-        held = wanted.clipped(self.image.shape)
-        missing = (
-            (held.y0 - wanted.y0, wanted.y1 - held.y1),
-            (held.x0 - wanted.x0, wanted.x1 - held.x1),
-        )
-        patch = np.ascontiguousarray(self.image[held.slices], np.float64)
-        return np.pad(patch, missing, mode)  # type: ignore[call-overload]
+    def surroundings(self, mode: Padding) -> NDArray[np.float64]:
+        """The box and one pixel more on each side."""
+        return np.ascontiguousarray(cut(self.image, self.box.grown(1, 1), mode), np.float64)
 
 
 def _check_size(inside: NDArray[np.bool_]) -> None:

@@ -1,15 +1,20 @@
-"""The grey pipeline of PS3.4 N.2: modality transform, then VOI, then at most one inversion."""
+"""Stored values as they are displayed.
+
+Grey follows PS3.4 N.2: modality transform, then VOI, then at most one inversion. Palette and YBR
+pixels become RGB.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
+from pydicom.pixels import apply_color_lut, convert_color_space
 
+from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.header import for_frame, items, number, numbers, text
-from breastfusion.imaging.raster import valid_pixels
+from breastfusion.imaging.raster import Raster, default_range, stretch, valid_pixels
 from breastfusion.imaging.scan import Scan, Window
-from breastfusion.imaging.windowing import apply_window, default_range, stretch
 
 BLANK_WINDOW = "The file's window shows nothing of the image, so its whole range is displayed."
 # A scale beyond this factor, either way, comes from damage and would overflow.
@@ -127,12 +132,11 @@ def _table(
         return None
     count = _sixteen_bits(descriptor[0], signed=False) or 2**16
     if isinstance(data[0], bytes):
-        word = "<u2" if dataset.original_encoding[1] else ">u2"
-        entries = np.frombuffer(data[0], word, len(data[0]) // 2)
+        entries = _words(dataset, data[0])
     else:
-        entries = np.array(data).astype(np.uint16)
+        entries = np.array(data).astype("<u2")
     if descriptor[2] <= 8 and len(entries) < count:  # two entries to a word
-        entries = entries.astype("<u2").view(np.uint8)
+        entries = entries.view(np.uint8)
     first = _sixteen_bits(descriptor[1], signed=signed)
     return first, entries[:count], int(descriptor[2])
 
@@ -141,3 +145,57 @@ def _table_white(entries: NDArray[Any], bits: int) -> int:
     """Some vendors declare 16 bits for 12-bit entries, or the reverse."""
     needed = max(int(entries.max()).bit_length(), 1)
     return 2 ** (bits if needed <= bits <= needed + 1 else needed) - 1
+
+
+def colour_raster(dataset: Dataset, stored: NDArray[Any], space: str) -> Raster:
+    if stored.ndim == 2:
+        return Raster(_through_palette(dataset, stored))
+    if space.startswith("YBR") and stored.dtype != np.uint8:
+        raise InputError(
+            "This DICOM image is in YBR colour, which is read only with 8 unsigned bits a sample. "
+            "Export it as RGB."
+        )
+    if space.startswith("YBR_PARTIAL"):
+        luma = (stored[..., :1] - 16.0) * 255 / 219
+        chroma = (stored[..., 1:] - 128.0) * 255 / 224 + 128
+        stored = np.rint(np.dstack([luma, chroma])).clip(0, 255).astype(np.uint8)
+    if space.startswith("YBR"):
+        stored = convert_color_space(stored, "YBR_FULL", "RGB")
+    return Raster(stored, white=2**32 - 1 if stored.dtype == np.uint32 else None)
+
+
+def _through_palette(dataset: Dataset, stored: NDArray[Any]) -> NDArray[Any]:
+    # Wide, since the first mapped value is subtracted in the array's own type.
+    index = stored.astype(np.int32)
+    if "RedPaletteColorLookupTableData" not in dataset:  # a segmented table
+        return apply_color_lut(index, dataset)[..., :3]
+    # pydicom would take any file for little endian, and wrap an index of 8-bit entries at 256.
+    count, first, _ = dataset.RedPaletteColorLookupTableDescriptor
+    count = count or 2**16
+    palette = []
+    for colour in ("Red", "Green", "Blue"):
+        words = _words(dataset, dataset[f"{colour}PaletteColorLookupTableData"].value)
+        palette.append(words.view(np.uint8) if len(words) < count else words)
+    return np.stack(palette, axis=-1)[np.clip(index - first, 0, count - 1)]
+
+
+def _words(dataset: Dataset, data: bytes) -> NDArray[Any]:
+    """A table's 16-bit words, in little endian whatever the file's order."""
+    word = "<u2" if dataset.original_encoding[1] else ">u2"
+    return np.frombuffer(data, word, len(data) // 2).astype("<u2")
+
+
+def apply_window(values: NDArray[np.float32], window: Window) -> NDArray[np.float32]:
+    """The VOI functions of DICOM PS3.3 C.11.2."""
+    centre, width = window.centre, window.width
+    if window.table:
+        entry = np.clip(np.rint(values - (centre - width / 2)), 0, len(window.table) - 1)
+        return np.asarray(window.table, np.float32)[entry.astype(np.uint16)]
+    if window.function == "SIGMOID":
+        # The logistic function, in a form that cannot overflow.
+        return (1 + np.tanh((values - np.float32(centre)) * np.float32(2 / width))) / 2
+    if window.function == "LINEAR_EXACT":
+        return stretch(values, centre - width / 2, centre + width / 2)
+    if width <= 1:
+        return (values > centre - 0.5).astype(np.float32)
+    return stretch(values, centre - width / 2, centre + width / 2 - 1)

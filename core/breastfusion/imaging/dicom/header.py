@@ -3,7 +3,6 @@
 import contextlib
 import io
 import math
-import struct
 import zlib
 from typing import Any, BinaryIO, cast
 
@@ -15,32 +14,21 @@ from pydicom.multival import MultiValue
 
 from breastfusion.errors import InputError
 from breastfusion.imaging import limits
-from breastfusion.imaging.bounded_reader import rationed
 
-PREAMBLE = 128
 MAGIC = b"DICM"
+# The magic word, after a preamble or not. With neither, a file starts at an early element of the
+# meta or the identifying group, in either byte order.
+SIGNATURE = rb"(.{128})?DICM|([\x02\x08]\0[\0-\x60]\0|\0[\x02\x08]\0[\0-\x60]).{4}"
 _PIXEL_TAGS = (0x7FE00008, 0x7FE00009, 0x7FE00010)
 # A larger value is an embedded document or a vendor's private data, and is skipped.
 _LARGEST_VALUE = 32_000_000
-
-
-def is_dicom(stream: BinaryIO) -> bool:
-    head = stream.read(PREAMBLE + len(MAGIC))
-    stream.seek(0)
-    if MAGIC in (head[PREAMBLE:], head[: len(MAGIC)]):
-        return True
-    # With no preamble, a file starts at an early element of the meta or the identifying group.
-    return len(head) >= 8 and any(
-        group in (2, 8) and element <= 0x60
-        for group, element in (struct.unpack_from(order, head) for order in ("<HH", ">HH"))
-    )
 
 
 def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
     """Everything before the pixels, and a stream that stands at their element."""
     # Some files have the magic word without the preamble, and pydicom takes both or neither.
     stream.seek(len(MAGIC) if stream.read(len(MAGIC)) == MAGIC else 0)
-    header = rationed(stream)
+    header = limits.rationed(stream)
     read_preamble(header, force=True)
     meta = read_dataset(header, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
@@ -83,7 +71,7 @@ def _read_deflated(stream: BinaryIO, meta: Dataset) -> tuple[Dataset, BinaryIO]:
 
     inflate_to(_LARGEST_VALUE)
     dataset = read_dataset(
-        rationed(inflated), False, True, stop_when=lambda tag, *_: tag in _PIXEL_TAGS
+        limits.rationed(inflated), False, True, stop_when=lambda tag, *_: tag in _PIXEL_TAGS
     )
     dataset.file_meta = FileMetaDataset(meta)
     limits.check_inflated_size(frame_bytes(dataset) * number(dataset, "NumberOfFrames", 1))

@@ -7,9 +7,8 @@ from pydicom import Dataset, uid
 
 from breastfusion.errors import InputError
 from breastfusion.imaging import limits
-from breastfusion.imaging.dicom.colour import colour_raster
 from breastfusion.imaging.dicom.decoding import decode_frame
-from breastfusion.imaging.dicom.display import grey_scan
+from breastfusion.imaging.dicom.display import colour_raster, grey_scan
 from breastfusion.imaging.dicom.header import frame_bytes, number, read_header, text
 from breastfusion.imaging.dicom.scale import read_spacings
 from breastfusion.imaging.dicom.tags import read_tags

@@ -10,8 +10,8 @@ from itertools import combinations, groupby
 from pydicom import Dataset, uid
 from scipy.cluster.hierarchy import DisjointSet
 
-from breastfusion.imaging.dicom import modes
-from breastfusion.imaging.dicom.header import for_frame, items, numbers, text
+from breastfusion.imaging.dicom.header import for_frame, items, number, numbers, text
+from breastfusion.imaging.dicom.scale import tissue_areas
 from breastfusion.imaging.scan import ACQUISITION, Tags
 
 # Context group 4014, in SNOMED CT and in the older SNOMED RT codes.
@@ -53,6 +53,15 @@ _TITLES = {"DR", "MISS", "MR", "MRS", "MS", "PROF"}
 _ALIKE = str.maketrans("CQZWØŁĐ", "KKSVOLD")
 _UNSTEADY = re.compile("[AEIOUYHJ?]")
 
+# Colour flow, spectral Doppler and its traces (PS3.3 C.8.5.5.1.2).
+_DOPPLER_REGIONS = range(2, 8)
+# In the fourth value of an ultrasound image's type: continuous and pulsed wave, colour, colour
+# M-mode and power.
+_DOPPLER_BITS = 0x0004 | 0x0008 | 0x0010 | 0x0020 | 0x0100
+_USING_SUBSTANCE = ("424361007", "G-C350")
+_EOSIN = ("36879007", "C-22919")
+_H_AND_E = re.compile(r"EOSIN|\bH ?[&+/]? ?E\b")
+
 
 def read_tags(dataset: Dataset, frame: int, frame_count: int) -> Tags:
     anatomy = for_frame(dataset, "FrameAnatomySequence", frame)
@@ -70,10 +79,10 @@ def read_tags(dataset: Dataset, frame: int, frame_count: int) -> Tags:
         or text(dataset, "PresentationIntentType") == "FOR PROCESSING",
         tomosynthesis=_is_tomosynthesis(dataset, frame_count),
         implant=text(dataset, "BreastImplantPresent") == "YES",
-        doppler=modality == "US" and modes.is_doppler(dataset),
-        elastography=modality == "US" and modes.is_elastography(dataset),
-        split_screen=modes.is_split_screen(dataset),
-        other_stain=modes.has_other_stain(dataset),
+        doppler=modality == "US" and _is_doppler(dataset),
+        elastography=modality == "US" and _is_elastography(dataset),
+        split_screen=_is_split_screen(dataset),
+        other_stain=_has_other_stain(dataset),
         acquisition=tuple(
             (keyword, values[0]) for keyword in ACQUISITION if (values := numbers(dataset, keyword))
         ),
@@ -221,3 +230,57 @@ def _sounds(name: str) -> list[str]:
 
 def key_of(identity: str) -> str:
     return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16] if identity else ""
+
+
+def _is_doppler(dataset: Dataset) -> bool:
+    modes = "".join(map(str, items(dataset, "ImageType")[3:4]))
+    regions = items(dataset, "SequenceOfUltrasoundRegions")
+    return (
+        any(number(region, "RegionDataType") in _DOPPLER_REGIONS for region in regions)
+        or bool(re.fullmatch("[0-9A-F]{4}", modes) and int(modes, 16) & _DOPPLER_BITS)
+        or _is_called(dataset, "((COLOU?R|POWER) )?DOPPLER")
+    )
+
+
+def _is_elastography(dataset: Dataset) -> bool:
+    return _is_called(dataset, r"((SHEAR.WAVE|STRAIN) )?ELASTO\w*|SWE")
+
+
+def _is_split_screen(dataset: Dataset) -> bool:
+    """Two tissue regions of like size that lie apart. Some machines repeat one region."""
+    for first, second in combinations(tissue_areas(dataset)[:8], 2):
+        sizes = sorted(area.width * area.height for area in (first, second))
+        apart = not first.contains(*second.centre) and not second.contains(*first.centre)
+        if apart and sizes[0] > sizes[1] / 3:
+            return True
+    return False
+
+
+def _has_other_stain(dataset: Dataset) -> bool:
+    """Whether stains are listed, and eosin is not among them."""
+    stains = [
+        item
+        for specimen in items(dataset, "SpecimenDescriptionSequence")
+        for step in items(specimen, "SpecimenPreparationSequence")
+        for item in items(step, "SpecimenPreparationStepContentItemSequence")
+        if _code(item, "ConceptNameCodeSequence", "CodeValue") in _USING_SUBSTANCE
+    ]
+    return bool(stains) and not any(
+        _code(stain, "ConceptCodeSequence", "CodeValue") in _EOSIN
+        or _H_AND_E.search(
+            _code(stain, "ConceptCodeSequence", "CodeMeaning") or text(stain, "TextValue")
+        )
+        for stain in stains
+    )
+
+
+def _is_called(dataset: Dataset, mode: str) -> bool:
+    """A series named "breast with Doppler" holds plain images too, so only the bare name counts."""
+    return bool(
+        re.search(rf"\b({mode})\b", text(dataset, "ImageType"))
+        or re.fullmatch(mode, text(dataset, "SeriesDescription"))
+    )
+
+
+def _code(item: Dataset, sequence: str, part: str) -> str:
+    return "".join(text(code, part) for code in items(item, sequence)[:1])

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Region
+from breastfusion.modalities.checks import RefusalReason, Thumbnail
 from breastfusion.modalities.histology.stains import glass_colour
 from breastfusion.modalities.histology.tissue import find_tissue
 from breastfusion.modalities.profile import Check
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import Thumbnail
 from breastfusion.preprocessing.morphology import reduced, square
 
 _WORKING_SIDE = 1024

@@ -6,8 +6,7 @@ import numpy as np
 
 from breastfusion.errors import RegionTooSmallError
 from breastfusion.imaging.region import Box, Origin, Region, painted
-from breastfusion.modalities.histology.tiles import tile
-from breastfusion.modalities.histology.tissue import find_tissue
+from breastfusion.modalities.histology.tissue import find_tissue, tile
 from breastfusion.modalities.locating import require_measurable
 from breastfusion.modalities.profile import Check
 from breastfusion.preprocessing.cleaning import Cleaned

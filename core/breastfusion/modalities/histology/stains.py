@@ -20,34 +20,19 @@ _MOST_GAIN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Stains:
-    # Concentrations in units of optical density, at the source's size.
-    haematoxylin: NDArray[np.float32]
-    eosin: NDArray[np.float32]
+class StainBasis:
+    """What is estimated once for an image, so that its tiles are all separated alike."""
+
+    glass: NDArray[np.float32]
     # Unit vectors of optical density in RGB: haematoxylin's row, then eosin's.
     vectors: NDArray[np.float32]
     # False where the image shows too little of two stains, and the reference's vectors are used.
     estimated: bool
 
-
-@dataclass(frozen=True, eq=False)
-class StainBasis:
-    """What is estimated once for an image, so that its tiles are all separated alike."""
-
-    glass: NDArray[np.float32]
-    vectors: NDArray[np.float32]
-    estimated: bool
-
     def concentrations(self, rgb: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Rows × columns × (haematoxylin, eosin)."""
+        """Rows × columns × (haematoxylin, eosin), in units of optical density."""
         unmixed = cv2.transform(optical_density(rgb, self.glass), np.linalg.pinv(self.vectors).T)
         return np.maximum(unmixed, 0, dtype=np.float32)
-
-
-def separate_stains(rgb: NDArray[np.float32]) -> Stains:
-    basis = estimate_basis(rgb)
-    amounts = basis.concentrations(rgb)
-    return Stains(amounts[..., 0], amounts[..., 1], basis.vectors, basis.estimated)
 
 
 def normalise_stains(rgb: NDArray[np.float32]) -> Step:

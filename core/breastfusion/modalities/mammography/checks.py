@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box
-from breastfusion.modalities.colour_overlay import overlay_in
+from breastfusion.modalities.checks import RefusalReason, Thumbnail, overlay_in
 from breastfusion.modalities.mammography.breast import find_bodies
 from breastfusion.modalities.profile import Check, covers
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import Thumbnail
 from breastfusion.preprocessing.morphology import disc, largest_piece, reduced
 
 _WORKING_SIDE = 256

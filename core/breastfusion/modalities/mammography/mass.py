@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from skimage.filters import threshold_multiotsu
 
 from breastfusion.imaging.region import Box, Region
-from breastfusion.modalities.blobs import best_boxes, find_blobs
+from breastfusion.modalities.blobs import best_boxes, find_blobs, trace_blob
 from breastfusion.modalities.mammography.breast import Breast
-from breastfusion.modalities.radial import trace_blob
 from breastfusion.preprocessing.morphology import reduced
 
 _WORKING_SIDE = 384

@@ -12,10 +12,10 @@ from breastfusion.imaging.region import Box
 from breastfusion.modalities.mammography.breast import Breast
 from breastfusion.modalities.view import View
 from breastfusion.networks import decoders, dinov2
-from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.backbones import ENCODER, as_rgb, encoder
 from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.intensity import equalise, stretch
-from breastfusion.preprocessing.resizing import resized
 from breastfusion.preprocessing.step import Step
 
 SHAPE = (616, 364)
@@ -33,7 +33,7 @@ class Mark(NamedTuple):
 
 
 def build_decoder() -> keras.Model:
-    return decoders.detector(GRID, len(BLOCKS) * dinov2.SMALL.width)
+    return decoders.detector(GRID, len(BLOCKS) * ENCODER.width)
 
 
 def view_of(grey: NDArray[np.float32], breast: Breast) -> View:

@@ -1,6 +1,6 @@
 """The default mammogram model."""
 
-from breastfusion.features.context import CONTEXT
+from breastfusion.features.deep import CONTEXT
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.default import SUMMARY

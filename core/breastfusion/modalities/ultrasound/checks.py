@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
-from breastfusion.modalities.colour_overlay import overlay_in
+from breastfusion.modalities.checks import RefusalReason, Thumbnail, overlay_in
 from breastfusion.modalities.profile import Check, covers
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.modalities.thumbnail import Thumbnail
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
 from breastfusion.preprocessing.morphology import enlarged, reduced, square
 

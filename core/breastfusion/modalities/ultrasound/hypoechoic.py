@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
-from breastfusion.modalities.blobs import best_boxes, find_blobs
-from breastfusion.modalities.radial import box_on_image, trace_blob
+from breastfusion.modalities.blobs import best_boxes, box_on_image, find_blobs, trace_blob
 from breastfusion.preprocessing.morphology import largest_piece, reduced
 
 _WORKING_SIDE = 160

@@ -12,10 +12,10 @@ from skimage.draw import ellipse
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.modalities.view import View
 from breastfusion.networks import decoders, dinov2
-from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.backbones import ENCODER, as_rgb, encoder
 from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.preprocessing.geometry import resize, resized
 from breastfusion.preprocessing.intensity import stretch
-from breastfusion.preprocessing.resizing import resize, resized
 
 SIDE = 252
 BLOCKS = (3, 6, 9, 12)
@@ -32,7 +32,7 @@ _FURTHER_SHARE = 0.002
 
 def build_decoder() -> keras.Model:
     """An image's mean token holds much of its scanner's look, so the U-Net does not get it."""
-    unet = decoders.unet((GRID, GRID), len(BLOCKS) * dinov2.SMALL.width)
+    unet = decoders.unet((GRID, GRID), len(BLOCKS) * ENCODER.width)
     tokens, detail = (keras.Input(given.shape[1:], dtype=given.dtype) for given in unet.inputs)
     exact = keras.ops.cast(tokens, "float32")
     centred = exact - keras.ops.mean(exact, axis=(1, 2), keepdims=True)

@@ -104,18 +104,3 @@ def padded(x: Any, name: str, margin: int = 1) -> Any:
 
 def relu(x: Any, name: str, ceiling: float | None = None) -> Any:
     return layers.ReLU(ceiling, name=name)(x)
-
-
-def convolution_unit(
-    parts: Parts,
-    x: Any,
-    name: str,
-    width: int,
-    size: int | tuple[int, int] = 1,
-    stride: int = 1,
-    padding: str = "same",
-) -> Any:
-    """Convolution, batch norm and ReLU, named after the checkpoint: both Inceptions' unit."""
-    own = name.lower().replace(".", "_")
-    x = parts.convolution(x, f"{own}_conv", f"{name}.conv", width, size, stride, padding=padding)
-    return relu(parts.batch_norm(x, f"{own}_bn", f"{name}.bn"), f"{own}_relu")

@@ -18,10 +18,8 @@ from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, Scorin
 from breastfusion.models.settings import setting
 from breastfusion.preprocessing.augmentation import random_warp
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.enhancement import apply_outline, rebuild_from_haar, sharpen
-from breastfusion.preprocessing.intensity import equalise
-from breastfusion.preprocessing.registration import warped
-from breastfusion.preprocessing.resizing import resize, resized
+from breastfusion.preprocessing.geometry import resize, resized, warped
+from breastfusion.preprocessing.intensity import apply_outline, equalise, rebuild_from_haar, sharpen
 from breastfusion.preprocessing.step import Step
 from breastfusion.published.hyfusion_x.boosters import Boosting, Kind
 from breastfusion.published.hyfusion_x.texture import GABOR, HAAR, GaborAndHaar

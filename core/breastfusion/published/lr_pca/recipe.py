@@ -16,10 +16,9 @@ from breastfusion.learning.training_set import Classes
 from breastfusion.modalities.mammography.scale import pixel_mm
 from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, ScoringUnit, When
 from breastfusion.models.settings import setting
-from breastfusion.networks.convolutional.catalogue import input_side
+from breastfusion.networks.backbones import input_side
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.cropping import crop
-from breastfusion.preprocessing.resizing import resize
+from breastfusion.preprocessing.geometry import crop, resize
 from breastfusion.preprocessing.step import Step
 from breastfusion.published.lr_pca.components import Basis
 from breastfusion.published.lr_pca.families import FAMILIES, ComponentStudy, OnComponents

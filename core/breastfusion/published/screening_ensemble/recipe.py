@@ -34,7 +34,7 @@ from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
 from breastfusion.networks.schedule import Schedule
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.resizing import resized
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
 from breastfusion.published.screening_ensemble.breast_regions import (
     PERIPHERY_MM,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from breastfusion.networks.convolutional import catalogue
-from breastfusion.networks.convolutional.splitting import layer_count, split
+from breastfusion.features.trunk import layer_count, split
+from breastfusion.networks import backbones
 from breastfusion.networks.runtime import keras
 from tests.networks.convolutional.synthetic import SHAPE, pattern
 
@@ -61,7 +61,7 @@ def test_a_negative_count_is_refused():
     ],
 )
 def test_the_trunk_and_a_saved_top_equal_the_whole(name, tmp_path):
-    model = catalogue.build(name, SHAPE, pretrained=False)
+    model = backbones.build(name, SHAPE, pretrained=False)
     whole = np.asarray(model(pattern()))
     trunk, top = split(model, round(0.3 * layer_count(model)))
     assert top.trainable_weights and trunk.weights and whole.std() > 0

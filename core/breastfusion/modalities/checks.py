@@ -1,16 +1,74 @@
-"""Flow or a colour map over a grey image, which no model knows."""
+"""What the modalities' checks share: the reasons, the thumbnail, and colour over grey."""
+
+from dataclasses import dataclass
+from enum import Enum
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.modalities.refusal_reasons import RefusalReason
-from breastfusion.preprocessing.morphology import disc
+from breastfusion.modalities.ultrasound.scan_area import find_scan_area
+from breastfusion.preprocessing.morphology import disc, reduced
+
+LONGEST_SIDE = 800
 
 # Chroma, from 0 to about 0.5, that a translucent map and opaque flow reach.
 _FAINT, _VIVID = 0.05, 0.14
 # Shares of the picture.
 _LEAST_MAP, _LEAST_FLOW = 0.04, 0.0012
+
+
+class RefusalReason(Enum):
+    """Why an image is not scored."""
+
+    UNFAMILIAR = (
+        "This does not look like the breast images that the models learned from. They know "
+        "mammograms, B-mode breast ultrasound and H&E sections."
+    )
+    OTHER_SCANNER = "The file's modality is {tagged}, which no model here knows."
+    OTHER_BODY_PART = "The file says that this image shows another part of the body."
+    WRONG_MODALITY = "This looks like {seen}, but was given as {given}."
+    DOPPLER = (
+        "This appears to be a Doppler image, and the model knows plain B-mode only. "
+        "Use the B-mode image of the same lesion."
+    )
+    COLOUR_MAP = (
+        "This image appears to show elastography or another colour map, which the model does not "
+        "know. Use the plain grey image."
+    )
+    SPLIT_SCREEN = (
+        "This appears to be a split screen, and the model knows single views only. "
+        "Use a single view, or crop the image to one."
+    )
+    IMPLANT = "This breast appears to have an implant, and the model did not learn from implants."
+    TOMOSYNTHESIS = "This is a tomosynthesis slice, and the model knows 2D views only."
+    RAW = (
+        'This appears to be a raw "for processing" image or a negative, and the model knows '
+        'mammograms as they are read. Use the "for presentation" copy.'
+    )
+    OTHER_STAIN = "This does not show the colours of H&E, the only stain that the model knows."
+
+
+@dataclass(frozen=True, eq=False)
+class Thumbnail:
+    """A reduced copy of the picture itself, without a scanner's menus or an empty border."""
+
+    grey: NDArray[np.float32]
+    # None for a grey image.
+    colour: NDArray[np.float32] | None
+
+
+def thumbnail_of(pixels: NDArray[np.float32]) -> Thumbnail:
+    # Averaging by a whole factor is several times quicker, which tells on a large mammogram.
+    step = max(min(max(pixels.shape[:2]) // LONGEST_SIDE, *pixels.shape[:2]), 1)
+    rows, columns = pixels.shape[0] // step, pixels.shape[1] // step
+    whole = pixels[: rows * step, : columns * step]
+    small = reduced(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), LONGEST_SIDE)
+    if small.ndim == 2:
+        return Thumbnail(small[find_scan_area(small).slices], None)
+    grey = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), np.float32)
+    area = find_scan_area(grey).slices
+    return Thumbnail(grey[area], small[area])
 
 
 def overlay_in(rgb: NDArray[np.float32]) -> RefusalReason | None:

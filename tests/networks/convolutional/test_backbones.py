@@ -11,12 +11,13 @@ import skimage.data
 from safetensors.numpy import save_file
 
 from breastfusion.errors import ModelError
-from breastfusion.networks import weights
-from breastfusion.networks.convolutional import catalogue
+from breastfusion.networks import backbones, weights
+from breastfusion.networks.backbones import BACKBONES, Convolutional
 from breastfusion.networks.cost import gigaflops
 from breastfusion.networks.runtime import keras
 from tests.networks.convolutional.synthetic import SHAPE, pattern, summary, tensor
 
+NAMES = {name for name, each in BACKBONES.items() if isinstance(each, Convolutional)}
 TORCH = json.loads(Path(__file__).with_name("torch_reference.json").read_text())
 EGYPTIAN_CAT, ESPRESSO = 285, 967
 CLASSIFIERS = {
@@ -47,8 +48,8 @@ def file_for(tmp_path, monkeypatch):
         raise ConnectionError
 
     def path(name, file=weights.FILE_NAME):
-        (tmp_path / catalogue.origin(name)).mkdir(parents=True)
-        return tmp_path / catalogue.origin(name) / file
+        (tmp_path / BACKBONES[name].weights.origin).mkdir(parents=True)
+        return tmp_path / BACKBONES[name].weights.origin / file
 
     monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
@@ -62,16 +63,16 @@ def file_for(tmp_path, monkeypatch):
 
 def unpin(name, monkeypatch):
     """So that random weights pass for the publisher's."""
-    backbone = catalogue._named(name)
+    backbone = BACKBONES[name]
     pins = {pin: None for pin in ("sha256", "md5") if hasattr(backbone.weights, pin)}
     unpinned = replace(backbone, weights=replace(backbone.weights, **pins))
-    monkeypatch.setitem(catalogue._BACKBONES, name, unpinned)
+    monkeypatch.setitem(BACKBONES, name, unpinned)
 
 
 def assert_equals_torch(name, expected):
-    model = catalogue.descriptor(name, SHAPE)
+    model = backbones.descriptor(name, SHAPE)
     features, vector = model(pattern())
-    assert catalogue.origin(name) == expected["origin"]
+    assert BACKBONES[name].weights.origin == expected["origin"]
     assert list(features.shape[1:]) == expected["shape"]
     for ours, theirs in ((features, expected["features"]), (vector, expected["vector"])):
         np.testing.assert_allclose(summary(ours), theirs, atol=1e-4 * np.abs(theirs).max())
@@ -85,11 +86,11 @@ def test_the_papers_backbones_are_all_there():
     resnets = [f"resnet{depth}{version}" for depth in (50, 101, 152) for version in ("", "v2")]
     densenets = [f"densenet{depth}" for depth in (121, 169, 201)]
     fusion = {*resnets, *densenets, "inception-v3", "mobilenet", "vgg16", "vgg19"}
-    assert fusion | {"mobilenet-v2", "alexnet", "googlenet"} <= set(catalogue.NAMES)
+    assert fusion | {"mobilenet-v2", "alexnet", "googlenet"} <= NAMES
 
 
 def test_every_backbone_has_a_reference():
-    assert {*TORCH["pretrained"], *TORCH["synthetic"], *APPLICATIONS} == set(catalogue.NAMES)
+    assert {*TORCH["pretrained"], *TORCH["synthetic"], *APPLICATIONS} == NAMES
 
 
 @pytest.mark.parametrize("name", slow_except_mobilenet_v2(TORCH["pretrained"]))
@@ -103,10 +104,10 @@ def test_published_weights_know_a_cat_and_a_coffee(name):
         margin = (photo.shape[1] - len(photo)) // 2
         return cv2.resize(photo[:, margin:-margin], shape, interpolation=cv2.INTER_AREA) / 255
 
-    shape = (catalogue.input_side(name),) * 2
+    shape = (backbones.input_side(name),) * 2
     photos = np.stack([centre(skimage.data.chelsea()), centre(skimage.data.coffee())])
-    vectors = np.asarray(catalogue.descriptor(name, shape)(photos)[1])
-    read, key = weights.tensor_reader(catalogue._named(name).weights.locate()), CLASSIFIERS[name]
+    vectors = np.asarray(backbones.descriptor(name, shape)(photos)[1])
+    read, key = weights.tensor_reader(BACKBONES[name].weights.locate()), CLASSIFIERS[name]
     logits = vectors @ read(f"{key}.weight", (1000, vectors.shape[1])).T
     assert (logits + read(f"{key}.bias", (1000,))).argmax(1).tolist() == [EGYPTIAN_CAT, ESPRESSO]
 
@@ -123,9 +124,9 @@ def test_a_synthetic_checkpoint_gives_what_it_gives_in_torch(name, file_for, mon
         return tensors.setdefault(key, tensor(key, shape))
 
     with monkeypatch.context() as patch:
-        patch.setattr(catalogue, "tensor_reader", lambda _: draw)
+        patch.setattr(backbones, "tensor_reader", lambda _: draw)
         patch.setattr(weights, "_in_use", {})
-        catalogue.descriptor(name, SHAPE)
+        backbones.descriptor(name, SHAPE)
     save_file(tensors, path)
     assert_equals_torch(name, TORCH["synthetic"][name])
 
@@ -137,7 +138,7 @@ def test_a_keras_file_gives_what_it_gives_in_keras(name, file_for, monkeypatch):
 
     unpin(name, monkeypatch)
     family, file = APPLICATIONS[name]
-    application = getattr(keras.applications, catalogue.origin(name).removeprefix("keras/"))
+    application = getattr(keras.applications, BACKBONES[name].weights.origin.removeprefix("keras/"))
     original = application(include_top=False, weights=None, input_shape=(*SHAPE, 3))
     for weight in original.weights:
         # Keras' initial values let MobileNet's signal die out.
@@ -150,7 +151,7 @@ def test_a_keras_file_gives_what_it_gives_in_keras(name, file_for, monkeypatch):
         original(getattr(keras.applications, family).preprocess_input(255 * pattern()))
     )
     assert expected.std() > 1e-3
-    ours = catalogue.build(name, SHAPE)(pattern())
+    ours = backbones.build(name, SHAPE)(pattern())
     np.testing.assert_allclose(ours, expected, atol=1e-4 * expected.max())
 
 
@@ -158,7 +159,7 @@ def test_a_keras_file_gives_what_it_gives_in_keras(name, file_for, monkeypatch):
 @pytest.mark.parametrize(("name", "products"), [("vgg16", 15.47 - 0.124), ("resnet50", 4.089)])
 def test_the_operations_are_twice_the_published_products(name, products):
     """As torchvision lists them, less VGG's dense layers."""
-    model = catalogue.build(name, (224, 224), pretrained=False)
+    model = backbones.build(name, (224, 224), pretrained=False)
     assert gigaflops(model) == pytest.approx(2 * products, rel=0.01)
 
 
@@ -172,14 +173,14 @@ def test_the_operations_are_twice_the_published_products(name, products):
 )
 def test_missing_weights_are_explained(name, message, file_for):
     with pytest.raises(ModelError, match=f"{message}.*BREASTFUSION_WEIGHTS"):
-        catalogue.build(name, SHAPE)
+        backbones.build(name, SHAPE)
 
 
 @pytest.mark.parametrize("tensors", [{"conv1.weight": (3,)}, {"features.0.weight": (64, 3, 3, 3)}])
 def test_another_networks_file_is_refused(tensors, file_for):
     save_file({key: tensor(key, shape) for key, shape in tensors.items()}, file_for("alexnet"))
     with pytest.raises(ModelError, match=r"alexnet.*another network's"):
-        catalogue.build("alexnet", SHAPE)
+        backbones.build("alexnet", SHAPE)
 
 
 @pytest.mark.parametrize(
@@ -188,11 +189,11 @@ def test_another_networks_file_is_refused(tensors, file_for):
 def test_a_damaged_file_is_refused(name, file, file_for):
     file_for(name, file).write_text("<html>Sign in to continue</html>")
     with pytest.raises(ModelError, match=f"{file} are damaged"):
-        catalogue.build(name, SHAPE)
+        backbones.build(name, SHAPE)
 
 
 def test_an_unknown_name_and_too_small_a_picture_are_explained():
     with pytest.raises(ModelError, match=r"no backbone named lenet. Known: vgg16"):
-        catalogue.build("lenet", SHAPE)
+        backbones.build("lenet", SHAPE)
     with pytest.raises(ModelError, match="at least 75 pixels a side, not 74×200"):
-        catalogue.build("inception-v3", (74, 200))
+        backbones.build("inception-v3", (74, 200))
