@@ -95,11 +95,7 @@ def _conflict(first: Case, second: Case, found: Mapping[Case, Inspection]) -> bo
     a, b = found[first], found[second]
     # One image may be listed once for each of its lesions.
     if a.lesions and b.lesions and (a.fingerprint, a.shape) == (b.fingerprint, b.shape):
-        return any(
-            one.contains(*other.centre) or other.contains(*one.centre)
-            for one in a.lesions
-            for other in b.lesions
-        )
+        return any(one.same_place(other) for one in a.lesions for other in b.lesions)
     return True
 
 

@@ -51,6 +51,9 @@ class Box(NamedTuple):
         across = self.x0 <= other.x0 and other.x1 <= self.x1
         return across and self.y0 <= other.y0 and other.y1 <= self.y1
 
+    def same_place(self, other: "Box") -> bool:
+        return self.contains(*other.centre) or other.contains(*self.centre)
+
     def grown(self, x: float, y: float) -> "Box":
         """With `x` more columns and `y` more rows on each side."""
         return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))

@@ -63,7 +63,7 @@ def best_boxes(
     kept: list[Blob] = []
     for box, score in sorted(blobs, key=lambda blob: -blob[1]):
         box = box.grown(0.15 * box.width, 0.15 * box.height)
-        if not any(box.contains(*other.centre) or other.contains(*box.centre) for other, _ in kept):
+        if not any(box.same_place(other) for other, _ in kept):
             kept.append((box, score))
         if len(kept) == count:
             break

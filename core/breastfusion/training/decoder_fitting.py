@@ -16,6 +16,7 @@ from tqdm import tqdm
 from breastfusion.errors import InputError
 from breastfusion.features.cache import ArrayCache, digest_of
 from breastfusion.locations import cache_root, code_digest
+from breastfusion.modalities.segmenter import encode
 from breastfusion.networks.runtime import keras
 
 # Where in the scratch file each picture's tokens start.
@@ -36,16 +37,12 @@ class Schedule:
     weight_decay: float = 0.05
 
 
-def store_tokens(
-    picture: NDArray[np.float32],
-    encode: Callable[[NDArray[np.float32]], NDArray[np.float16]],
-    blocks: tuple[int, ...],
-) -> str:
+def store_tokens(picture: NDArray[np.float32], blocks: tuple[int, ...]) -> str:
     """Encodes a picture unless this run has, and returns the key to `stored_tokens`."""
     key = digest_of(picture, blocks)
     if key in _offsets or key in _in_memory:
         return key
-    tokens = encode(picture)
+    tokens = encode(picture, blocks)
     try:
         end = _scratch().seek(0, os.SEEK_END)
         np.save(_scratch(), tokens)

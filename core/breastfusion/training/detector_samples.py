@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box
-from breastfusion.modalities.mammography import mass_detector
-from breastfusion.modalities.mammography.mass_detector import MAP_SHAPE, SHAPE, USUAL_SIZE
-from breastfusion.modalities.view import View
+from breastfusion.modalities.mammography import finder
+from breastfusion.modalities.mammography.finder import MAP_SHAPE, SHAPE, USUAL_SIZE
+from breastfusion.modalities.segmenter import View
 from breastfusion.networks.runtime import keras
 from breastfusion.training.decoder_fitting import Batch, store_tokens, stored_tokens
 
@@ -35,8 +35,8 @@ def samples_of(view: View, masses: Sequence[Box], rng: np.random.Generator) -> l
     views += [_disturbed(view.picture, boxes, rng) for _ in range(_VIEWS - 1)]
     return [
         Sample(
-            store_tokens(picture, mass_detector.encode, mass_detector.BLOCKS),
-            mass_detector.detail_of(picture),
+            store_tokens(picture, finder.BLOCKS),
+            finder.detail_of(picture),
             _target(moved),
         )
         for picture, moved in views

@@ -16,13 +16,12 @@ from breastfusion.datasets.pseudonyms import coded
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.mammography import mass_detector
+from breastfusion.modalities.mammography import finder
 from breastfusion.modalities.mammography.breast import find_breast
-from breastfusion.modalities.mammography.finder import MammogramFinder
+from breastfusion.modalities.mammography.finder import MammogramFinder, Mark, MassDetector
 from breastfusion.modalities.mammography.mass import mass_candidates
-from breastfusion.modalities.mammography.mass_detector import Mark, MassDetector
 from breastfusion.modalities.profile import profile_of
-from breastfusion.modalities.view import View
+from breastfusion.modalities.segmenter import View
 from breastfusion.models.recipe import UNLIKE, Data, When
 from breastfusion.networks import decoders
 from breastfusion.networks.backbones import encoder_sha256
@@ -102,11 +101,11 @@ def prepare(case: Case, seed: int, *, for_training: bool) -> Prepared:
     mask = load_mask(case, scan)
     masses = tuple(r.box for r in mask.regions) if mask else tuple(Box(*b) for b in case.boxes)
     breast = find_breast(scan.grey)
-    view = mass_detector.view_of(scan.grey, breast)
+    view = finder.view_of(scan.grey, breast)
     return Prepared(
         case,
         view,
-        store_tokens(view.picture, mass_detector.encode, mass_detector.BLOCKS),
+        store_tokens(view.picture, finder.BLOCKS),
         masses,
         detector_samples.samples_of(view, masses, rng_for(case, seed)) if for_training else [],
         [Mark(r.box, r.confidence or 0) for r in mass_candidates(scan.grey, breast)],
@@ -116,7 +115,7 @@ def prepare(case: Case, seed: int, *, for_training: bool) -> Prepared:
 def fit(images: Sequence[Prepared], schedule: Schedule, seed: int, title: str) -> keras.Model:
     samples = [sample for image in images for sample in image.samples]
     return fit_decoder(
-        mass_detector.build_decoder,
+        MassDetector.build_decoder,
         detector_samples.loss,
         detector_samples.batches(samples, schedule.batch, np.random.default_rng(seed)),
         schedule,

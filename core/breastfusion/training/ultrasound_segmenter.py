@@ -18,11 +18,11 @@ from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Region, painted
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
-from breastfusion.modalities.ultrasound import lesion_unet
+from breastfusion.modalities.segmenter import View
+from breastfusion.modalities.ultrasound import finder
+from breastfusion.modalities.ultrasound.finder import LesionUNet
 from breastfusion.modalities.ultrasound.hypoechoic import outline_hypoechoic
-from breastfusion.modalities.ultrasound.lesion_unet import LesionUNet
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
-from breastfusion.modalities.view import View
 from breastfusion.models.recipe import Data, When
 from breastfusion.networks import decoders
 from breastfusion.networks.backbones import encoder_sha256
@@ -115,7 +115,7 @@ def prepare(case: Case, seed: int) -> Prepared:
         case,
         scan.shape,
         image.annotated or bool(case.annotated),
-        lesion_unet.view_of(grey, area),
+        finder.view_of(grey, area),
         lesions,
         unet_samples.samples_of(grey, area, lesions, rng_for(case, seed)),
         outline_hypoechoic(grey),
@@ -126,7 +126,7 @@ def prepare(case: Case, seed: int) -> Prepared:
 def fit(images: Sequence[Prepared], schedule: Schedule, seed: int, title: str) -> keras.Model:
     samples = [sample for image in images for sample in image.samples]
     return fit_decoder(
-        lesion_unet.build_decoder,
+        LesionUNet.build_decoder,
         [unet_samples.outline_loss, unet_samples.presence_loss],
         unet_samples.batches(samples, schedule.batch, np.random.default_rng(seed)),
         schedule,

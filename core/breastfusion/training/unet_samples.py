@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
-from breastfusion.modalities.ultrasound import lesion_unet
+from breastfusion.modalities.ultrasound import finder
 from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.geometry import resized
@@ -22,7 +22,7 @@ _VIEWS = 5
 _VIEWS_OF_NORMAL = 12
 _NORMAL_SHARE = 0.18
 _HINTED_SHARE = 0.3
-_MAP_SHAPE = (lesion_unet.MAP_SIDE, lesion_unet.MAP_SIDE)
+_MAP_SHAPE = (finder.MAP_SIDE, finder.MAP_SIDE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +50,11 @@ def _sample(
     grey: NDArray[np.float32], frame: Box, masks: Sequence[NDArray[np.bool_]], *, mirror: bool
 ) -> Sample:
     across = slice(None, None, -1 if mirror else 1)
-    picture = np.ascontiguousarray(lesion_unet.view_of(grey, frame).picture[:, across])
+    picture = np.ascontiguousarray(finder.view_of(grey, frame).picture[:, across])
     size = (frame.width, frame.height) * 2
     seen = [mask[frame.slices][:, across] for mask in masks if mask[frame.slices].any()]
     return Sample(
-        store_tokens(picture, lesion_unet.encode, lesion_unet.BLOCKS),
+        store_tokens(picture, finder.BLOCKS),
         resized(picture, _MAP_SHAPE),
         [(resized(mask, _MAP_SHAPE), np.array(Box.around(mask)) / size) for mask in seen],
     )
@@ -121,7 +121,7 @@ def _example(sample: Sample, rng: np.random.Generator) -> tuple[NDArray[Any], ..
     else:
         for lesion, _ in sample.lesions:
             target = np.maximum(target, lesion)
-    detail = lesion_unet.detail_of(sample.picture, hint)
+    detail = finder.detail_of(sample.picture, hint)
     presence = np.array([bool(sample.lesions)], np.float32)
     return stored_tokens(sample.tokens_key), detail, target[..., None], presence
 

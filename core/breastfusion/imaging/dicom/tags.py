@@ -250,8 +250,7 @@ def _is_split_screen(dataset: Dataset) -> bool:
     """Two tissue regions of like size that lie apart. Some machines repeat one region."""
     for first, second in combinations(tissue_areas(dataset)[:8], 2):
         sizes = sorted(area.width * area.height for area in (first, second))
-        apart = not first.contains(*second.centre) and not second.contains(*first.centre)
-        if apart and sizes[0] > sizes[1] / 3:
+        if not first.same_place(second) and sizes[0] > sizes[1] / 3:
             return True
     return False
 
