@@ -53,7 +53,7 @@ def main(homes: dict[int, Path]) -> None:
         for _ in range(ROUNDS):
             for size, app in apps.items():
                 os.environ["BREASTFUSION_HOME"] = str(homes[size])
-                app.selectbox("worklist-order").select(order)
+                app.selectbox("worklist-Sort by").select(order)
                 start = time.process_time()
                 app.run()
                 seconds[size].append(time.process_time() - start)

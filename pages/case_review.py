@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from breastfusion.errors import InputError, ModelError
-from breastfusion.worklist.errors import StoreError
+from breastfusion.errors import InputError, ModelError, StoreError
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done

@@ -2,18 +2,15 @@
 
 import streamlit as st
 
-from breastfusion.worklist.errors import StoreError
+from breastfusion.errors import StoreError
 from breastfusion.worklist.listing import View
 from pages.components.archive import show_archive
 from pages.components.frame import header
 from pages.components.markup import notice
-from pages.components.reader import ask_for_reader
 from pages.components.worklist.adding import choose, show_adding, show_receipt
-from pages.components.worklist.filters import chosen_view
-from pages.components.worklist.shared import my_listing
+from pages.components.worklist.shared import ask_for_reader, my_listing
 from pages.components.worklist.summary import show_summary
 from pages.components.worklist.table import show_cases
-from pages.components.worklist.waiting import with_progress
 
 header("Worklist")
 
@@ -45,5 +42,4 @@ if summary.open:
         show_summary(listing)
 else:
     with cases, st.container(key="worklist"):
-        view = chosen_view(listing)
-        with_progress(listing, lambda: show_cases(listing, view))
+        show_cases(listing)

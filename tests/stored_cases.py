@@ -15,8 +15,7 @@ from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
-from breastfusion.worklist.new_case import NewCase
-from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.cases import NewCase
 
 THRESHOLDS = Thresholds(0.3, 0.7)
 
@@ -26,7 +25,7 @@ def picture(seed=0):
 
 
 def new_case(name="a.png", seed=0, **more):
-    return NewCase(name=name, image=opener_of(picture(seed)), **more)
+    return NewCase(name=name, image=picture(seed), **more)
 
 
 def model_in(folder, weights=b"old"):

@@ -34,6 +34,18 @@ class ArchiveError(BreastFusionError):
     """The DICOMweb archive is set up wrongly, cannot be reached, or refused a request."""
 
 
+class StoreError(BreastFusionError):
+    """The case store cannot be used, or no longer holds a case."""
+
+
+class ConflictError(StoreError):
+    """Another tab saved first."""
+
+
+class WriteError(StoreError):
+    """The store's disk is full, or takes no writing for another reason."""
+
+
 def failed_import(error: Exception) -> BreastFusionError | None:
     """What to say if `error` arose in loading a library, which may raise any type as it loads."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]

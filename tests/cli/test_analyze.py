@@ -11,9 +11,9 @@ from PIL import Image
 import breastfusion
 from breastfusion.analysis import jobs as jobs_module
 from breastfusion.cli.main import main
-from breastfusion.cli.options import MODALITIES
 from breastfusion.imaging import limits
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities import PACKAGES
 from tests.handmade import dicom_source
 
 KEYS = {
@@ -106,7 +106,7 @@ def test_tensorflow_is_not_imported(command, phantom_files, tmp_path):
 
 
 def test_the_options_list_every_modality():
-    assert list(MODALITIES) == list(Modality)
+    assert list(PACKAGES) == list(Modality)
 
 
 def test_an_unmeasurable_mask_fails_its_own_row_alone(analyze, phantom_files, tmp_path):

@@ -29,8 +29,7 @@ from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import keras
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.training.examples import measure_cases
-from breastfusion.worklist.new_case import NewCase
-from breastfusion.worklist.private_files import opener_of
+from breastfusion.worklist.cases import NewCase
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
 from pages.components.review import decision
@@ -297,7 +296,7 @@ def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch)
     assert re.findall(r"(\S+\.png) likeness", words(app)) == ["benign/b.png", "malignant/a.png"]
 
     monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / ".home"))
-    blind = NewCase(name="a.png", image=opener_of(pictures["malignant/a"]))
+    blind = NewCase(name="a.png", image=pictures["malignant/a"])
     Store(store_folder()).add(blind, blind=True)
     assert "malignant/a.png" not in words(app.run())
 

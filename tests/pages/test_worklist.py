@@ -15,9 +15,9 @@ from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Spacing
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.result import Result, Status
+from breastfusion.worklist.calls import add_call, end_blinding
+from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.listing import Listing, View
-from breastfusion.worklist.new_case import NewCase, Settings
-from breastfusion.worklist.private_files import opener_of
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
 from pages.components import unsaved
@@ -91,7 +91,7 @@ def test_a_call_from_a_second_tab_is_refused_and_its_note_is_kept(tmp_path):
     assert "estimated probability" not in words(app)
 
     labelled(app.text_input, "Your name").input("A").run()
-    store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
+    add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
     call(app, "BI-RADS 5", "<i>spiculated")
     assert "in another tab" in words(app)
     assert labelled(app.text_area, "Note").value == "<i>spiculated"
@@ -160,12 +160,12 @@ def test_a_refused_case_can_be_forced_and_a_copy_leaves_it_alone(monkeypatch, tm
 def test_a_blind_cases_name_and_truth_stay_off_the_list_while_she_may_revise(tmp_path):
     store, model = Store(store_folder()), model_in(tmp_path / "model")
     number = scored(store, model, 0.9, blind=True, name="cancer.png", truth="malignant")
-    store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
+    add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
     app = tab(page="pages/worklist.py")
     labelled(app.text_input, "Your name").input("A").run()
     shown = ["File", "Probability", "Truth"]
     assert app.dataframe[0].value[shown].fillna("").to_numpy().tolist() == [["", 90, ""]]
-    store.end_blinding([number])
+    end_blinding(store, [number])
     assert list(app.run().dataframe[0].value.loc[0, shown]) == ["cancer.png", 90, "Malignant"]
 
 
@@ -178,7 +178,7 @@ def test_a_newer_store_gets_its_sentence():
 
 def test_a_copy_of_a_blind_case_tells_nothing_and_goes_back_to_that_case():
     store, content = Store(store_folder()), png_bytes(PHANTOMS[0].draw()[0])
-    new = NewCase(name="cancer.png", image=opener_of(content), truth="malignant")
+    new = NewCase(name="cancer.png", image=content, truth="malignant")
     number = store.add(replace(new, settings=Settings(force=True)), blind=True)
     analyse_waiting(store)
     app = tab(case=number)

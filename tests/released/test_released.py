@@ -16,6 +16,7 @@ from breastfusion.cli.main import main
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.spec import recipe_fields
 from breastfusion.worklist import database
+from breastfusion.worklist.calls import add_call
 from breastfusion.worklist.listing import Listing, Order, View
 from breastfusion.worklist.migrations import SCHEMA_VERSION
 from breastfusion.worklist.session import StoredCaseSession
@@ -125,7 +126,7 @@ def test_work_goes_on_in_it(folder):
     assert listing.entry(6).probability != before.probability
     assert listing.entry(6).model_digest == before.model_digest
 
-    store.add_call(3, "Reader A", "BI-RADS 2", "", earlier=0)
+    add_call(store, 3, "Reader A", "BI-RADS 2", "", earlier=0)
     assert listing.entry(3).calls[0].blind
 
 

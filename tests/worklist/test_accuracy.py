@@ -4,8 +4,9 @@ from sklearn.metrics import cohen_kappa_score, recall_score
 
 from breastfusion.records.result import TrainingOverlap
 from breastfusion.worklist.accuracy import accuracy, agreement, left_out
+from breastfusion.worklist.calls import add_call, make_final
+from breastfusion.worklist.cases import Settings
 from breastfusion.worklist.listing import Listing, View
-from breastfusion.worklist.new_case import Settings
 from tests.stored_cases import new_case, result_of, scored
 
 
@@ -17,19 +18,24 @@ def test_figures_agree_with_scikit_learn(store, model):
     for i, score in enumerate(scores.tolist()):
         truth = "malignant" if cancer[i] else ("benign", "normal")[i % 2]
         number = scored(store, model, score, blind=True, truth=truth)
-        store.add_call(number, "A", call[alone[i]], "", earlier=0)
+        add_call(store, number, "A", call[alone[i]], "", earlier=0)
         if revised[i] != alone[i]:
-            store.add_call(number, "a", call[revised[i]], "", earlier=1)
-        store.add_call(number, "B", call[other[i]], "", earlier=0)
+            add_call(store, number, "a", call[revised[i]], "", earlier=1)
+        add_call(store, number, "B", call[other[i]], "", earlier=0)
         # An edit must not count as the model's own answer.
         store.save_edit(number, 0, result_of(model, 0.9 if cancer[i] else 0.1))
     # Still hidden from A, so it counts nowhere.
-    store.add_call(
-        scored(store, model, 0.99, blind=True, truth="benign"), "B", call[True], "", earlier=0
+    add_call(
+        store,
+        scored(store, model, 0.99, blind=True, truth="benign"),
+        "B",
+        call[True],
+        "",
+        earlier=0,
     )
 
     assert accuracy(Listing(store, "A").entries(View())) == []
-    store.make_final(range(1, 18), "A")
+    make_final(store, range(1, 18), "A")
     entries = Listing(store, "A").entries(View())
     rows = [row for row in accuracy(entries) if row["Cases"].startswith("Read blind by A")]
     assert rows[0]["Cases"].endswith(f"16 ({cancer.sum()} malignant)")
@@ -43,7 +49,7 @@ def test_figures_agree_with_scikit_learn(store, model):
 
 
 def test_an_open_call_never_counts_as_the_reader_alone(store, model):
-    store.add_call(scored(store, model, 0.9, truth="malignant"), "A", "BI-RADS 5", "", earlier=0)
+    add_call(store, scored(store, model, 0.9, truth="malignant"), "A", "BI-RADS 5", "", earlier=0)
     rows = {row["Who"]: row for row in accuracy(Listing(store, "A").entries(View()))}
     assert "Reader alone" not in rows
     assert str(rows["Reader with model"]["Sensitivity"]) == "100% (3–100)"
@@ -59,7 +65,7 @@ def test_no_case_flatters_the_model_and_each_that_is_left_out_is_named(store, mo
     scored(store, model, 0.9, truth="malignant", settings=Settings(force=True))
     scored(store, model, 0.94, truth="benign")
     store.add(new_case(seed=940_000, truth="malignant"))
-    store.add_call(2, "A", "BI-RADS 5", "", earlier=0)
+    add_call(store, 2, "A", "BI-RADS 5", "", earlier=0)
     entries = Listing(store, None).entries(View())
 
     rows = [(row["Cases"], row["Sensitivity"].value) for row in accuracy(entries)]

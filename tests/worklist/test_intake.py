@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from breastfusion.errors import InputError
 from breastfusion.imaging.region import Box
 from breastfusion.worklist import unzipping
-from breastfusion.worklist.gathering import gather_place
-from breastfusion.worklist.intake import take_in
+from breastfusion.worklist.calls import add_call
+from breastfusion.worklist.files import opened
+from breastfusion.worklist.intake import gather, take_in
 from breastfusion.worklist.listing import Listing, Order, View
-from breastfusion.worklist.uploads import gather_uploads
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
@@ -22,8 +22,8 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return content.getvalue()
 
 
-def read(opener):
-    with opener() as stream:
+def read(content):
+    with opened(content) as stream:
         return stream.read()
 
 
@@ -43,7 +43,7 @@ def test_a_zip_is_read_like_a_folder():
         "__MACOSX/set/._1.png": b"litter",
         "set/DICOMDIR": b"litter",
     }
-    gathered = gather_uploads([("cases", zipped(files)), ("1.png", b"loose")])
+    gathered = gather([("cases", zipped(files)), ("1.png", b"loose")])
     assert described(gathered) == {
         "set/Benign/1.png": (b"b", [b"bm"], "benign"),
         "set/malignant/1.png": (b"m", [], "malignant"),
@@ -67,7 +67,7 @@ def test_a_manifest_finds_its_files_however_they_come(packing):
         "together": {"z.zip": zipped({f"top/{k}": v for k, v in (files | table).items()})},
         "beside": {"z.zip": zipped(files)} | table,
     }[packing]
-    gathered = gather_uploads(uploads.items())
+    gathered = gather(uploads.items())
     assert list(described(gathered).values()) == [
         (b"a", [b"am"], "malignant"),
         (b"b", [], "benign"),
@@ -78,7 +78,7 @@ def test_a_manifest_finds_its_files_however_they_come(packing):
 
 def test_a_file_is_never_given_the_label_of_its_namesake():
     manifest = b"image,label\nbenign/1.png,B\nmalignant/1.png,M"
-    gathered = gather_uploads([("m.csv", manifest), ("1.png", b"which?")])
+    gathered = gather([("m.csv", manifest), ("1.png", b"which?")])
     assert gathered.cases == []
     assert ["share its name" in reason for _, reason in gathered.left_out] == [True, True]
 
@@ -86,8 +86,8 @@ def test_a_file_is_never_given_the_label_of_its_namesake():
 def test_an_uploaded_manifest_reaches_no_file_on_the_server(tmp_path):
     (own := tmp_path / "own.png").write_bytes(b"own")
     (table := tmp_path / "m.csv").write_text(f"image\n{own}\n../../../..{own}\nabsent.png")
-    assert gather_uploads([("m.csv", table.read_bytes())]).cases == []
-    typed = gather_place(table)
+    assert gather([("m.csv", table.read_bytes())]).cases == []
+    typed = gather(place=table)
     assert read(typed.cases[0].image) == b"own"
     assert typed.left_out[-1][0] == "absent.png"
 
@@ -95,7 +95,7 @@ def test_an_uploaded_manifest_reaches_no_file_on_the_server(tmp_path):
 def test_a_faulty_manifest_adds_nothing():
     files = {"m.csv": b"image,label\na.png,bening", "a.png": b"a"}
     with pytest.raises(InputError, match=r"Row 2.*not a label"):
-        gather_uploads([("z.zip", zipped(files))])
+        gather([("z.zip", zipped(files))])
 
 
 def with_entry(content, offset, form, value):
@@ -116,21 +116,21 @@ def with_entry(content, offset, form, value):
 )
 def test_an_unusable_zip_is_named_and_stops_no_other_file(content, cause, monkeypatch):
     monkeypatch.setattr(unzipping, "MAX_FILES", 3)
-    gathered = gather_uploads([("z.zip", content), ("good.png", b"g")])
+    gathered = gather([("z.zip", content), ("good.png", b"g")])
     assert list(described(gathered)) == ["good.png"]
     assert cause in dict(gathered.left_out)["z.zip"]
 
 
 def test_no_name_or_size_in_a_zip_is_trusted(store, tmp_path):
     content = zipped({"../../../out.png": b"a", "liar.png": bytes(10**6)})
-    receipt = take_in(store, gather_uploads([("z.zip", with_entry(content, 24, "<I", 10))]))
+    receipt = take_in(store, gather([("z.zip", with_entry(content, 24, "<I", 10))]))
     assert (receipt.added, [name for name, _ in receipt.left_out]) == (1, ["liar.png"])
     assert [path.name for path in store.folder.glob("cases/*/*")] == ["image"]
     assert list(tmp_path.rglob("out.png")) == []
 
 
 def test_blind_cases_lose_their_order_and_a_second_go_adds_nothing(store):
-    gathered = gather_uploads([(f"{index}.png", bytes([index])) for index in range(14)])
+    gathered = gather([(f"{index}.png", bytes([index])) for index in range(14)])
     assert take_in(store, gathered, blind=True).added == 14
     assert take_in(store, gathered).already_there == 14
     numbers = Listing(store, None).numbers(View(order=Order.ADDED))
@@ -146,16 +146,16 @@ GOOD = zipped({"m.csv": b"image\na.png", "a.png": b"a" * 50})
 def test_a_damaged_zip_gives_its_true_content_or_a_known_error(changes):
     content = bytes(changes.get(index, byte) for index, byte in enumerate(GOOD))
     try:
-        found = described(gather_uploads([("z.zip", content)]))
+        found = described(gather([("z.zip", content)]))
     except (InputError, *unzipping.DAMAGE):
         return
     assert all(image in (b"a" * 50, b"") for image, _, _ in found.values())
 
 
 def test_listed_cases_that_become_blind_lose_their_order_too(store):
-    gathered = gather_uploads([(f"{index}.png", bytes([index])) for index in range(14)])
+    gathered = gather([(f"{index}.png", bytes([index])) for index in range(14)])
     take_in(store, gathered)
-    store.add_call(1, "A", "BI-RADS 2", "", earlier=0)
+    add_call(store, 1, "A", "BI-RADS 2", "", earlier=0)
 
     assert take_in(store, gathered, blind=True).already_there == 14
 

@@ -8,13 +8,13 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from breastfusion.imaging.scan import Spacing
+from breastfusion.errors import ConflictError
+from breastfusion.imaging.scan import Modality, Spacing
 from breastfusion.records.result import Result, Status, TrainingOverlap
-from breastfusion.worklist.errors import ConflictError
-from breastfusion.worklist.export import csv_of, excel_of, table_of
+from breastfusion.worklist.calls import add_call, end_blinding, make_final
+from breastfusion.worklist.cases import NewCase, Settings
+from breastfusion.worklist.export import export_objects, export_table, to_csv, to_excel
 from breastfusion.worklist.listing import Listing, Order, View
-from breastfusion.worklist.new_case import NewCase
-from breastfusion.worklist.private_files import opener_of
 from breastfusion.worklist.store import Store
 from tests.handmade import PATIENT, dicom_source
 from tests.handmade import result_of as handmade_result
@@ -27,8 +27,8 @@ def listing(store, model):
         scored(store, model, probability, gap=gap)
     store.finish(store.add(new_case(seed=4)), Result("", Status.ERROR, "Unreadable."))
     store.add(new_case(seed=5))
-    store.add_call(3, "B", "BI-RADS 3", "", earlier=0)
-    store.add_call(2, "a", "BI-RADS 5", "", earlier=0)
+    add_call(store, 3, "B", "BI-RADS 3", "", earlier=0)
+    add_call(store, 2, "a", "BI-RADS 5", "", earlier=0)
     return Listing(store, "A")
 
 
@@ -58,7 +58,7 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
             number = scored(
                 store, model, probability, gap=probability / 5, blind=True, name=name, truth=truth
             )
-            store.add_call(number, "Other", assessment, name, earlier=0)
+            add_call(store, number, "Other", assessment, name, earlier=0)
         last = store.add(new_case(name, patient=name), blind=True)
         result = result_of(
             model, 0.9, seed=0, overruled="Unfamiliar." if truth == "benign" else None
@@ -69,7 +69,7 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
         views = [View(order=order) for order in Order]
         views += [View(answers=("higher",)), View(statuses=("ok",)), View(disagreement=0.1)]
         entries = [replace(each, added_at=None) for each in listing.entries(View())]
-        table = rows_of(csv_of(table_of(listing, View(), identified=True)))
+        table = rows_of(to_csv(export_table(listing, View(), identified=True)))
         return [listing.numbers(v) for v in views], entries, [r | {"added": ""} for r in table]
 
     one = seen("one", (0.1, 0.5, 0.9), "benign", "BI-RADS 2")
@@ -79,16 +79,16 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
 
 def test_her_call_reveals_the_case_to_her_alone_and_both_calls_stay(store, model):
     number = scored(store, model, 0.9, blind=True)
-    store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
-    store.add_call(number, "A", "BI-RADS 4B", "", earlier=1)
+    add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
+    add_call(store, number, "A", "BI-RADS 4B", "", earlier=1)
     entry = Listing(store, "a").entry(number)
     assert entry.probability == 0.9
     calls = [(call.assessment, call.blind) for call in entry.calls]
     assert calls == [("BI-RADS 3", True), ("BI-RADS 4B", False)]
     assert all(Listing(store, other).entry(number).hidden for other in ("B", None))
 
-    store.end_blinding([number])
-    store.add_call(number, "B", "BI-RADS 5", "", earlier=0)
+    end_blinding(store, [number])
+    add_call(store, number, "B", "BI-RADS 5", "", earlier=0)
     assert not Listing(store, None).entry(number).calls[-1].blind
 
 
@@ -101,21 +101,21 @@ def test_the_truth_shows_once_her_call_is_final_and_not_before(store, model):
         store, model, 0.9, blind=True, name="cancer.png", truth="malignant", patient="P"
     )
     for reader in "AB":
-        store.add_call(number, reader, "BI-RADS 3", "", earlier=0)
+        add_call(store, number, reader, "BI-RADS 3", "", earlier=0)
 
     def seen_by(reader):
-        rows = rows_of(csv_of(table_of(Listing(store, reader), View(), identified=True)))
+        rows = rows_of(to_csv(export_table(Listing(store, reader), View(), identified=True)))
         return [(row["reader"], row["truth"], row["file"], row["patient"]) for row in rows]
 
     assert seen_by("A") == [("A", "", "", "")]
     for reader in "AC":
-        store.make_final([number], reader)
+        make_final(store, [number], reader)
     assert seen_by("A") == [(reader, "malignant", "cancer.png", "P") for reader in "AB"]
     assert (seen_by("B"), seen_by("C")) == ([("B", "", "", "")], [("", "", "", "")])
-    store.end_blinding([number])
+    end_blinding(store, [number])
     for reader in "AB":
         with pytest.raises(ConflictError, match="final"):
-            store.add_call(number, reader, "BI-RADS 5", "", earlier=1)
+            add_call(store, number, reader, "BI-RADS 5", "", earlier=1)
 
 
 def mean_inside(probability):
@@ -125,7 +125,7 @@ def mean_inside(probability):
 
 
 def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
-    rows = rows_of(csv_of(table_of(listing, View())))
+    rows = rows_of(to_csv(export_table(listing, View())))
 
     assert [(row["case"], row["last_call"]) for row in rows] == [
         *(("2", "BI-RADS 5"), ("3", "BI-RADS 3")),
@@ -134,7 +134,7 @@ def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
     means = [row["original_firstorder_Mean"] for row in rows]
     assert list(map(float, means[:3])) == pytest.approx(list(map(mean_inside, (0.9, 0.5, 0.2))))
     assert means[3:] == ["", ""]
-    book = openpyxl.load_workbook(io.BytesIO(excel_of(table_of(listing, View()))))
+    book = openpyxl.load_workbook(io.BytesIO(to_excel(export_table(listing, View()))))
     header, first, *_ = book.active.values
     assert list(header) == list(rows[0])
     assert first[header.index("original_firstorder_Mean")] == pytest.approx(float(means[0]))
@@ -142,7 +142,8 @@ def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
 
 def test_exported_sizes_follow_her_scale(listing):
     def area():
-        return float(rows_of(csv_of(table_of(listing, View())))[0]["original_shape2D_PixelSurface"])
+        first, *_ = rows_of(to_csv(export_table(listing, View())))
+        return float(first["original_shape2D_PixelSurface"])
 
     assert area() == 210
     listing.store.save_scale(2, 0, (Spacing(0.5, 0.5, "typed in"),))
@@ -154,11 +155,11 @@ def test_the_export_has_what_the_page_says_of_a_result(store):
     overlap = TrainingOverlap(True, "uncertain", 0.4, "automatic")
     model = handmade_result(source).model
     result = result_of(model, 0.9, overruled="Unfamiliar.", training_overlap=overlap)
-    store.finish(store.add(NewCase(name="a.dcm", image=opener_of(source))), result)
+    store.finish(store.add(NewCase(name="a.dcm", image=source)), result)
 
     own = {"ultrasound": 0.02, "mammogram": 0.5}
     [row] = rows_of(
-        csv_of(table_of(Listing(store, None), View(), identified=True, prevalences=own))
+        to_csv(export_table(Listing(store, None), View(), identified=True, prevalences=own))
     )
 
     assert (row["forced"], row["trained_on"], row["held_out_probability"]) == ("1", "1", "0.4")
@@ -170,7 +171,7 @@ def test_the_export_has_what_the_page_says_of_a_result(store):
 
 def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
     listing.store.record(2).results[0].unlink()
-    lost, kept, *_ = rows_of(csv_of(table_of(listing, View())))
+    lost, kept, *_ = rows_of(to_csv(export_table(listing, View())))
     assert "missing or damaged" in lost["reason"]
     assert lost["original_firstorder_Mean"] == ""
     assert float(kept["original_firstorder_Mean"]) == pytest.approx(mean_inside(0.5))
@@ -178,16 +179,54 @@ def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
 
 def test_exports_name_nobody_unless_asked_and_text_stays_text(store, model):
     number = scored(store, model, 0.9, name="=SURNAME()", patient="007")
-    store.add_call(number, "@me", "BI-RADS 5", "x;+1\x07 Ж\n-2", earlier=0)
-    table = partial(table_of, Listing(store, None), View())
-    assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(csv_of(table()))[0].values())
-    assert "Ж".encode() not in csv_of(table())
+    add_call(store, number, "@me", "BI-RADS 5", "x;+1\x07 Ж\n-2", earlier=0)
+    table = partial(export_table, Listing(store, None), View())
+    assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(to_csv(table()))[0].values())
+    assert "Ж".encode() not in to_csv(table())
 
-    [row] = rows_of(csv_of(table(identified=True)))
+    [row] = rows_of(to_csv(table(identified=True)))
     assert (row["file"], row["reader"]) == ("'=SURNAME()", "'@me")
     assert row["last_note"] == "x;'+1\x07 Ж\n'-2"
-    sheet = openpyxl.load_workbook(io.BytesIO(excel_of(table(identified=True)))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(to_excel(table(identified=True)))).active
     assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [
         ("=SURNAME()", "s"),
         ("007", "s"),
     ]
+
+
+def test_a_blind_case_that_failed_gives_its_reason_and_not_its_name(store):
+    number = store.add(new_case("malignant/1.png"), blind=True)
+    store.finish(number, Result("", Status.ERROR, "Unreadable."))
+    listing = Listing(store, "A")
+
+    entry = listing.entry(number)
+    assert (entry.status, entry.reason, entry.name) == ("error", "Unreadable.", None)
+    assert b"1.png" not in to_csv(export_table(listing, View(), identified=True))
+    assert [each["image"] for each in export_objects(listing, identified=True)] == ["Case 1"]
+    end_blinding(store, [number])
+    assert listing.entry(number).name == "malignant/1.png"
+
+
+@pytest.mark.parametrize("way", ["same file", "other settings", "same pixels", "a second time"])
+def test_no_call_is_blind_once_the_answer_has_been_on_the_list(store, model, way):
+    first = scored(store, model, 0.8, blind=way == "a second time")
+    end_blinding(store, [first])
+    assert Listing(store, "A").entry(first).probability == 0.8
+
+    again = new_case(seed=1 if way == "same pixels" else 800_000)
+    again = replace(again, settings=Settings(force=way == "other settings"))
+    number = store.add(again, blind=True) or first
+    store.finish(number, result_of(model, 0.8))
+    store.delete({first} - {number})
+
+    assert Listing(store, "A").entry(number).hidden
+    add_call(store, number, "A", "BI-RADS 5", "", earlier=0)
+    assert not Listing(store, "A").entry(number).calls[0].blind
+
+
+def test_a_hidden_case_offers_the_calls_of_its_modality(store, model):
+    for index, modality in enumerate(Modality, start=1):
+        scored(store, model, index / 10, blind=True, result={"modality": modality})
+    store.add(new_case(seed=1))
+    kinds = [entry.assessment_kind for entry in Listing(store, "A").entries(View())]
+    assert kinds == ["BI-RADS", "BI-RADS", "Diagnosis", None]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from breastfusion.errors import InputError
+from breastfusion.errors import ConflictError, InputError, StoreError, WriteError
 from breastfusion.imaging.region import Box
-from breastfusion.worklist.errors import ConflictError, StoreError, WriteError
+from breastfusion.worklist.calls import add_call, set_truth
+from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.listing import Listing, View
 from breastfusion.worklist.migrations import SCHEMA_VERSION
-from breastfusion.worklist.new_case import NewCase, Settings
 from breastfusion.worklist.result_files import unpacked
 from breastfusion.worklist.store import Store
 from tests.stored_cases import model_in, new_case, picture, result_of, scored
@@ -31,7 +31,7 @@ def results(store, number):
 def test_work_is_there_after_a_restart(store, model):
     number = scored(store, model, 0.8)
     store.save_edit(number, 0, result_of(model, 0.4))
-    store.add_call(number, "R1", "BI-RADS 4A", "乳腺; '); DROP TABLE calls;--", earlier=0)
+    add_call(store, number, "R1", "BI-RADS 4A", "乳腺; '); DROP TABLE calls;--", earlier=0)
 
     again = Store(store.folder)
     assert [each.probability_malignant for each in results(again, number)] == [0.8, 0.4]
@@ -57,7 +57,7 @@ def test_deleting_leaves_no_trace_and_no_other_case_is_touched(store, model, tmp
     other = scored(store, model_in(tmp_path / "other", b"other weights"), 0.1)
     before = set(store.folder.rglob("*"))
     number = scored(store, model, 0.8, name="SURNAME.png")
-    store.add_call(number, "R1", "BI-RADS 5", "A NOTE", earlier=0)
+    add_call(store, number, "R1", "BI-RADS 5", "A NOTE", earlier=0)
     assert b"SURNAME" in everything_in(store)
 
     store.delete([number])
@@ -66,7 +66,7 @@ def test_deleting_leaves_no_trace_and_no_other_case_is_touched(store, model, tmp
     assert results(store, other)[0].probability_malignant == 0.1
     assert store.add(new_case(seed=5)) > number
     with pytest.raises(StoreError, match="may have been deleted"):
-        store.add_call(number, "R1", "BI-RADS 5", "", earlier=1)
+        add_call(store, number, "R1", "BI-RADS 5", "", earlier=1)
 
 
 def test_a_newer_store_is_refused_and_left_as_it_is(store, model):
@@ -140,14 +140,14 @@ def test_of_tabs_that_save_at_once_one_wins_and_the_rest_are_told(store, model):
 
 def test_a_call_or_truth_from_a_stale_tab_is_refused(store, model):
     number = scored(store, model, 0.8)
-    store.add_call(number, "Reader One", "BI-RADS 2", "", earlier=0)
+    add_call(store, number, "Reader One", "BI-RADS 2", "", earlier=0)
     with pytest.raises(ConflictError, match="another tab"):
-        store.add_call(number, " reader  ONE", "BI-RADS 5", "", earlier=0)
+        add_call(store, number, " reader  ONE", "BI-RADS 5", "", earlier=0)
     with pytest.raises(InputError, match="your name"):
-        store.add_call(number, " ", "BI-RADS 5", "", earlier=0)
-    store.set_truth(number, "benign", was=None)
+        add_call(store, number, " ", "BI-RADS 5", "", earlier=0)
+    set_truth(store, number, "benign", was=None)
     with pytest.raises(ConflictError):
-        store.set_truth(number, "malignant", was=None)
+        set_truth(store, number, "malignant", was=None)
 
 
 def test_a_new_model_rewrites_nothing_and_the_old_one_may_go(store, model):
@@ -191,8 +191,7 @@ def test_a_process_killed_in_mid_work_leaves_nothing_stuck(store):
     script = f"""
 import io, os, pathlib
 from filelock import FileLock
-from breastfusion.worklist.new_case import NewCase
-from breastfusion.worklist.result_files import unpacked
+from breastfusion.worklist.cases import NewCase
 from breastfusion.worklist.store import Store
 store = Store(pathlib.Path({str(store.folder)!r}))
 with FileLock(store.folder / "analysis.lock"):
@@ -233,7 +232,7 @@ def test_a_damaged_result_gets_a_sentence(store, model):
 def test_the_same_call_twice_is_one_call(store, model):
     number = scored(store, model, 0.8)
     for earlier in (0, 0, 1):
-        store.add_call(number, "A", "BI-RADS 3", "Oval", earlier=earlier)
+        add_call(store, number, "A", "BI-RADS 3", "Oval", earlier=earlier)
     assert len(Listing(store, "A").entry(number).calls) == 1
 
 
@@ -246,14 +245,14 @@ def test_two_labels_for_one_image_leave_it_none_until_she_chooses(store, setting
     assert {(e.truth, e.conflict) for e in listing.entries(View())} == {
         (None, "benign and malignant")
     }
-    store.set_truth(number, "malignant", was=None)
+    set_truth(store, number, "malignant", was=None)
     assert {(e.truth, e.conflict) for e in listing.entries(View())} == {("malignant", None)}
 
 
 def test_two_lesions_of_one_image_may_have_two_labels(store):
     for truth, box in {"benign": Box(0, 0, 9, 9), "malignant": Box(20, 20, 30, 30)}.items():
         store.add(new_case(truth=truth, settings=Settings(boxes=(box,))))
-    store.set_truth(1, "normal", was="benign")
+    set_truth(store, 1, "normal", was="benign")
     assert [e.truth for e in Listing(store, None).entries(View())] == ["normal", "malignant"]
 
 
@@ -269,13 +268,14 @@ def test_a_copy_of_a_blind_case_is_no_second_case(store, model, tmp_path):
 
 
 def test_every_case_of_a_blind_image_is_blind(store, model):
-    first = scored(store, model, 0.8)
+    first = store.add(new_case(seed=800_000))
     assert store.add(new_case(seed=800_000), blind=True) is None
+    store.finish(first, result_of(model, 0.8))
     # Another file, which turns out to hold the same pixels.
     second = store.add(new_case(seed=1))
     store.finish(second, result_of(model, 0.8))
     assert all(entry.hidden for entry in Listing(store, "A").entries(View()))
 
     for number in (first, second):
-        store.add_call(number, "A", "BI-RADS 3", "", earlier=0)
+        add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
     assert [Listing(store, "A").entry(n).calls[0].blind for n in (first, second)] == [True, False]

@@ -18,9 +18,8 @@ from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality, Spacing
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.listing import Listing, Order, View
-from breastfusion.worklist.new_case import NewCase, Settings
-from breastfusion.worklist.private_files import opener_of
 from breastfusion.worklist.session import StoredCaseSession
 from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
 from tests.stored_cases import new_case, result_of
@@ -28,8 +27,8 @@ from tests.stored_cases import new_case, result_of
 IMAGE, MASK = map(png_bytes, PHANTOMS[0].draw())
 CASE = NewCase(
     name="a.png",
-    image=opener_of(IMAGE),
-    masks=(opener_of(MASK),),
+    image=IMAGE,
+    masks=(MASK,),
     settings=Settings(modality=Modality.ULTRASOUND, force=True),
 )
 REQUEST = Request(modality=Modality.ULTRASOUND, force=True)
@@ -48,7 +47,7 @@ def after(review, edit):
 
 
 def test_a_bad_file_stops_nothing_and_a_stored_result_is_the_analysis(store):
-    store.add(NewCase(name="SURNAME.png", image=opener_of(IMAGE[:900])))
+    store.add(NewCase(name="SURNAME.png", image=IMAGE[:900]))
     number = store.add(CASE)
     analyse_waiting(store)
     bad, good = Listing(store, None).entries(View(order=Order.ADDED))
@@ -121,7 +120,7 @@ def test_missing_weights_pause_the_list_and_a_bug_fails_one_case(store, model, m
     worker.wake()
     if paused:
         until(lambda: worker.problem)
-        assert (worker.problem, listing.waiting()) == ("No weights.", 2)
+        assert (worker.problem, listing.waiting()) == ("No weights.", [1, 2])
         worker.retry()
     until(lambda: not listing.waiting())
     statuses = [entry.status for entry in listing.entries(View(order=Order.ADDED))]

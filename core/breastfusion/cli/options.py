@@ -2,12 +2,11 @@
 
 import argparse
 
-# Written out, since importing the library's own list would slow `--help`.
-MODALITIES = ("mammogram", "ultrasound", "histology")
+from breastfusion.modalities import PACKAGES
 
 
 def add_modality(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--modality", type=str.lower, choices=MODALITIES, help=purpose)
+    parser.add_argument("--modality", type=str.lower, choices=list(PACKAGES), help=purpose)
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from breastfusion.worklist.export import objects_of
+    from breastfusion.worklist.export import export_objects
     from breastfusion.worklist.listing import Listing
     from breastfusion.worklist.store import Store, store_folder
 
@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("There is no worklist yet. Add cases in the dashboard.", file=sys.stderr)
         return 0
     listing = Listing(Store(store_folder()), arguments.reader)
-    for fields in objects_of(listing, identified=arguments.identify):
+    for fields in export_objects(listing, identified=arguments.identify):
         notes = [f"{call['reader']}: {call['assessment']}" for call in fields["calls"]]
         notes += [f"Truth: {fields['truth']}"] * bool(fields["truth"])
         print(json.dumps(fields) if arguments.json else "\n  ".join([summary_of(fields), *notes]))

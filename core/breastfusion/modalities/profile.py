@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.modalities import PACKAGES
 from breastfusion.modalities.checks import RefusalReason, Thumbnail
 from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -18,12 +19,6 @@ from breastfusion.records.located import Located
 
 # Whether a region holds tissue, and not air, a label, a screen, a shadow or glass.
 Check = Callable[[Region], bool]
-
-_PACKAGES = {
-    Modality.MAMMOGRAM: "breastfusion.modalities.mammography",
-    Modality.ULTRASOUND: "breastfusion.modalities.ultrasound",
-    Modality.HISTOLOGY: "breastfusion.modalities.histology",
-}
 
 
 class Finder(Protocol):
@@ -86,16 +81,16 @@ class Profile:
     # These two are imported when they are asked for, since they load TensorFlow.
     @property
     def finder(self) -> Finder:
-        return import_module(f"{_PACKAGES[self.modality]}.finder").FINDER
+        return import_module(f"{PACKAGES[self.modality]}.finder").FINDER
 
     @property
     def recipe(self) -> Recipe:
         """The default model's."""
-        return import_module(f"{_PACKAGES[self.modality]}.recipe").RECIPE
+        return import_module(f"{PACKAGES[self.modality]}.recipe").RECIPE
 
 
 def profile_of(modality: str) -> Profile:
-    return import_module(f"{_PACKAGES[Modality(modality)]}.profile").PROFILE
+    return import_module(f"{PACKAGES[Modality(modality)]}.profile").PROFILE
 
 
 def covers(tissue: NDArray[np.bool_], least: float, region: Region) -> bool:

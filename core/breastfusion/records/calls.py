@@ -25,6 +25,7 @@ DIAGNOSES = {
     "Invasive carcinoma": True,
     "Other malignancy": True,
 }
+ASSESSMENTS = {"BI-RADS": BI_RADS, "Diagnosis": DIAGNOSES}
 POSITIVE = BI_RADS | DIAGNOSES
 
 TRUTHS = ("malignant", "benign", "normal")

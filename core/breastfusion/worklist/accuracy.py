@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 from breastfusion.evaluation.intervals import Estimate, Floats, divided, patient_weights
 from breastfusion.imaging.dicom.tags import patients_of
 from breastfusion.records.calls import POSITIVE, reader_key
-from breastfusion.worklist.listing import Entry, RecordedCall
+from breastfusion.worklist.listing import Entry, RecordedCall, numbered
 
 Row = dict[str, str | int | Estimate]
 # For each case's number, a reader's calls in order.
@@ -22,6 +22,18 @@ _MODEL = {
     "Model, higher suspicion only": ("higher",),
     "Model, too close to call as well": ("higher", "uncertain"),
 }
+
+
+def cautions(entries: Sequence[Entry]) -> list[str]:
+    """What has to be read beside `accuracy`. Like it, they pass over a case that is concealed."""
+    said = [f"Left out: {numbered(cases)}. {why}." for why, cases in left_out(entries).items()]
+    if trained_on := sorted(e.number for e in entries if e.truth and e.held_out_answer):
+        named = numbered(trained_on)
+        said.append(f"The model trained on {named}. Held-out answers count separately.")
+    scored = [entry for entry in entries if entry.first_answer and not entry.concealed]
+    if len({(entry.modality, entry.model_digest) for entry in scored}) > 1:
+        said.append("These cases were scored by more than one model, and are pooled.")
+    return said
 
 
 def left_out(entries: Sequence[Entry]) -> dict[str, list[int]]:

@@ -4,9 +4,11 @@ import errno
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from breastfusion.worklist.errors import StoreError, WriteError
+from breastfusion.errors import StoreError, WriteError
 from breastfusion.worklist.migrations import SCHEMA_VERSION, migrate, schema_version
 
 # A large file is copied inside a transaction, and other writers wait for it.
@@ -24,6 +26,13 @@ class Database:
         if outdated:
             with suppress(WriteError), self.writing():
                 pass
+
+    def rows(self, query: str, values: Any = ()) -> list[sqlite3.Row]:
+        with self.reading() as connection:
+            return connection.execute(query, values).fetchall()
+
+    def column(self, query: str, values: Any = ()) -> list[Any]:
+        return [value for [value] in self.rows(query, values)]
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -49,16 +58,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
-        with self._in_words():
-            if not self._path.exists():
-                self._require_no_cases()
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._path.parent.chmod(0o700)
-                self._path.touch(0o600)
-        with (
-            self._in_words(),
-            closing(sqlite3.connect(self._path, _PATIENCE_S, isolation_level=None)) as connection,
-        ):
+        with self._in_words(), closing(self._connect()) as connection:
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA foreign_keys = ON")
             # Or a deleted case's name and notes would stay in the file's free pages.
@@ -75,6 +75,14 @@ class Database:
                 self._require_no_cases()
             yield connection
             connection.execute("COMMIT")
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():
+            self._require_no_cases()
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.parent.chmod(0o700)
+            self._path.touch(0o600)
+        return sqlite3.connect(self._path, _PATIENCE_S, isolation_level=None)
 
     def _require_no_cases(self) -> None:
         if any(self._files.glob("*/")):
@@ -101,3 +109,14 @@ class Database:
                 f"The worklist in {self._path.parent} cannot be used ({cause}). Check the folder's "
                 "rights and the free space, or restore it from a copy."
             ) from error
+
+
+def read_case(connection: sqlite3.Connection, number: int) -> sqlite3.Row:
+    row = connection.execute("SELECT * FROM cases WHERE number = ?", (number,)).fetchone()
+    if row is None:
+        raise StoreError(f"Case {number} is not in the worklist. It may have been deleted.")
+    return row
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -28,7 +28,7 @@ _UNANSWERED = {"waiting": "Not yet analysed.", "hidden": "Read blind, and not ye
 _FORMULA_START = re.compile(r"""((?:^|[;\t\r\n])\s*+"*+)(?=[=+@-])""")
 
 
-def table_of(
+def export_table(
     listing: Listing,
     view: View,
     *,
@@ -51,7 +51,7 @@ def table_of(
             adjusted = at_prevalence(entry.probability, calibrated=mix, own=own)
             case |= {"your_prevalence": own, "probability_at_your_prevalence": adjusted}
         if identified:
-            case["patient"] = entry.patient or _patient_in_header(entry)
+            case["patient"] = _patient(store, entry)
         rows = [case | _calls(entry, call.reader) for call in entry.last_calls]
         rows = rows or [case | _calls(entry, None)]
         columns = [name for name in rows[0] if identified or name not in _IDENTIFYING]
@@ -61,7 +61,7 @@ def table_of(
         yield from ([*(row[name] for name in columns), *measured] for row in rows)
 
 
-def objects_of(listing: Listing, *, identified: bool = False) -> Iterator[dict[str, Any]]:
+def export_objects(listing: Listing, *, identified: bool = False) -> Iterator[dict[str, Any]]:
     """Each case's result after any edit, as `analyze` prints it, with its calls and truth."""
     for entry in listing.entries(View(order=Order.ADDED)):
         fields = Result("", Status.ERROR).to_dict() | {"status": entry.status}
@@ -81,21 +81,21 @@ def objects_of(listing: Listing, *, identified: bool = False) -> Iterator[dict[s
         yield fields | {
             "case": entry.number,
             "image": (identified and entry.name) or f"Case {entry.number}",
-            "patient": (entry.patient or _patient_in_header(entry)) if identified else None,
+            "patient": _patient(listing.store, entry) if identified else None,
             "edited": entry.edited,
             "calls": calls,
             "truth": entry.truth,
         }
 
 
-def csv_of(table: Table) -> bytes:
+def to_csv(table: Table) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, row) for row in table)
     # Without the mark, Excel takes UTF-8 for the local code page.
     return text.getvalue().encode("utf-8-sig")
 
 
-def excel_of(table: Table) -> bytes:
+def to_excel(table: Table) -> bytes:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Worklist")
     sheet.freeze_panes = "B2"
@@ -130,9 +130,12 @@ def _radiomics(store: Store, entry: Entry) -> tuple[dict[str, float], str | None
     return {name: value for name, value in values.items() if math.isfinite(value)}, entry.reason
 
 
-def _patient_in_header(entry: Entry) -> str | None:
+def _patient(store: Store, entry: Entry) -> str | None:
+    """As she came, or else by the file's header."""
+    if entry.patient or not entry.image:
+        return entry.patient
     with suppress(InputError):
-        if (header := header_of(entry.image)) is not None:
+        if (header := header_of(store.cases / entry.image)) is not None:
             return stated(header, "PatientID") or person(stated(header, "PatientName")) or None
     return None
 

@@ -6,19 +6,23 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from breastfusion.modalities.profile import profile_of
 from breastfusion.records.calls import ReaderCall, reader_key
-from breastfusion.worklist.rows import deleted
+from breastfusion.worklist.database import read_case
 from breastfusion.worklist.store import Store
 
 # Until her first call.
 _ANSWERS = (
-    *("modality", "model_name", "model_digest", "first_answer", "first_probability"),
+    *("image_key", "modality", "model_name", "model_digest", "first_answer", "first_probability"),
     *("answer", "probability", "disagreement", "held_out_answer", "held_out_probability"),
 )
 # Until her call is final. The names of files and patients often give the diagnosis away.
 _TRUTHS = {
+    "name": "name",
     "patient": "patient",
     "patient_key": "patient_key",
     "image": "folder || '/image'",
@@ -26,28 +30,27 @@ _TRUTHS = {
     "conflict": "min(truth, other_truth) || ' and ' || max(truth, other_truth)",
 }
 
+_CALLED = "number IN (SELECT number FROM calls WHERE reader_key = {})"
+_FINAL = "number IN (SELECT number FROM final_calls WHERE reader_key = :me)"
 _SEEN = f"""
 WITH marked AS (
-    SELECT *, blind AND number NOT IN (SELECT number FROM calls WHERE reader_key = :me) AS hidden,
-        number IN (SELECT number FROM final_calls WHERE reader_key = :me) AS final
+    SELECT *, blind AND NOT {_CALLED.format(":me")} AS hidden,
+        {_FINAL} AS final, blind AND NOT {_FINAL} AS concealed
     FROM cases
 ), seen AS (
-    SELECT number, revision, added_at, blind, hidden, final, caution, outline_key,
-        modality IS 'histology' AS slide,
-        iif(hidden, NULL, image_key) AS image_key,
+    SELECT number, added_at, blind, hidden, concealed, final, caution, outline_key,
+        modality AS assessed_as,
         iif(hidden AND status NOT IN ('waiting', 'error'), 'hidden', status) AS status,
-        iif(blind AND NOT final AND status != 'error', NULL, name) AS name,
         iif(hidden AND status != 'error', NULL, reason) AS reason,
         NOT hidden AND latest_file IS NOT first_file AS edited,
         NOT hidden AND forced AS forced,
         NOT hidden AND trained_on AS trained_on,
         NOT hidden AND status != 'waiting' AND latest_file IS NOT NULL AS has_result,
         {", ".join(f"iif(hidden, NULL, {column}) AS {column}" for column in _ANSWERS)},
-        {", ".join(f"iif(blind AND NOT final, NULL, {sql}) AS {c}" for c, sql in _TRUTHS.items())}
+        {", ".join(f"iif(concealed, NULL, {sql}) AS {column}" for column, sql in _TRUTHS.items())}
     FROM marked
 )
 """
-_FLAGS = ("blind", "hidden", "final", "slide", "edited", "forced", "trained_on", "has_result")
 
 
 class Order(StrEnum):
@@ -96,15 +99,15 @@ class Entry:
     is `concealed`, so are its truth, its names and other readers' calls."""
 
     number: int
-    revision: int
     added_at: datetime
     blind: bool
     hidden: bool
+    concealed: bool
     # Her call can no longer be revised.
     final: bool
     caution: str | None
-    # Takes a diagnosis, and not a BI-RADS category.
-    slide: bool
+    # Which of ASSESSMENTS a call on it takes. None while it waits or has failed.
+    assessment_kind: str | None
     status: str
     name: str | None
     reason: str | None
@@ -113,7 +116,8 @@ class Entry:
     # The model learned from this image or its patient.
     trained_on: bool
     has_result: bool
-    image: Path | None
+    # Below the store's folder of cases.
+    image: str | None
     # As in `copies`.
     image_key: str | None
     outline_key: str | None
@@ -138,8 +142,9 @@ class Entry:
     calls: tuple[RecordedCall, ...]
 
     @property
-    def concealed(self) -> bool:
-        return self.blind and not self.final
+    def can_be_made_final(self) -> bool:
+        """She has called it, and may still revise."""
+        return self.concealed and not self.hidden
 
     @property
     def last_calls(self) -> list[RecordedCall]:
@@ -155,55 +160,52 @@ class Listing:
         self.store = store
         self._me = {"me": reader_key(reader)}
 
-    def numbers(self, view: View) -> list[int]:
-        rows = self._select("number", view, f"ORDER BY {_ORDERS[view.order]}")
-        return [number for [number] in rows]
+    def numbers(self, view: View, *, start: int = 0, limit: int = -1) -> list[int]:
+        paging = f"ORDER BY {_ORDERS[view.order]} LIMIT {limit:d} OFFSET {start:d}"
+        return self._select("number", view, paging)
 
     def count(self, view: View) -> int:
-        return int(self._select("count(*)", view)[0][0])
+        return self._select("count(*)", view)[0]
 
     def entries(self, view: View, *, start: int = 0, limit: int = -1) -> list[Entry]:
-        paging = f"ORDER BY {_ORDERS[view.order]} LIMIT {limit:d} OFFSET {start:d}"
-        return self._entries([number for [number] in self._select("number", view, paging)])
+        numbers = self.numbers(view, start=start, limit=limit)
+        with self.store.database.reading() as connection:
+            return self._entries(connection, numbers)
 
     def entry(self, number: int) -> Entry:
-        for entry in self._entries([number]):
-            return entry
-        raise deleted(number)
-
-    def waiting(self) -> int:
         with self.store.database.reading() as connection:
-            query = "SELECT count(*) FROM cases WHERE status = 'waiting'"
-            return int(connection.execute(query).fetchone()[0])
+            return self._entries(connection, [read_case(connection, number)["number"]])[0]
 
     def concealed_images(self) -> frozenset[str]:
         """The digests of the files and pixels of the cases whose truth she may not yet see."""
-        with self.store.database.reading() as connection:
-            rows = connection.execute(
-                f"{_SEEN} SELECT image_key, pixel_digest FROM marked WHERE blind AND NOT final",
-                self._me,
-            )
-            return frozenset(each for key, pixels in rows for each in (key[:64], pixels) if each)
+        query = f"{_SEEN} SELECT image_key, pixel_digest FROM marked WHERE concealed"
+        rows = self.store.database.rows(query, self._me)
+        return frozenset(each for key, pixels in rows for each in (key[:64], pixels) if each)
+
+    def waiting(self) -> list[int]:
+        return self._numbers_where("status = 'waiting'")
+
+    def blind(self) -> list[int]:
+        return self._numbers_where("blind")
 
     def conflicts(self) -> list[int]:
         """The cases that came with two labels."""
-        with self.store.database.reading() as connection:
-            query = "SELECT number FROM cases WHERE other_truth IS NOT NULL ORDER BY number"
-            return [number for [number] in connection.execute(query)]
+        return self._numbers_where("other_truth IS NOT NULL")
 
     def readers(self) -> list[str]:
-        with self.store.database.reading() as connection:
-            query = "SELECT reader FROM calls GROUP BY reader_key ORDER BY reader_key"
-            return [reader for [reader] in connection.execute(query)]
+        query = "SELECT reader FROM calls GROUP BY reader_key ORDER BY reader_key"
+        return self.store.database.column(query)
 
-    def _select(self, columns: str, view: View, ending: str = "") -> list[sqlite3.Row]:
-        called = "number IN (SELECT number FROM calls WHERE reader_key = {})"
+    def _numbers_where(self, condition: str) -> list[int]:
+        return self.store.database.column(f"SELECT number FROM cases WHERE {condition} ORDER BY 1")
+
+    def _select(self, column: str, view: View, ending: str = "") -> list[int]:
         conditions = {
             "answer IN (SELECT value FROM json_each(:answers))": view.answers,
             "status IN (SELECT value FROM json_each(:statuses))": view.statuses,
             "disagreement >= :disagreement": view.disagreement,
-            called.format(":read_by"): view.read_by,
-            "NOT " + called.format(":me"): view.unread,
+            _CALLED.format(":read_by"): view.read_by,
+            "NOT " + _CALLED.format(":me"): view.unread,
         }
         where = " AND ".join(sql for sql, wanted in conditions.items() if wanted) or "TRUE"
         values = self._me | {
@@ -212,37 +214,30 @@ class Listing:
             "disagreement": view.disagreement,
             "read_by": reader_key(view.read_by),
         }
-        with self.store.database.reading() as connection:
-            query = f"{_SEEN} SELECT {columns} FROM seen WHERE {where} {ending}"
-            return connection.execute(query, values).fetchall()
+        query = f"{_SEEN} SELECT {column} FROM seen WHERE {where} {ending}"
+        return self.store.database.column(query, values)
 
-    def _entries(self, numbers: list[int]) -> list[Entry]:
-        among = "number IN (SELECT value FROM json_each(:numbers))"
+    def _entries(self, connection: sqlite3.Connection, numbers: list[int]) -> list[Entry]:
+        among = "WHERE number IN (SELECT value FROM json_each(:numbers))"
         values = self._me | {"numbers": json.dumps(numbers)}
         calls = defaultdict(list)
-        with self.store.database.reading() as connection:
-            rows = connection.execute(f"{_SEEN} SELECT * FROM seen WHERE {among}", values)
-            found = {row["number"]: row for row in rows}
-            for call in connection.execute(
-                f"SELECT * FROM calls WHERE {among} ORDER BY id", values
-            ):
-                calls[call["number"]].append(call)
-        return [self._entry(found[number], calls[number]) for number in numbers if number in found]
+        for call in connection.execute(f"SELECT * FROM calls {among} ORDER BY id", values):
+            calls[call["number"]].append(dict(call))
+        rows = connection.execute(f"{_SEEN} SELECT * FROM seen {among}", values)
+        found = {row["number"]: self._entry(dict(row), calls[row["number"]]) for row in rows}
+        return [found[number] for number in numbers if number in found]
 
-    def _entry(self, row: sqlite3.Row, calls: list[sqlite3.Row]) -> Entry:
-        fields = dict(row)
-        fields |= {flag: bool(row[flag]) for flag in _FLAGS}
-        fields["added_at"] = datetime.fromisoformat(row["added_at"])
-        fields["image"] = row["image"] and self.store.files.folder / row["image"]
-        concealed = row["blind"] and not row["final"]
-        shown = (call for call in calls if not concealed or call["reader_key"] == self._me["me"])
-        return Entry(
-            **fields,
-            readers=tuple({call["reader_key"]: call["reader"] for call in calls}.values()),
-            calls=tuple(map(_call, shown)),
-        )
+    def _entry(self, row: dict[str, Any], calls: list[dict[str, Any]]) -> Entry:
+        tiled = row["assessed_as"] and profile_of(row["assessed_as"]).tiled
+        analysed = row["status"] not in ("waiting", "error")
+        row["assessment_kind"] = ("Diagnosis" if tiled else "BI-RADS") if analysed else None
+        row["readers"] = list({call["reader_key"]: call["reader"] for call in calls}.values())
+        hers = [call for call in calls if call["reader_key"] == self._me["me"]]
+        row["calls"] = hers if row["concealed"] else calls
+        return msgspec.convert(row, Entry, strict=False)
 
 
-def _call(row: sqlite3.Row) -> RecordedCall:
-    made_at = datetime.fromisoformat(row["made_at"])
-    return RecordedCall(row["reader"], row["assessment"], row["note"], made_at, bool(row["blind"]))
+def numbered(numbers: list[int]) -> str:
+    """The first few, for a sentence."""
+    named, more = ", ".join(map(str, numbers[:20])), len(numbers) - 20
+    return f"case{'s' * (len(numbers) > 1)} {named}" + f" and {more:,} more" * (more > 0)

@@ -1,16 +1,17 @@
 """The store's schema, as the steps that lead to it. A new store takes them all.
 
-A step runs inside one transaction and changes no file, so a kill in the middle loses nothing.
+The steps run inside one transaction and change no file, so a kill in the middle loses nothing.
 """
 
 import json
+import os
 import sqlite3
-from collections.abc import Callable
 from pathlib import Path
 
+from breastfusion.errors import StoreError
+from breastfusion.locations import file_digest
 from breastfusion.worklist.copies import image_key, link_copies, outline_key
-from breastfusion.worklist.errors import StoreError
-from breastfusion.worklist.private_files import digest_of
+from breastfusion.worklist.files import source_files
 from breastfusion.worklist.result_files import stored_result
 
 _SCHEMA_1 = (
@@ -94,25 +95,43 @@ _SCHEMA_2 = (
     )""",
 )
 
+_SCHEMA_3 = (
+    # Its image's answer was on the list before it was made blind, so no call on it is blind.
+    "ALTER TABLE cases ADD COLUMN answer_was_open INTEGER NOT NULL DEFAULT 0",
+    """CREATE TRIGGER made_blind AFTER UPDATE OF blind ON cases
+    WHEN new.blind AND NOT old.blind AND old.first_answer IS NOT NULL
+    BEGIN UPDATE cases SET answer_was_open = TRUE WHERE image_key = new.image_key; END""",
+)
+
+_STEPS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
+SCHEMA_VERSION = len(_STEPS)
+
 # Schema 1 has this fact only as a warning.
 _WAS_TRAINED_ON = "This image was in the model's training data"
 
 
-def _to_1(connection: sqlite3.Connection, files: Path) -> None:
-    for statement in _SCHEMA_1:
-        connection.execute(statement)
+def schema_version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _to_2(connection: sqlite3.Connection, files: Path) -> None:
-    for statement in _SCHEMA_2:
-        connection.execute(statement)
+def migrate(connection: sqlite3.Connection, files: Path) -> None:
+    """`files` holds the cases' folders. Rows are filled in last, once they have today's columns."""
+    found = schema_version(connection)
+    for version, statements in enumerate(_STEPS[found:], start=found + 1):
+        for statement in (*statements, f"PRAGMA user_version = {version}"):
+            connection.execute(statement)
+    if found == 1:
+        _fill_in_schema_1(connection, files)
+
+
+def _fill_in_schema_1(connection: sqlite3.Connection, files: Path) -> None:
     # Schema 1 showed a reader the truth as soon as she had called.
     connection.execute(
         "INSERT INTO final_calls SELECT DISTINCT reader_key, number FROM calls WHERE blind"
     )
     for row in connection.execute("SELECT * FROM cases ORDER BY number").fetchall():
         folder, settings = files / row["folder"], json.loads(row["settings"])
-        masks = [digest_of(folder / f"mask-{index}") for index in range(row["masks"])]
+        image, *masks = map(_digest, source_files(folder, row["masks"]))
         forced = trained_on = False
         if row["first_file"]:
             try:
@@ -121,30 +140,16 @@ def _to_2(connection: sqlite3.Connection, files: Path) -> None:
                 trained_on = any(each.startswith(_WAS_TRAINED_ON) for each in result.warnings)
             except StoreError:
                 forced = settings["force"]
+        keys = image_key(image, settings["frame"]), outline_key(masks, settings["boxes"])
         connection.execute(
             "UPDATE cases SET image_key = ?, outline_key = ?, forced = ?, trained_on = ?"
             " WHERE number = ?",
-            (
-                image_key(digest_of(folder / "image"), settings["frame"]),
-                outline_key(masks, settings["boxes"]),
-                forced,
-                trained_on,
-                row["number"],
-            ),
+            (*keys, forced, trained_on, row["number"]),
         )
         link_copies(connection, row["number"])
 
 
-_STEPS: tuple[Callable[[sqlite3.Connection, Path], None], ...] = (_to_1, _to_2)
-SCHEMA_VERSION = len(_STEPS)
-
-
-def schema_version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def migrate(connection: sqlite3.Connection, files: Path) -> None:
-    """`files` holds the cases' folders."""
-    for version in range(schema_version(connection), SCHEMA_VERSION):
-        _STEPS[version](connection, files)
-        connection.execute(f"PRAGMA user_version = {version + 1}")
+def _digest(path: Path) -> bytes:
+    """A file that is lost is like no other."""
+    digest = file_digest(path)
+    return bytes.fromhex(digest) if digest else os.urandom(32)

@@ -14,11 +14,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from breastfusion.errors import StoreError
 from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.morphology import reduced
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.result import Result
-from breastfusion.worklist.errors import StoreError
 
 # Earlier steps are only ever shown, and small. At full size a mammogram's take hundreds of MB.
 _STEP_SIDE = 320

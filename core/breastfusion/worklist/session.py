@@ -7,9 +7,9 @@ from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.records.result import Result
+from breastfusion.worklist.cases import rescaled
 from breastfusion.worklist.listing import Entry
 from breastfusion.worklist.store import Store
-from breastfusion.worklist.stored_case import rescaled
 
 
 class StoredCaseSession:

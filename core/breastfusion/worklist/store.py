@@ -6,32 +6,29 @@ at any moment. What a reader may see of the store is for `listing` to say.
 
 import hashlib
 import random
+import shutil
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import msgspec
 import numpy as np
 
 from breastfusion.cards import read_card
-from breastfusion.errors import InputError, ModelError
+from breastfusion.errors import ConflictError, ModelError, StoreError, WriteError
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.locations import data_root
-from breastfusion.records.calls import POSITIVE, TRUTHS, reader_key
 from breastfusion.records.result import Result
-from breastfusion.worklist import rows
-from breastfusion.worklist.case_files import CaseFiles
-from breastfusion.worklist.copies import SAME_IMAGE, image_key
-from breastfusion.worklist.database import Database
-from breastfusion.worklist.errors import ConflictError, StoreError, WriteError
-from breastfusion.worklist.model_copies import ModelCopies
-from breastfusion.worklist.new_case import NewCase
-from breastfusion.worklist.result_files import unpacked
-from breastfusion.worklist.stored_case import StoredCase
+from breastfusion.worklist import files
+from breastfusion.worklist.cases import NewCase, StoredCase
+from breastfusion.worklist.copies import image_key, link_copies, outline_key
+from breastfusion.worklist.database import Database, now, read_case
+from breastfusion.worklist.result_files import packed, unpacked
 
 MAX_ATTEMPTS = 3
 
@@ -39,6 +36,7 @@ _INTERRUPTED = (
     f"The analysis was cut off {MAX_ATTEMPTS} times, so this case was set aside. "
     "The image may need more memory than this computer has."
 )
+_WAITING = "SELECT * FROM cases WHERE status = 'waiting' ORDER BY number LIMIT 1"
 
 
 def store_folder() -> Path:
@@ -47,63 +45,65 @@ def store_folder() -> Path:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.files = CaseFiles(folder / "cases")
-        self.database = Database(folder / "cases.sqlite", self.files.folder)
-        self._models = ModelCopies(folder / "models")
-        with self.database.reading() as connection:
-            unfinished = connection.execute("SELECT 1 FROM unfinished").fetchone()
-        if unfinished:
+        self.folder, self.cases, self._models = folder, folder / "cases", folder / "models"
+        self.database = Database(folder / "cases.sqlite", self.cases)
+        if self.database.column("SELECT folder FROM unfinished"):
             with suppress(WriteError):
                 self._remove_unfinished()
 
     def add(self, case: NewCase, *, blind: bool = False) -> int | None:
         """For analysis. None if it is here already; it then gains a truth or blinding it lacked."""
-        return self._add(case, (), blind)
+        return self._add(case, blind)
 
     def add_analysed(self, case: NewCase, first: Result, latest: Result) -> int:
         """A result that is here already is not stored again, and its case's number is given."""
         assert latest.scan is not None
-        with self.database.reading() as connection:
-            twins = connection.execute(
-                "SELECT * FROM cases WHERE pixel_digest = ? OR image_key = ?",
-                (latest.scan.digest, _image_key(case)),
-            ).fetchall()
-        for record in map(self.files.record, twins):
-            if _holds(record, case, latest):
-                return record.number
+        with files.opened(case.image) as file:
+            key = image_key(hashlib.sha256(file.read()).digest(), case.settings.frame)
+        query = "SELECT * FROM cases WHERE pixel_digest = ? OR image_key = ?"
+        twins = self.database.rows(query, (latest.scan.digest, key))
+        for twin in twins:
+            if _holds(StoredCase.from_row(twin, self.cases), case, latest):
+                return twin["number"]
         if any(twin["blind"] for twin in twins):
             raise StoreError(
                 "This image is in the worklist already, where it is being read blind. Another "
                 "analysis of it can be added once its blinding has ended."
             )
-        number = self._add(case, (first,) if latest is first else (first, latest), blind=False)
+        number = self._add(case, False, first, None if latest is first else latest)
         assert number is not None
         return number
 
+    def shuffle(self, numbers: Iterable[int]) -> None:
+        """New numbers, in a random order. A case that has been called keeps its own."""
+        with self.database.writing() as connection:
+            called = {number for [number] in connection.execute("SELECT number FROM calls")}
+            for number in sorted(set(numbers) - called, key=lambda _: random.random()):
+                [new] = connection.execute(
+                    "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'cases' RETURNING seq"
+                ).fetchone()
+                connection.execute("DELETE FROM radiomics WHERE number = ?", (number,))
+                _update(connection, number, number=new, added_at=now(), attempts=0)
+
     def record(self, number: int) -> StoredCase:
         with self.database.reading() as connection:
-            return self.files.record(rows.read(connection, number))
+            return StoredCase.from_row(read_case(connection, number), self.cases)
 
     def results(self, record: StoredCase, scan: Scan) -> list[Result]:
         """Each names the store's copy of its model."""
         results = []
         for result in map(unpacked, record.results):
-            model = result.model and replace(
-                result.model, folder=self._models.folder_of(result.model)
-            )
+            if model := result.model:
+                model = replace(model, folder=files.model_copy(self._models, model))
             results.append(replace(result, scan=scan, model=model))
         return results
 
     def radiomics(self, number: int) -> dict[str, float]:
         """Of the first finding after any edit, at the reader's scale. Measured once a revision."""
-        with self.database.reading() as connection:
-            record = self.files.record(rows.read(connection, number))
-            for [content] in connection.execute(
-                "SELECT content FROM radiomics WHERE number = ? AND revision = ?",
-                (number, record.revision),
-            ):
-                return msgspec.msgpack.decode(zlib.decompress(content), type=dict[str, float])
+        record = self.record(number)
+        query = "SELECT content FROM radiomics WHERE number = ? AND revision = ?"
+        for content in self.database.column(query, (number, record.revision)):
+            return msgspec.msgpack.decode(zlib.decompress(content), type=dict[str, float])
         if not record.results:
             return {}
         values = replace(unpacked(record.results[-1]), scan=record.scan()).radiomics
@@ -114,152 +114,70 @@ class Store:
             )
         return values
 
+    def unmeasured(self) -> list[int]:
+        return self.database.column(
+            "SELECT number FROM cases LEFT JOIN radiomics USING (number, revision)"
+            " WHERE status IN ('ok', 'uncertain') AND radiomics.number IS NULL"
+        )
+
     def calibrated_prevalence(self, model_digest: str | None) -> float | None:
         """None if the model's copy is lost."""
         with suppress(ModelError):
-            return read_card(self.folder / "models" / str(model_digest)).prevalence
+            return read_card(self._models / str(model_digest)).prevalence
         return None
-
-    def unmeasured(self) -> list[int]:
-        with self.database.reading() as connection:
-            found = connection.execute(
-                "SELECT number FROM cases LEFT JOIN radiomics USING (number, revision)"
-                " WHERE status IN ('ok', 'uncertain') AND radiomics.number IS NULL"
-            )
-            return [number for [number] in found]
 
     def start_next(self) -> StoredCase | None:
         """The case stays waiting, so one whose process is killed is simply taken again."""
-        with self.database.reading() as connection:
-            if not connection.execute("SELECT 1 FROM cases WHERE status = 'waiting'").fetchone():
-                return None
+        if not self.database.rows(_WAITING):
+            return None
         with self.database.writing() as connection:
             connection.execute(
                 "UPDATE cases SET status = 'error', reason = ?"
                 " WHERE status = 'waiting' AND attempts >= ?",
                 (_INTERRUPTED, MAX_ATTEMPTS),
             )
-            row = connection.execute(
-                "SELECT * FROM cases WHERE status = 'waiting' ORDER BY number LIMIT 1"
-            ).fetchone()
-            if row:
-                rows.update(connection, row["number"], attempts=row["attempts"] + 1)
-            return self.files.record(row) if row else None
+            if row := connection.execute(_WAITING).fetchone():
+                _update(connection, row["number"], attempts=row["attempts"] + 1)
+            return row and StoredCase.from_row(row, self.cases)
 
     def finish(self, number: int, result: Result) -> None:
         """Only a waiting case takes a result, so no later model can rewrite one."""
+        query = "SELECT * FROM cases WHERE number = ? AND status = 'waiting'"
         with self.database.writing() as connection:
-            if row := connection.execute(
-                "SELECT * FROM cases WHERE number = ? AND status = 'waiting'", (number,)
-            ).fetchone():
+            if row := connection.execute(query, (number,)).fetchone():
                 self._keep_first(connection, row, result)
 
     def put_back(self, number: int) -> None:
         """After a failure that was not the case's own."""
         with self.database.writing() as connection:
-            rows.update(connection, number, attempts=0)
+            _update(connection, number, attempts=0)
 
     def analyse_again(self, number: int, *, force: bool = False) -> None:
         """Only a case that has no answer: one that failed, or was refused."""
         with self.database.writing() as connection:
-            row = rows.read(connection, number)
+            row = read_case(connection, number)
             if row["status"] in ("error", "refused"):
-                settings = self.files.record(row).settings
-                settings = replace(settings, force=force or settings.force)
-                rows.update(
-                    connection,
-                    number,
-                    status="waiting",
-                    reason=None,
-                    attempts=0,
-                    settings=msgspec.json.encode(settings),
-                    revision=row["revision"] + 1,
-                )
+                settings = StoredCase.from_row(row, self.cases).settings
+                self._revise(connection, row, force=force or settings.force)
+                _update(connection, number, status="waiting", reason=None, attempts=0)
+
+    def save_scale(self, number: int, revision: int, spacings: tuple[Spacing, ...]) -> int:
+        """Returns the new revision."""
+        with self.database.writing() as connection:
+            self._revise(connection, _unchanged(connection, number, revision), spacings=spacings)
+        return revision + 1
 
     def save_edit(self, number: int, revision: int, result: Result | None) -> int:
         """None goes back to the model's own outline. Returns the new revision."""
         with self.database.writing() as connection:
-            row = rows.read_unchanged(connection, number, revision)
+            row = _unchanged(connection, number, revision)
             self._keep_latest(connection, row, result)
-            rows.update(connection, number, revision=revision + 1)
+            self._revise(connection, row)
         with self.database.writing() as connection:
-            self.files.remove_old_results(rows.read(connection, number))
+            record = StoredCase.from_row(read_case(connection, number), self.cases)
+            for path in set(record.image.parent.glob("result-*")) - set(record.results):
+                path.unlink()
         return revision + 1
-
-    def save_scale(self, number: int, revision: int, spacings: tuple[Spacing, ...]) -> int:
-        with self.database.writing() as connection:
-            settings = self.files.record(rows.read_unchanged(connection, number, revision)).settings
-            encoded = msgspec.json.encode(replace(settings, spacings=spacings))
-            rows.update(connection, number, settings=encoded, revision=revision + 1)
-        return revision + 1
-
-    def add_call(
-        self, number: int, reader: str, assessment: str, note: str, *, earlier: int
-    ) -> None:
-        """No call replaces another. `earlier` is how many of her own the reader has before her."""
-        if not reader_key(reader):
-            raise InputError("A call needs a reader. Type your name first.")
-        if assessment not in POSITIVE:
-            raise InputError("Choose an assessment first.")
-        with self.database.writing() as connection:
-            rows.add_call(connection, number, reader, assessment, note, earlier=earlier)
-
-    def make_final(self, numbers: Iterable[int], reader: str) -> None:
-        """She may then see the truth of those that she has called, and no longer revise."""
-        with self.database.writing() as connection:
-            for number in numbers:
-                rows.make_final(connection, number, reader_key(reader))
-
-    def set_truth(self, number: int, truth: str | None, *, was: str | None) -> None:
-        """It settles a conflict of labels, and holds for every case of the same lesion."""
-        if truth not in (None, *TRUTHS):
-            raise InputError(f"The ground truth is one of {', '.join(TRUTHS)}.")
-        with self.database.writing() as connection:
-            row = rows.read(connection, number)
-            if (None if row["other_truth"] else row["truth"]) != was:
-                raise ConflictError("The ground truth was changed in another tab. Set it again.")
-            # With two outlined lesions in the image, a label of the whole is neither's.
-            [lesions] = connection.execute(
-                f"SELECT count(DISTINCT outline_key) FROM cases WHERE number IN ({SAME_IMAGE})",
-                {"n": number},
-            ).fetchone()
-            connection.execute(
-                "UPDATE cases SET truth = :truth, other_truth = NULL"
-                f" WHERE number IN ({SAME_IMAGE}) AND (:alone OR outline_key IS :outline)",
-                {"truth": truth, "n": number, "alone": lesions < 2, "outline": row["outline_key"]},
-            )
-
-    def blind_numbers(self) -> set[int]:
-        with self.database.reading() as connection:
-            return {
-                number for [number] in connection.execute("SELECT number FROM cases WHERE blind")
-            }
-
-    def shuffle(self, numbers: Iterable[int]) -> None:
-        """New numbers, in a random order. A case that has been called keeps its own."""
-        with self.database.writing() as connection:
-            for number in sorted(numbers, key=lambda _: random.random()):
-                if not connection.execute(
-                    "SELECT 1 FROM calls WHERE number = ?", (number,)
-                ).fetchone():
-                    [new] = connection.execute(
-                        "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'cases'"
-                        " RETURNING seq"
-                    ).fetchone()
-                    connection.execute("DELETE FROM radiomics WHERE number = ?", (number,))
-                    connection.execute(
-                        "UPDATE cases SET number = ?, added_at = ?, attempts = 0 WHERE number = ?",
-                        (new, rows.now(), number),
-                    )
-
-    def end_blinding(self, numbers: Iterable[int]) -> None:
-        """The truth is then in view, so the calls that were made so far become final."""
-        with self.database.writing() as connection:
-            for number in numbers:
-                if rows.read(connection, number)["blind"]:
-                    rows.make_final(connection, number)
-                    query = f"UPDATE cases SET blind = FALSE WHERE number IN ({SAME_IMAGE})"
-                    connection.execute(query, {"n": number})
 
     def delete(self, numbers: Sequence[int]) -> None:
         try:
@@ -269,66 +187,159 @@ class Store:
             with self.database.reading() as connection:
                 for number in numbers:
                     with suppress(StoreError):
-                        self.files.remove(rows.read(connection, number)["folder"])
+                        files.remove_folder(self.cases / read_case(connection, number)["folder"])
             self._delete_rows(numbers)
         self._remove_unfinished()
 
-    def _delete_rows(self, numbers: Sequence[int]) -> None:
+    def _add(
+        self, case: NewCase, blind: bool, first: Result | None = None, edited: Result | None = None
+    ) -> int | None:
+        folder = self.cases / uuid4().hex
         with self.database.writing() as connection:
-            for number in numbers:
-                connection.execute(
-                    "INSERT INTO unfinished SELECT folder FROM cases WHERE number = ?", (number,)
-                )
-                connection.execute("DELETE FROM cases WHERE number = ?", (number,))
-
-    def _add(self, case: NewCase, results: tuple[Result, ...], blind: bool) -> int | None:
-        name = uuid4().hex
-        with self.database.writing() as connection:
-            connection.execute("INSERT INTO unfinished VALUES (?)", (name,))
+            connection.execute("INSERT INTO unfinished VALUES (?)", (folder.name,))
         try:
             with self.database.writing() as connection:
-                digests = self.files.write_sources(name, case)
-                number = None
-                if results or not rows.merge(connection, digests, case, blind):
-                    number = rows.insert(connection, name, digests, case, blind)
-                    for keep, result in zip(
-                        (self._keep_first, self._keep_latest), results, strict=False
-                    ):
-                        keep(connection, rows.read(connection, number), result)
-                else:
-                    self.files.remove(name)
-                connection.execute("DELETE FROM unfinished WHERE folder = ?", (name,))
+                connection.execute("DELETE FROM unfinished WHERE folder = ?", (folder.name,))
+                paths = files.source_files(folder, len(case.masks))
+                digests = list(map(files.write_private, paths, (case.image, *case.masks)))
+                values = _columns(case, digests) | {"folder": folder.name, "blind": blind}
+                if not first and _merge(connection, values):
+                    files.remove_folder(folder)
+                    return None
+                row = _insert(connection, values)
+                if first:
+                    self._keep_first(connection, row, first)
+                if edited:
+                    self._keep_latest(connection, row, edited)
+                return row["number"]
         except Exception:
-            self.files.remove(name, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
             raise
-        return number
 
     def _keep_first(self, connection: sqlite3.Connection, row: sqlite3.Row, result: Result) -> None:
-        if result.model:
-            self._models.keep(result.model)
-        file = self.files.write_result(row["folder"], result) if result.scan else None
-        rows.set_first_result(connection, row["number"], result, file)
+        number, scan, model = row["number"], result.scan, result.model
+        overlap, listed = result.training_overlap, _listed(result)
+        if model:
+            files.keep_model(self._models, model)
+        file = self._write_result(row, result) if scan else None
+        # Before it has an answer, since a copy of a blind image never has one in the open.
+        _update(connection, number, pixel_digest=scan and scan.digest)
+        link_copies(connection, number)
+        _update(
+            connection,
+            number,
+            **listed,
+            modality=result.modality,
+            patient_key=scan and scan.tags.patient_key,
+            model_name=model and model.name,
+            model_digest=model and model.digest,
+            first_file=file,
+            first_answer=listed["answer"],
+            first_probability=listed["probability"],
+            latest_file=file,
+            attempts=0,
+            forced=result.forced,
+            trained_on=overlap is not None,
+            held_out_answer=overlap and overlap.held_out_answer,
+            held_out_probability=overlap and overlap.held_out_probability,
+        )
 
     def _keep_latest(
         self, connection: sqlite3.Connection, row: sqlite3.Row, result: Result | None
     ) -> None:
-        file = self.files.write_result(row["folder"], result) if result else row["first_file"]
-        result = result or unpacked(self.files.folder / row["folder"] / file)
-        rows.set_latest_result(connection, row["number"], result, file)
+        file = self._write_result(row, result) if result else row["first_file"]
+        result = result or unpacked(self.cases / row["folder"] / file)
+        _update(connection, row["number"], **_listed(result), latest_file=file)
+
+    def _write_result(self, row: sqlite3.Row, result: Result) -> str:
+        file = f"result-{uuid4().hex}.npz"
+        files.write_private(self.cases / row["folder"] / file, packed(result))
+        return file
+
+    def _revise(self, connection: sqlite3.Connection, row: sqlite3.Row, **changes: Any) -> None:
+        """Starts a new revision, with these changes to the settings."""
+        changed = replace(StoredCase.from_row(row, self.cases).settings, **changes)
+        settings = msgspec.json.encode(changed)
+        _update(connection, row["number"], settings=settings, revision=row["revision"] + 1)
+
+    def _delete_rows(self, numbers: Sequence[int]) -> None:
+        case = "FROM cases WHERE number = ?"
+        with self.database.writing() as connection:
+            for number in numbers:
+                connection.execute(f"INSERT INTO unfinished SELECT folder {case}", (number,))
+                connection.execute(f"DELETE {case}", (number,))
 
     def _remove_unfinished(self) -> None:
         with self.database.writing() as connection:
             for [name] in connection.execute("SELECT folder FROM unfinished").fetchall():
-                self.files.remove(name)
+                files.remove_folder(self.cases / name)
             connection.execute("DELETE FROM unfinished")
-            used = connection.execute("SELECT DISTINCT model_digest FROM cases")
-            self._models.keep_only({digest for [digest] in used})
+            used = {digest for [digest] in connection.execute("SELECT model_digest FROM cases")}
+            for copy in self._models.glob("*/"):
+                if copy.name not in used:
+                    shutil.rmtree(copy)
 
 
-def _image_key(case: NewCase) -> str:
-    with case.image() as file:
-        digest = hashlib.sha256(file.read()).digest()
-    return image_key(digest, case.settings.frame)
+def _columns(case: NewCase, digests: Sequence[bytes]) -> dict[str, object]:
+    """`digests` are those of its image and masks."""
+    settings = msgspec.json.encode(case.settings)
+    return {
+        "fingerprint": hashlib.sha256(b"".join(digests) + settings).hexdigest(),
+        "image_key": image_key(digests[0], case.settings.frame),
+        "outline_key": outline_key(digests[1:], case.settings.boxes),
+        # A name on disk need not be valid text.
+        "name": case.name.encode(errors="replace").decode(),
+        "patient": case.patient,
+        "public_patient": case.public_patient,
+        "truth": case.truth,
+        "caution": case.caution,
+        "added_at": now(),
+        "settings": settings,
+        "masks": len(case.masks),
+    }
+
+
+def _listed(result: Result) -> dict[str, object]:
+    members = list(result.members.values())
+    return {
+        "status": result.status,
+        "reason": result.reason,
+        "answer": result.suspicion or (result.status if result.status == "no_finding" else None),
+        "probability": result.probability_malignant,
+        "disagreement": max(members) - min(members) if members else None,
+    }
+
+
+def _merge(connection: sqlite3.Connection, values: dict[str, object]) -> bool:
+    """Whether the case is there already. It then gains the blinding and labels that it lacked."""
+    merged = connection.execute(
+        "UPDATE cases SET truth = coalesce(truth, :truth), patient = coalesce(patient, :patient),"
+        " other_truth = iif(truth != :truth, :truth, other_truth), blind = blind OR :blind"
+        " WHERE fingerprint = :fingerprint RETURNING number",
+        values,
+    ).fetchall()
+    for [number] in merged:
+        link_copies(connection, number)
+    return bool(merged)
+
+
+def _insert(connection: sqlite3.Connection, values: dict[str, object]) -> sqlite3.Row:
+    query = f"INSERT INTO cases ({', '.join(values)}) VALUES (:{', :'.join(values)}) RETURNING *"
+    [row] = connection.execute(query, values).fetchall()
+    link_copies(connection, row["number"])
+    return row
+
+
+def _update(connection: sqlite3.Connection, number: int, /, **values: object) -> None:
+    columns = ", ".join(f"{column} = :{column}" for column in values)
+    connection.execute(f"UPDATE cases SET {columns} WHERE number = :n", values | {"n": number})
+
+
+def _unchanged(connection: sqlite3.Connection, number: int, revision: int) -> sqlite3.Row:
+    row = read_case(connection, number)
+    if row["revision"] != revision:
+        raise ConflictError("This case was changed in another tab, so your change was not saved.")
+    return row
 
 
 def _holds(record: StoredCase, case: NewCase, result: Result) -> bool:

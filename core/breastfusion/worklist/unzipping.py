@@ -8,7 +8,7 @@ from typing import IO
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.limits import MAX_FILE_BYTES
-from breastfusion.worklist.private_files import Opener
+from breastfusion.worklist.files import Content
 
 MAX_FILES = 20_000
 MAX_UNPACKED_BYTES = 20_000_000_000
@@ -24,7 +24,7 @@ def is_zip(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def files_in(content: bytes) -> list[tuple[str, Opener]]:
+def files_in(content: bytes) -> list[tuple[str, Content]]:
     """Every limit is checked from the ZIP's directory, and no file is read past its stated size."""
     # Counted in the raw bytes, since parsing millions of entries would take a minute.
     if content.count(_ENTRY, -_DIRECTORY_BYTES) > MAX_FILES:

@@ -1,18 +1,15 @@
 """Analysing the waiting cases on a thread that belongs to the process, and not to a page."""
 
-import logging
 import threading
 from contextlib import suppress
 
 from filelock import FileLock
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt
-from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError
+from breastfusion.errors import BreastFusionError
 from breastfusion.records.result import Result
+from breastfusion.worklist.cases import StoredCase
 from breastfusion.worklist.store import Store
-from breastfusion.worklist.stored_case import StoredCase
-
-_log = logging.getLogger(__name__)
 
 
 class WorklistWorker:
@@ -38,12 +35,10 @@ class WorklistWorker:
     def _run(self) -> None:
         while self._is_wanted():
             try:
-                analyse_waiting(self._store)
+                if failed := attempt(lambda: analyse_waiting(self._store)):
+                    self.problem = failed.reason
             except BreastFusionError as error:
                 self.problem = str(error)
-            except Exception:
-                _log.exception("The worklist's analysis stopped.")
-                self.problem = ANALYSIS_FAILED
 
     def _is_wanted(self) -> bool:
         with self._lock:

@@ -23,7 +23,7 @@ from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Source
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.calls import ReaderCall
-from breastfusion.worklist.gathering import public_patient
+from breastfusion.worklist.cases import public_patient
 from breastfusion.worklist.session import StoredCaseSession
 from pages.components import unsaved
 from pages.components.viewer.pane import Pane

@@ -1,6 +1,5 @@
 """Adding cases to the worklist."""
 
-from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -8,16 +7,15 @@ import streamlit as st
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
-from breastfusion.worklist.gathering import Gathered, gather_place
-from breastfusion.worklist.intake import Receipt, take_in
-from breastfusion.worklist.uploads import gather_uploads
+from breastfusion.worklist.intake import Intake, gather, take_in
+from breastfusion.worklist.listing import numbered
 from pages.components.access import check_place
 from pages.components.markup import notice, small
 from pages.components.uploads import uploader
-from pages.components.worklist import words
-from pages.components.worklist.shared import my_listing, shared_store, shared_worker
+from pages.components.worklist.shared import counted, my_listing, shared_store, shared_worker
 
 _NAMED = 50
+_RECEIPT = "worklist-receipt"
 
 
 def choose(name: str, content: bytes) -> None:
@@ -59,17 +57,20 @@ def show_adding() -> None:
 
 
 def show_receipt() -> None:
-    receipt: Receipt | None = st.session_state.get("worklist-receipt")
+    receipt: Intake | None = st.session_state.get(_RECEIPT)
     if receipt is None:
         return
-    told = f"Added {words.cases(receipt.added)}."
+    told = f"Added {counted(receipt.added)}."
     if receipt.already_there:
         told += f" Already in the worklist: {receipt.already_there:,}."
-        told += " They are read blind from now on, and may have new numbers." * receipt.blind
+        told += receipt.blind * (
+            " They are read blind from now on, and may have new numbers."
+            " Where the answer has been on the list, no call counts as blind."
+        )
     text = notice(receipt.problem, strong=True) if receipt.problem else ""
     if conflicts := my_listing().conflicts():
         text += notice(
-            f"Two different labels came with the image of {words.numbered(conflicts)}. Such a case "
+            f"Two different labels came with the image of {numbered(conflicts)}. Such a case "
             "has no ground truth until you open it and choose one.",
             strong=True,
         )
@@ -82,12 +83,7 @@ def show_receipt() -> None:
         text += f'<ul class="bf-left-out">{"".join(f"<li>{escape(x)}</li>" for x in lines)}</ul>'
     with st.container(horizontal=True):
         st.html(notice(told) + text)
-        st.button(
-            "Dismiss",
-            type="tertiary",
-            on_click=st.session_state.pop,
-            args=("worklist-receipt", None),
-        )
+        st.button("Dismiss", type="tertiary", on_click=st.session_state.pop, args=(_RECEIPT, None))
 
 
 def _chosen() -> list[tuple[str, bytes]]:
@@ -98,37 +94,21 @@ def _add() -> None:
     state, chosen = st.session_state, _chosen()
     # A path copied from a file manager comes in quotes.
     place = state["worklist-place"].strip().strip("\"'")
-    if not chosen and not place and "worklist-receipt" in state:
+    if not chosen and not place:
         # The second click of two must not wipe out what the first has to say.
+        state.setdefault(_RECEIPT, Intake(problem="Choose files, or type a path, first."))
         return
-    take = partial(
-        take_in,
-        shared_store(),
-        blind=state["worklist-blind"],
-        modality=state["worklist-modality"],
-        on_added=shared_worker().wake,
-    )
+    store, wake = shared_store(), shared_worker().wake
+    options = {"blind": state["worklist-blind"], "modality": state["worklist-modality"]}
     try:
-        gathered = _gathered(chosen, place)
+        if place:
+            check_place(Path(place))
+        # Nothing in here touches Streamlit, so a click or a reload cannot cut it short.
+        gathered = gather(chosen, Path(place) if place else None)
+        receipt = take_in(store, gathered, on_added=wake, **options)
     except InputError as error:
-        state["worklist-receipt"] = Receipt(problem=str(error))
-        return
-    # Nothing in here touches Streamlit, so a click or a reload cannot cut it short.
-    receipt = take(gathered)
-    state["worklist-receipt"] = receipt
+        receipt = Intake(problem=str(error))
+    state[_RECEIPT] = receipt
     if not receipt.problem:
         chosen.clear()
         state["worklist-place"] = ""
-
-
-def _gathered(chosen: list[tuple[str, bytes]], place: str) -> Gathered:
-    if not chosen and not place:
-        raise InputError("Choose files, or type a path, first.")
-    if place:
-        check_place(Path(place))
-    uploaded, found = gather_uploads(chosen), gather_place(Path(place)) if place else Gathered()
-    return Gathered(
-        uploaded.cases + found.cases,
-        uploaded.left_out + found.left_out,
-        uploaded.notes + found.notes,
-    )

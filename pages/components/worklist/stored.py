@@ -1,20 +1,18 @@
 """A stored case in Case review."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from breastfusion.analysis.review import Review
-from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
+from breastfusion.errors import ConflictError
 from breastfusion.imaging.scan import Scan
-from breastfusion.worklist.errors import ConflictError
+from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.listing import Entry, Order, View
-from breastfusion.worklist.new_case import NewCase, Settings
-from breastfusion.worklist.private_files import opener_of
 from breastfusion.worklist.session import StoredCaseSession
-from pages.components.markup import notice, working
-from pages.components.reader import ask_for_reader
+from pages.components.markup import notice, small, working
 from pages.components.review import settings
 from pages.components.review.case import (
     OpenCase,
@@ -24,17 +22,19 @@ from pages.components.review.case import (
     scale_choices,
 )
 from pages.components.review.earlier import earlier_image
-from pages.components.worklist.calling import show_call_form, show_truth
+from pages.components.worklist.calling import show_calls, show_truth
 from pages.components.worklist.shared import (
+    ask_for_reader,
+    current_reader,
     my_listing,
     problem_kept,
     shared_store,
     shared_worker,
     show_problem,
+    show_stop,
 )
-from pages.components.worklist.stepping import show_stepping
-from pages.components.worklist.waiting import show_stop
 
+_ORDER = "worklist-steps"
 _HIDDEN = (
     '<section class="bf-verdict" aria-label="Blind reading"><header>Blind reading</header>'
     "<h2>Your call first</h2><p>The model's answer is hidden until you record your own, in the "
@@ -49,13 +49,12 @@ def stored_controls(
     entry = my_listing().entry(session.record.number)
     case.label = " · ".join(filter(None, (f"Case {entry.number}", entry.name)))
     case.caution = entry.caution
-    show_stepping(entry.number)
+    _show_stepping(entry.number)
     ask_for_reader()
     with st.container():
         show_problem()
     with st.container():
-        if entry.status not in ("waiting", "error"):
-            show_call_form(entry)
+        show_calls(entry)
         if not entry.concealed:
             show_truth(entry)
     try:
@@ -114,8 +113,8 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
     assert state is not None
     new = NewCase(
         name=case.label,
-        image=opener_of(case.source),
-        masks=tuple(map(opener_of, review.masks)),
+        image=case.source,
+        masks=tuple(review.masks),
         settings=Settings(
             modality=request.modality,
             boxes=request.boxes,
@@ -137,6 +136,36 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
         ask_for_stored(shared_store().add_analysed(new, review.unedited, latest), saved=whole)
 
 
+def remember_order(view: View) -> None:
+    """Fixed now, since each call would otherwise move its case in a blind or filtered list."""
+    st.session_state[_ORDER] = (current_reader(), view, my_listing().numbers(view))
+
+
+def _show_stepping(number: int) -> None:
+    """To the next case, in the order that the worklist had when she left it."""
+    reader, view, numbers = st.session_state.get(_ORDER, (None, View(), []))
+    # One reader's order would tell another what the model thinks.
+    if reader != current_reader() or number not in numbers:
+        remember_order(view if number in my_listing().numbers(view) else View())
+        numbers = st.session_state[_ORDER][2]
+    stored = set(my_listing().numbers(View(order=Order.ADDED)))
+    numbers = [each for each in numbers if each in stored or each == number]
+    place = numbers.index(number) if number in numbers else 0
+    with st.container(horizontal=True, gap="xsmall"):
+        for label, to in (("Previous", place - 1), ("Next", place + 1)):
+            there = 0 <= to < len(numbers)
+            st.button(
+                label,
+                shortcut=label[0],
+                disabled=not there,
+                width="stretch",
+                key=f"step-{label}",
+                on_click=ask_for_stored,
+                args=(numbers[to] if there else number,),
+            )
+    st.html(small(f"{place + 1:,} of {len(numbers):,} in the list"))
+
+
 def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None:
     """With its supplied outline, edits and scale, and with only what she may see of it."""
     record, review = session.record, session.review(entry)
@@ -145,17 +174,7 @@ def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None
         review.work.result()
         outlines = review.edits.history[-1] if review.unedited.takes_outlines else None
     stored, name = record.settings, entry.name or case.label
-    listed = Case(
-        name,
-        record.image,
-        "worklist",
-        patient=entry.patient,
-        label=entry.truth,
-        masks=record.masks,
-        boxes=stored.boxes,
-        true_shape=stored.true_shape,
-        spacing_mm=stored.spacing_mm,
-    )
+    listed = replace(record.as_case(), name=name, patient=entry.patient, label=entry.truth)
     open_case(
         OpenCase(
             name,
@@ -182,9 +201,8 @@ def _offer_saved(number: int, key: str) -> None:
 
 
 def _wait(number: int) -> None:
-    waiting = my_listing().numbers(View(order=Order.ADDED, statuses=("waiting",)))
+    waiting = my_listing().waiting()
     if number not in waiting or shared_worker().problem:
         st.rerun()
     ahead = waiting.index(number)
-    words = f"Waiting for {ahead:,} more to be analysed" if ahead else "Analysing"
-    st.html(working(words))
+    st.html(working(f"Waiting for {ahead:,} more to be analysed" if ahead else "Analysing"))

@@ -1,29 +1,118 @@
-"""A page of the worklist, and what can be done with its cases."""
+"""The list of cases: its filters, a page of it, and what can be done with them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from breastfusion.worklist.listing import Entry, Listing, View
+from breastfusion.worklist.calls import end_blinding
+from breastfusion.worklist.export import export_table, to_csv, to_excel
+from breastfusion.worklist.listing import Entry, Listing, Order, View
 from pages.components.markup import small
-from pages.components.reader import current_reader
+from pages.components.progress import download_progress
 from pages.components.review.case import switch_to_stored
-from pages.components.worklist import words
-from pages.components.worklist.exporting import show_export
+from pages.components.review.settings import own_prevalences
 from pages.components.worklist.shared import (
+    counted,
+    current_reader,
     problem_kept,
-    shared_store,
+    shared_worker,
     show_problem,
+    show_stop,
 )
-from pages.components.worklist.stepping import remember_order
+from pages.components.worklist.stored import remember_order
 
 PAGE = 100
 _NAME_LENGTH = 22
+_POLL_S = 3
+_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+_STATUSES = {
+    "ok": "Scored",
+    "uncertain": "Scored, too close to call",
+    "no_finding": "No finding",
+    "refused": "Not analysed",
+    "error": "Failed",
+    "waiting": "Waiting",
+    "hidden": "Hidden",
+}
+_ANSWERS = {
+    "higher": "Higher",
+    "uncertain": "Too close to call",
+    "lower": "Lower",
+    "no_finding": "No finding marked",
+}
+_GAPS = {0.0: "Any", 0.2: "20 points or more", 0.4: "40 points or more", 0.6: "60 points or more"}
+_GAP_HELP = "Between the highest and the lowest member's probability."
+# No reader's name can be this, since names are stripped.
+_UNREAD = " unread"
 
 
-def show_cases(listing: Listing, view: View) -> None:
+def show_cases(listing: Listing) -> None:
+    """While cases wait, the list is drawn again every few seconds, under a progress bar."""
+    view, worker = _chosen_view(listing), shared_worker()
+    polling = bool(listing.waiting()) and not worker.problem
+
+    @st.fragment(run_every=_POLL_S if polling else None)
+    def refreshed() -> None:
+        waiting = len(listing.waiting())
+        if polling and (worker.problem or not waiting):
+            # Only a whole run ends the polling.
+            st.rerun()
+        with st.container():
+            _show_progress(waiting)
+        _show_page(listing, view)
+
+    refreshed()
+
+
+def _chosen_view(listing: Listing) -> View:
+    places = st.columns(5)
+
+    def choose(widget: Any, label: str, options: Mapping[Any, str], **more: Any) -> Any:
+        return widget(
+            label,
+            options,
+            format_func=options.__getitem__,
+            key=f"worklist-{label}",
+            placeholder="Any",
+            persist_state="session",
+            **more,
+        )
+
+    order = choose(places[0].selectbox, "Sort by", {each: each for each in Order})
+    answers = choose(places[1].multiselect, "Suspicion", _ANSWERS)
+    gap = choose(places[2].selectbox, "Disagreement", _GAPS, help=_GAP_HELP)
+    statuses = choose(places[3].multiselect, "Status", _STATUSES)
+    readers = {_UNREAD: "Not read by me"} | {name: f"Read by {name}" for name in listing.readers()}
+    reader = choose(places[4].selectbox, "Reader", readers, index=None)
+    return View(
+        order=order,
+        answers=tuple(answers),
+        disagreement=gap,
+        statuses=tuple(statuses),
+        read_by=None if reader == _UNREAD else reader,
+        unread=reader == _UNREAD,
+    )
+
+
+def _show_progress(waiting: int) -> None:
+    most = max(st.session_state.get("worklist-most", 0), waiting) if waiting else 0
+    st.session_state["worklist-most"] = most
+    if not waiting or show_stop():
+        return
+    # Another process may have added them, or been killed over them.
+    shared_worker().wake()
+    if download := download_progress():
+        st.progress(*download)
+    else:
+        st.progress(1 - waiting / most, f"Analysing: {waiting:,} to go. You may leave this page.")
+
+
+def _show_page(listing: Listing, view: View) -> None:
     if number := st.session_state.pop("worklist-asked", None):
         remember_order(view)
         switch_to_stored(number)
@@ -39,14 +128,16 @@ def show_cases(listing: Listing, view: View) -> None:
     with grid:
         ticked = _grid(entries)
     with actions:
-        first = (ticked or entries)[:1]
-        for entry in first:
-            st.button(
-                "Start reading", type="primary", shortcut="N", on_click=_ask, args=(entry.number,)
-            )
-        show_export(listing, view)
-        _actions([entry.number for entry in ticked], [each.number for each in ticked if each.blind])
-        st.html(small(words.cases(total) + f", {len(ticked)} ticked" * bool(ticked)))
+        for entry in (ticked or entries)[:1]:
+            start = partial(_ask, entry.number)
+            st.button("Start reading", type="primary", shortcut="N", on_click=start)
+        _offer_export(listing, view)
+        meaning = "with the images, results and every reader's calls"
+        _offer("Delete", meaning, listing.store.delete, [entry.number for entry in ticked])
+        if blind := [entry.number for entry in ticked if entry.blind]:
+            meaning = "for every reader, and make their calls final"
+            _offer("End blinding", meaning, partial(end_blinding, listing.store), blind)
+        st.html(small(counted(total) + f", {len(ticked)} ticked" * bool(ticked)))
 
 
 def _grid(entries: Sequence[Entry]) -> list[Entry]:
@@ -84,55 +175,45 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
     return [entries[row] for row in event.selection.rows]
 
 
-def _tail(name: str | None) -> str | None:
-    """The end of a path is what tells files apart."""
-    return f"…{name[-_NAME_LENGTH:]}" if name and len(name) > _NAME_LENGTH else name
-
-
 def _row(entry: Entry, digits: int) -> dict[str, object]:
-    mine = entry.calls_by(current_reader())
-    failed = entry.status in ("error", "refused")
+    mine, name = entry.calls_by(current_reader()), entry.name
+    marks = {"forced": entry.forced, "trained on": entry.trained_on, "edited": entry.edited}
     return {
         # Padded, since a button's label sorts as text.
         "Case": f"Open {entry.number:0{digits}}",
-        "File": _tail(entry.name),
-        "Suspicion": words.ANSWERS.get(entry.answer or ""),
+        # The end of a path is what tells files apart.
+        "File": f"…{name[-_NAME_LENGTH:]}" if name and len(name) > _NAME_LENGTH else name,
+        "Suspicion": _ANSWERS.get(entry.answer or ""),
         # No model is ever certain.
         "Probability": entry.probability and min(max(100 * entry.probability, 0.1), 99.9),
         "Disagreement": None if entry.disagreement is None else round(100 * entry.disagreement),
-        "Status": words.status(entry),
+        "Status": ", ".join([_STATUSES[entry.status].split(",")[0], *filter(marks.get, marks)]),
         "Your call": mine[-1].assessment if mine else None,
         "Read by": ", ".join(entry.readers),
         "Truth": "Two labels" if entry.conflict else entry.truth and entry.truth.capitalize(),
-        "Reason": entry.reason if failed else None,
+        "Reason": entry.reason if entry.status in ("error", "refused") else None,
     }
 
 
-def _actions(ticked: list[int], blind: list[int]) -> None:
-    store = shared_store()
-    _confirmed("Delete", ticked, "with the images, results and every reader's calls", store.delete)
-    if blind:
-        _confirmed(
-            "End blinding",
-            blind,
-            "for every reader, and make their calls final",
-            store.end_blinding,
-        )
+def _offer_export(listing: Listing, view: View) -> None:
+    with st.popover("Export"):
+        st.html(small("Every case that fits the filters, with calls and radiomics."))
+        named = st.checkbox("Include file names, patient ids and notes")
+        own = own_prevalences()
+        table = partial(export_table, listing, view, identified=named, prevalences=own)
+        offer = partial(st.container(horizontal=True).download_button, on_click="ignore")
+        offer("CSV", lambda: to_csv(table()), "worklist.csv", "text/csv")
+        offer("Excel", lambda: to_excel(table()), "worklist.xlsx", _EXCEL)
 
 
-def _confirmed(
-    action: str, numbers: list[int], meaning: str, do: Callable[[list[int]], None]
-) -> None:
-    def confirm() -> None:
-        with problem_kept():
-            do(numbers)
-
+def _offer(action: str, meaning: str, do: Callable[[list[int]], None], numbers: list[int]) -> None:
+    """Behind a question."""
     key = f"worklist-{action}-{hash(tuple(numbers))}"
     with st.popover(action, disabled=not numbers, key=key):
         if numbers:
-            listed = ", ".join(map(str, numbers))
+            listed, label = ", ".join(map(str, numbers)), f"{action}: {counted(len(numbers))}"
             st.html(small(f"{action}, {meaning}: case {listed}. This cannot be undone."))
-            st.button(f"{action}: {words.cases(len(numbers))}", key=f"{key}-do", on_click=confirm)
+            st.button(label, key=f"{key}-do", on_click=problem_kept()(do), args=(numbers,))
 
 
 def _ask(number: int) -> None:
