@@ -46,13 +46,13 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def examples(real_data):
     """One real image of each modality, as a case."""
-    from breastfusion.datasets import breakhis, breast_usg, cbis_ddsm
+    from breastfusion.datasets.public import breakhis, breast_usg, cbis_ddsm
 
     mammograms = cbis_ddsm.read(real_data / "cbis-ddsm")
     return {
-        "ultrasound": breast_usg.read(real_data / "breast-lesions-usg")[6],
+        "ultrasound": list(breast_usg.read(real_data / "breast-lesions-usg"))[6],
         "mammogram": next(case for case in mammograms if case.name == "P_00016_LEFT_CC"),
-        "histology": breakhis.read(real_data / "breakhis")[0],
+        "histology": next(breakhis.read(real_data / "breakhis")),
     }
 
 

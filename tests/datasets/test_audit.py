@@ -6,10 +6,10 @@ import pydicom
 import pytest
 from pydicom.data import get_testdata_file
 
-from breastfusion.datasets import busi, inspection
 from breastfusion.datasets.audit import audit
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import assign_folds, patient_of
+from breastfusion.datasets.public import busi
 from breastfusion.imaging.fingerprint import fingerprint
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
@@ -131,7 +131,7 @@ def test_files_are_decoded_again_only_once_they_change(case, monkeypatch):
     cases = [case("a.png", 10, boxes=(Box(1, 2, 30, 40),)), case("b.png", 11)]
     before = audit(cases)
     with monkeypatch.context() as patch:
-        patch.delattr(inspection, "load_scan")
+        patch.delattr("breastfusion.datasets.audit.load_scan")
         assert audit(cases) == before
     case("b.png", 10)
     assert audit(cases).leaks

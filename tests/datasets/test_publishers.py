@@ -11,10 +11,10 @@ import pydicom
 import pytest
 from pydicom.data import get_testdata_file
 
-from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import is_for_training
 from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.errors import InputError
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
@@ -42,7 +42,7 @@ def save(path, content=FILM):
 
 def found(folder, source):
     cases = find_cases(folder)
-    assert {case.source for case in cases} == {source} <= set(CREDITS)
+    assert {case.source for case in cases} == {source} <= set(public_sets())
     return {case.name: case for case in cases}
 
 

@@ -4,13 +4,10 @@ import json
 import pytest
 
 from breastfusion.analysis.comparing import Outcome
+from breastfusion.datasets.class_folders import images_and_masks
+from breastfusion.datasets.manifest import Label, read_labels
 from breastfusion.errors import InputError
-from breastfusion.evaluation.own_images import (
-    Label,
-    images_and_masks,
-    own_paired_scores,
-    read_labels,
-)
+from breastfusion.evaluation.own_images import own_paired_scores
 from breastfusion.records.result import Status
 
 

@@ -13,9 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from breastfusion.datasets.download import CREDIT, breast_folder, download_breast
+    from breastfusion.datasets.download import breast_folder, download_breast
+    from breastfusion.datasets.public.breast_usg import ATTRIBUTION
 
-    print(CREDIT, file=sys.stderr)
+    print(ATTRIBUTION, file=sys.stderr)
     shape = "Downloading: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1, bar_format=shape, disable=breast_folder().exists()) as bar:
         folder = download_breast(lambda share: bar.update(share - bar.n))

@@ -3,16 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 from tqdm import tqdm
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import is_for_training, patient_of
-from breastfusion.datasets.inspection import Inspection, inspect
+from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.errors import InputError
+from breastfusion.features.cache import ArrayCache, digest_of, from_json, to_json
 from breastfusion.imaging.dicom.tags import patients_of
-from breastfusion.imaging.fingerprint import matching_pairs
+from breastfusion.imaging.fingerprint import fingerprint, matching_pairs
+from breastfusion.imaging.region import Box
+from breastfusion.locations import code_digest, file_digest
 
 _NAMED = 10
 
@@ -28,6 +33,17 @@ class Audit:
     mended: list[Case]
     # Of every readable case, both as given and as mended.
     fingerprints: Mapping[Case, str]
+
+
+class Inspection(NamedTuple):
+    """What is needed of one case's files, read once and then remembered."""
+
+    fingerprint: str
+    shape: tuple[int, int]
+    # Around each supplied outline.
+    lesions: tuple[Box, ...]
+    # Stands for the patient in a DICOM header, where the case names none.
+    patient_key: str = ""
 
 
 def audit(cases: Sequence[Case]) -> Audit:
@@ -83,10 +99,38 @@ def _inspected(cases: Sequence[Case]) -> tuple[dict[Case, Inspection], dict[str,
     found, unreadable = {}, defaultdict(list)
     for case in tqdm(cases, desc="Checking", unit="image", delay=1):
         try:
-            found[case] = inspect(case)
+            found[case] = _inspect(case)
         except InputError as error:
             unreadable[str(error)].append(case.name)
     return found, unreadable
+
+
+def _inspect(case: Case) -> Inspection:
+    """Raises an InputError for a case whose image, mask or box cannot be used."""
+    asks_header = not case.patient or case.patient_from_name
+    contents = [file_digest(path) for path in (case.image, *case.masks)]
+    settings = case.boxes, case.true_shape, case.problem, asks_header
+    key = digest_of(contents, settings, code_digest("imaging"))
+    if entry := _cache().get(key):
+        code, shape, lesions = from_json(entry["found"])
+        return Inspection(code, (shape[0], shape[1]), tuple(Box(*box) for box in lesions))
+    scan = load_scan(case)
+    mask = load_mask(case, scan)
+    boxes = () if case.boxes == "all" else case.boxes
+    if any(box.x0 >= scan.shape[1] or box.y0 >= scan.shape[0] for box in boxes):
+        raise InputError("Its box lies outside the image. Count pixels from 0 at the top left.")
+    lesions = (*boxes, *(region.box for region in mask.regions)) if mask else boxes
+    found = fingerprint(scan), scan.shape, lesions
+    patient_key = scan.tags.patient_key if asks_header else ""
+    # Nothing derived from a patient's identifier goes to the disk.
+    if not patient_key:
+        _cache().put(key, {"found": to_json(found)})
+    return Inspection(*found, patient_key)
+
+
+@cache
+def _cache() -> ArrayCache:
+    return ArrayCache("fingerprints", limit_bytes=2**26)
 
 
 def _conflict(first: Case, second: Case, found: Mapping[Case, Inspection]) -> bool:

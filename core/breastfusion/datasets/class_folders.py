@@ -2,20 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from breastfusion.datasets import terms
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.folds import MIN_PATIENTS
-from breastfusion.datasets.patient_names import (
-    Folders,
-    patient_folders,
-    patient_in_folder,
-    patients_in_files,
-)
+from breastfusion.datasets.public.catalogue import public_sets
+
+File = TypeVar("File", bound=Hashable)
+Folders = tuple[str, ...]
 
 MASK_NAME = re.compile(r"(.+?)[ _-]mask(?:[_-]?\d+)?", re.IGNORECASE)
 _MASK_FOLDERS = {"mask", "masks", "gt", "segmentations"}
@@ -25,6 +23,32 @@ _PADDING = re.compile(r"\d+|images?|cases?|mass(?:es)?|lesions?|tumou?rs?|class"
 _MAGNIFICATION = re.compile(r"\d+x", re.IGNORECASE)
 # Names that are classes only as a whole set, since one alone may as well be a patient.
 _CODES = ({"0", "1"}, {"b", "m"}, {"b", "m", "n"})
+# Ways to picture one patient: sides, views, planes, modalities and stains.
+_ASPECT = re.compile(
+    r"""(?<![^\W\d_])(?:
+        (?:l|r|lt|rt|left|right)?(?:cc|mlo|ml|lmo?|xcc[lm]?)|l|r|lt|rt|left|right|bilateral|views?
+        |cranio.?caudal|medio.?lateral|oblique|lateral|spot|(?:anti.?)?radial|transverse|sagittal
+        |longitudinal|trans|sag|mg|mammo(?:grams?|graphy)?|ffdm|dbt|tomo(?:synthesis)?|cesm|us|usg
+        |ultrasounds?|sonography|b.?mode|doppler|elastography|histo(?:logy|pathology)?
+        |he|h.?(?:&|and).?e|h.e|ihc|her.?2|ki.?67|er|pr|(?:stain|breast)s?|\d+x
+    )(?![^\W\d_])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# What many patients share: a diagnosis, a grade, a place, a maker, or a step of the work.
+_KIND = re.compile(
+    r"""(?<![^\W\d_])(?:
+        \w*(?:carcin|aden|papill|lip|sarc|lymph|hamart|h.?emat)omas?|adenosis|phyllodes|cysts?
+        |fibrocystic|ductal|lobular|mucinous|papillary|tubular|medullary|invasive|in.?situ|[dl]cis
+        |i[dl]c|tnbc|luminal|triple|hyperplasia|atypia|calc(?:s|ifications?)?|distortions?
+        |asymmetry|dense|fatty|density|acr|bi.?rads|grade|stage|(?:sub)?type|site|hospital|clinic
+        |cent(?:er|re)|scanner|ge|siemens|hologic|philips|fuji(?:film)?|toshiba|canon|samsung
+        |fold|batch|part|year|cohort|raw|originals?|(?:pre)?processed|resized|augmented|cropped
+        |crops|rois?|patches|tiles|full|others?|masse?s?|lesions|tumou?rs
+    )(?![^\W\d_])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ID = re.compile(r"(?<![^\W_])(?:patient|subject|subj?|pat|pt|p)[ _-]?\d{1,6}(?!\d)", re.IGNORECASE)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def class_of(folder_name: str) -> str | None:
@@ -33,26 +57,48 @@ def class_of(folder_name: str) -> str | None:
     return terms.label(name) if len(name) > 1 else None
 
 
+def pair_masks(
+    files: Mapping[File, PurePath], *, masks: Collection[File] = ()
+) -> list[tuple[list[File], list[File]]]:
+    """The images that share a folder and a stem, and their masks: `a_mask.png` outlines `a.png`.
+    Either list may be empty. `masks` are those files that are masks whatever their names."""
+    pairs: dict[Hashable, tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
+    for file, path in files.items():
+        named = MASK_NAME.fullmatch(path.stem)
+        images, outlines = pairs[path.parent, named[1] if named else path.stem]
+        (outlines if named or file in masks else images).append(file)
+    return list(pairs.values())
+
+
+def images_and_masks(names: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """Of uploads. A mask whose image is absent, or has a namesake, counts as an image."""
+    pairs = pair_masks({name: PurePath(name) for name in names})
+    outlined = {images[0]: tuple(masks) for images, masks in pairs if len(images) == 1}
+    taken = {mask for masks in outlined.values() for mask in masks}
+    return {name: outlined.get(name, ()) for name in names if name not in taken}
+
+
 def read(root: Path, paths: Sequence[Path]) -> list[Case]:
     """`a_mask.png` and `masks/a.png` are masks of `a.png` and of `images/a.png`."""
-    images, masks = {}, defaultdict(list)
+    places, in_mask_folder = {}, set()
     for path in paths:
         folders = path.parent.relative_to(root).parts
-        telling = tuple(f for f in folders if f.lower() not in _MASK_FOLDERS | _PLAIN_FOLDERS)
-        mask_of = MASK_NAME.fullmatch(path.stem)
-        if mask_of or any(folder.lower() in _MASK_FOLDERS for folder in folders):
-            masks[telling, mask_of[1] if mask_of else path.stem].append(path)
-        else:
-            images[path] = telling
+        telling = (f for f in folders if f.lower() not in _MASK_FOLDERS | _PLAIN_FOLDERS)
+        places[path] = Path(*telling, path.name)
+        if any(folder.lower() in _MASK_FOLDERS for folder in folders):
+            in_mask_folder.add(path)
+    pairs = pair_masks(places, masks=in_mask_folder)
+    masks = {image: tuple(outlines) for alike, outlines in pairs for image in alike}
+    images = {path: places[path].parent.parts for path in paths if path in masks}
     levels = {path: _own_levels(folders) for path, folders in images.items()}
     tops = {folders[0].lower() for folders in levels.values() if folders}
     source = root.resolve().name
     # A folder of her own that bears a public set's name is not that set.
-    source += " (own)" * (source in CREDITS)
+    source += " (own)" * (source in public_sets())
     classes = {
         f for own in levels.values() for f in own if class_of(f) or (tops in _CODES and f == own[0])
     }
-    personal = patient_folders(levels, classes)
+    personal = _patient_folders(levels, classes)
     above = _patients_above(levels.values(), personal)
     cases = []
     for path, folders in images.items():
@@ -60,14 +106,14 @@ def read(root: Path, paths: Sequence[Path]) -> list[Case]:
             name=path.relative_to(root).as_posix(),
             image=path,
             source=source,
-            masks=tuple(masks[folders, path.stem]),
+            masks=masks[path],
             split=next(filter(None, map(terms.split, folders)), None),
             magnification=next(
                 (terms.magnification(f) for f in folders if _MAGNIFICATION.fullmatch(f)), None
             ),
         )
         cases.append(_classed(case, levels[path], tops, personal, above))
-    named = patients_in_files({c.image: images[c.image] for c in cases if not c.patient})
+    named = _patients_in_files({c.image: images[c.image] for c in cases if not c.patient})
     return [
         replace(c, patient=named[c.image], patient_from_name=True) if c.image in named else c
         for c in cases
@@ -98,7 +144,8 @@ def _classed(
 ) -> Case:
     def patient_from(depth: int) -> str | None:
         own = (levels[d] for d in range(depth, len(levels)) if levels[: d + 1] in personal)
-        return next(map(patient_in_folder, own), None)
+        # So that `P7 left` and `P7_RCC` are one patient.
+        return next((_without_aspects(name) or name for name in own), None)
 
     if (level := _class_level(levels)) is not None:
         patient = patient_from(level + 1 if above is None else min(above, level + 1))
@@ -111,3 +158,57 @@ def _classed(
     if tops in _CODES:
         return replace(case, label=terms.label(top), patient=patient_from(1))
     return replace(case, subtype=top, patient=patient_from(1))
+
+
+def _patient_folders(images: Mapping[Path, Folders], classes: Collection[str]) -> set[Folders]:
+    """Of the folders that lead to the images, those that may be a patient's, each by its path."""
+    inside, parents = defaultdict(set), defaultdict(set)
+    for folders in images.values():
+        for depth, name in enumerate(folders):
+            if name not in classes:
+                inside[folders[:depth]].add(name)
+                parents[name].update(set(folders[:depth]).intersection(classes))
+    found = set()
+    for parent, names in inside.items():
+        kinds = {name for name in names if _is_kind(name)}
+        words = {name for name in names if _YEAR.fullmatch(name) or not re.search(r"\d", name)}
+        if len(names) > 1 and all(name in words and len(parents[name]) > 1 for name in names):
+            # Not every patient has lesions of two classes.
+            kinds = names
+        elif 2 * len(kinds) > len(names):
+            kinds |= words
+        elif len(names) >= MIN_PATIENTS:
+            # Among patients, "He" is a surname and "CC" initials.
+            kinds = set()
+        found |= {(*parent, name) for name in names - kinds}
+    return found
+
+
+def _patients_in_files(images: Mapping[Path, Folders]) -> dict[Path, str]:
+    """Where names join images: by an id such as `P7`, or by being alike but for the view."""
+    ids = {path: found[0].upper() for path in images if (found := _ID.search(path.stem))}
+    names, shown = {}, defaultdict(list)
+    for path, folders in images.items():
+        aspects = tuple(_ASPECT.findall("/".join((*folders, path.stem)).lower()))
+        if path not in ids and aspects:
+            names[path] = _without_aspects(path.stem)
+            shown[names[path], aspects].append(path)
+    if any(len(paths) > 1 for paths in shown.values()):
+        # The numbers start again in each folder.
+        names = {
+            path: "/".join(filter(None, (*map(_without_aspects, images[path]), name)))
+            for path, name in names.items()
+            if name
+        }
+    patients = {path: name for path, name in (ids | names).items() if name}
+    # A name that joins no two images may as well be an image's.
+    return patients if len(set(patients.values())) < len(patients) else {}
+
+
+def _is_kind(name: str) -> bool:
+    return not _without_aspects(name) or bool(_KIND.search(name) and not _ID.search(name))
+
+
+def _without_aspects(name: str) -> str:
+    rest = _ASPECT.sub("", name)
+    return name if rest == name else re.sub(r"[\W_]+", "_", rest).strip("_")

@@ -8,36 +8,18 @@ from pathlib import Path
 
 from pydicom.misc import is_dicom
 
-from breastfusion.datasets import (
-    breakhis,
-    breast_usg,
-    bus_bra,
-    busi,
-    cbis_ddsm,
-    cbis_series,
-    class_folders,
-    inbreast,
-    mini_ddsm,
-    mini_mias,
-    monuseg,
-    rodrigues,
-    rsna,
-)
+from breastfusion.datasets import class_folders
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.manifest import read_manifest
 from breastfusion.datasets.pictures import counting_order
+from breastfusion.datasets.public import breakhis, mini_mias
+from breastfusion.datasets.public.catalogue import layouts
 from breastfusion.errors import InputError
 from breastfusion.imaging.formats import SUFFIXES
 
 # Not counting those inside a public set or a class, where each patient may have one.
 MAX_FOLDERS = 5_000
 
-# The first that recognises a folder reads it.
-_LAYOUTS = (
-    *(busi, breast_usg, bus_bra, rodrigues),
-    *(cbis_ddsm, cbis_series, mini_ddsm, mini_mias, inbreast, rsna),
-    *(breakhis, monuseg),
-)
 _log = logging.getLogger(__name__)
 
 
@@ -50,11 +32,8 @@ def find_cases(place: Path, *, tell: Callable[[str], None] = _log.warning) -> li
     found = _sets_and_loose_images(place)
     loose = class_folders.read(place, [each for each in found if isinstance(each, Path)])
     case_at = {case.image: case for case in loose}
-    cases = [case_at.get(each) if isinstance(each, Path) else each for each in found]
-    return _trainable([case for case in cases if case])
-
-
-def _trainable(cases: list[Case]) -> list[Case]:
+    listed = (case_at.get(each) if isinstance(each, Path) else each for each in found)
+    cases = [case for case in listed if case]
     if all(case.source == mini_mias.SOURCE for case in cases):
         # Alone, it has no other set to be the outside test of.
         return [replace(case, split=None) for case in cases]
@@ -73,13 +52,13 @@ def _sets_and_loose_images(place: Path) -> list[Case | Path]:
                     f"{place} holds over {MAX_FOLDERS:,} folders. Choose one inside it, or list "
                     "the images in a manifest."
                 )
-            if layout := next((each for each in _LAYOUTS if each.recognises(folder)), None):
+            if layout := next((each for each in layouts() if each.recognises(folder)), None):
                 found += layout.read(folder)
                 subfolders.clear()
                 continue
         images = sorted(filter(_is_image, (folder / file for file in files)), key=counting_order)
         # BreakHis is passed around in many arrangements, and its names say all.
-        found += [breakhis.case_of(image) or image for image in images]
+        found += [breakhis.named_case(image) or image for image in images]
     return found
 
 

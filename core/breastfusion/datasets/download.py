@@ -12,6 +12,7 @@ from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.error import HTTPError
 
+from breastfusion.datasets.public import breast_usg
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.locations import data_root
 
@@ -20,10 +21,6 @@ MIRROR_VARIABLE = "BREASTFUSION_BREAST_URL"
 PUBLISHER = "https://www.cancerimagingarchive.net/wp-content/uploads"
 TABLE = "BrEaST-Lesions-USG-clinical-data-Dec-15-2023.xlsx"
 IMAGES = "BrEaST-Lesions_USG-images_and_masks-Dec-15-2023.zip"
-CREDIT = (
-    "BrEaST, by Pawłowska and others (2024), doi:10.1038/s41597-024-02984-z, from The Cancer "
-    "Imaging Archive, doi:10.7937/9WKK-Q141. Licence: CC BY 4.0."
-)
 USUAL_BYTES = 70_000_000
 MAX_BYTES = 200_000_000
 MAX_FILES = 2_000
@@ -52,7 +49,7 @@ def download_breast(progress: Callable[[float], object]) -> Path:
             (staged / TABLE).write_bytes(_fetched(TABLE, lambda share: None))
             _unpack(_fetched(IMAGES, progress), staged)
             _require_whole(staged)
-            (staged / "CREDIT.txt").write_text(f"{CREDIT}\n", "utf-8")
+            (staged / "CREDIT.txt").write_text(f"{breast_usg.ATTRIBUTION}\n", "utf-8")
             # Another visitor may have finished first.
             if not folder.exists():
                 staged.rename(folder)
@@ -107,11 +104,8 @@ def _unpack(content: bytes, folder: Path) -> None:
 
 
 def _require_whole(folder: Path) -> None:
-    # Imported here so that the first page does not wait for the reader of workbooks.
-    from breastfusion.datasets import breast_usg
-
     try:
-        cases = breast_usg.read(folder)
+        cases = list(breast_usg.read(folder))
     except (InputError, ValueError) as error:
         raise BreastFusionError(_NOT_BREAST) from error
     if not cases or not all(case.image.is_file() for case in cases):

@@ -1,20 +1,23 @@
 """A user's own list of cases."""
 
 import logging
+import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal, TypeVar
+from functools import cache
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Literal, NamedTuple, TypeVar
 
 from breastfusion.datasets import terms
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.table import Row, read_table
-from breastfusion.datasets.written_paths import WrittenPaths
+from breastfusion.datasets.table import MAX_BYTES, Row, read_table
 from breastfusion.errors import InputError
 from breastfusion.imaging.masks import parse_box
 from breastfusion.imaging.region import Box
+from breastfusion.imaging.scan import Modality
 
 T = TypeVar("T")
 
@@ -47,7 +50,7 @@ ALIASES = {
 NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "unknown")
 
 _CHOICES = {
-    "modality": "a modality. Write mammogram, ultrasound or histology",
+    "modality": f"a modality. Write {', '.join(list(Modality)[:-1])} or {list(Modality)[-1]}",
     "label": 'a label. Write benign, malignant or normal. Other classes go under "subtype"',
     "split": "a split. Write train or test",
     "side": "a side. Write L or R",
@@ -56,6 +59,42 @@ _CHOICES = {
 _SPOILED = re.compile(r"#[A-Z/0]+[!?]|#{3,}|\d([.,]\d+)?[Ee]\+\d+")
 _DECIMAL_COMMAS = re.compile(r"\d+(,\d+)?([;\s]+\d+(,\d+)?){3}")
 _log = logging.getLogger(__name__)
+
+
+class Label(NamedTuple):
+    label: str | None = None
+    patient: str | None = None
+
+
+class _Paths:
+    """The files that a table in `folder` means, even if it was written on another system."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._listing = cache(_listing)
+
+    def located(self, written: str) -> Path:
+        # Windows' "Copy as path" adds the quotes.
+        text = written.strip('"').replace("\\", "/")
+        as_written = self._folder / text
+        if os.path.exists(as_written):  # noqa: PTH110, as pathlib raises for a very long name
+            return as_written
+        parts = PureWindowsPath(text).parts
+        tails = [parts]
+        if PureWindowsPath(text).anchor:
+            # A full path from before the table's folder was moved.
+            home = folded(self._folder.resolve().name)
+            tails = [parts[at + 1 :] for at, part in enumerate(parts) if folded(part) == home]
+        return next(filter(None, map(self._respelled, tails)), as_written)
+
+    def _respelled(self, parts: Sequence[str]) -> Path | None:
+        path = self._folder
+        for part in parts:
+            alike = self._listing(path).get(folded(part), [])
+            if part not in ("..", *alike) and len(alike) != 1:
+                return None
+            path /= part if part in ("..", *alike) else alike[0]
+        return path
 
 
 def read_manifest(
@@ -73,19 +112,11 @@ def read_manifest(
     file, where that is an upload. `only` names the optional columns to read. `tell` gets a sentence
     on what the table holds and is not read.
     """
-    rows = read_table(
-        path,
-        key="image",
-        optional=only,
-        aliases=ALIASES,
-        keep_faulty=True,
-        content=content,
-        tell=tell,
-    )
+    rows = read_table(path, key="image", optional=only, aliases=ALIASES, content=content, tell=tell)
     if not rows:
         raise InputError("The manifest has a header and no cases. Add one row for each image.")
     group = next((name for name in GROUP_COLUMNS if any(_cells(r)[name] for r in rows)), "group")
-    cases, paths = [], WrittenPaths(path.parent)
+    cases, paths = [], _Paths(path.parent)
     for row in rows:
         try:
             case = _case(row, paths)
@@ -99,12 +130,54 @@ def read_manifest(
     return _spelled_alike(cases)
 
 
+def read_labels(
+    table: bytes, images: Iterable[str], *, tell: Callable[[str], None] = _log.warning
+) -> dict[str, Label]:
+    """From a manifest, whose rows find their images by file name, with or without its ending.
+
+    `tell` gets a sentence on whatever else the table holds."""
+    if len(table) > MAX_BYTES:
+        raise InputError(f"The table is over {MAX_BYTES // 10**6} MB. Keep only the rows needed.")
+    # An upload lies in no folder.
+    rows = read_manifest(Path(os.devnull, "labels"), content=table, only=Label._fields, tell=tell)
+    cases = [case for case in rows if case.label]
+    if not cases:
+        raise InputError('The table has no labels. Fill in a column named "label".')
+    images, labels, absent = list(images), dict[str, Label](), []
+    for case in cases:
+        written, label = PureWindowsPath(case.name.strip('"')).name, Label(case.label, case.patient)
+        named = [name for name in images if _goes_by(name, written)]
+        absent += [written] * (not named)
+        if len(named) > 1 or any(labels.setdefault(name, label) != label for name in named):
+            raise InputError(
+                f'"{written}" fits several images, or stands in rows that disagree. An '
+                "upload does not keep its folder, so give each image a name of its own."
+            )
+    if not labels:
+        raise InputError("None of the table's file names is among the uploaded images.")
+    if absent:
+        tell(f'Rows that name no uploaded image: {len(absent):,}, such as "{absent[0]}".')
+    return labels
+
+
+def folded(name: str) -> str:
+    """Windows ignores letter case, and macOS writes accents its own way."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _goes_by(name: str, written: str) -> bool:
+    name, written = folded(name), folded(written)
+    # A second upload under one name was given a number.
+    numbered = name.startswith(f"{written} (") and "." in written
+    return written in (name, PurePosixPath(name).stem) or numbered
+
+
 def _cells(row: Row) -> dict[str, str]:
     filled = {name: cell for name, cell in row.cells.items() if cell.lower() not in NO_VALUE}
     return dict.fromkeys(_COLUMNS, "") | filled
 
 
-def _case(row: Row, paths: WrittenPaths) -> Case:
+def _case(row: Row, paths: _Paths) -> Case:
     if row.problem:
         raise InputError(row.problem)
     if not row.cells["image"]:
@@ -194,3 +267,10 @@ def _known(term: Callable[[str], T | None], cells: Mapping[str, str], column: st
     if cells[column] and meaning is None:
         raise InputError(f'"{cells[column][:40]}" is not {_CHOICES[column]}.')
     return meaning
+
+
+def _listing(folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for path in folder.glob("*"):
+        names[folded(path.name)].append(path.name)
+    return names

@@ -13,32 +13,24 @@ from filelock import FileLock
 
 from breastfusion.datasets import manifest
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
+from breastfusion.datasets.public.catalogue import about, public_sets
 from breastfusion.errors import InputError
 from breastfusion.locations import data_root, file_digest
 
 # Starts the patient of an image that nothing names a patient for.
 NO_ID = "no-id-"
 
-# De-identified names of images and patients, as their publishers give them.
-_PUBLISHED = {
-    "BUSI": r"(benign|malignant|normal) \(\d+\)",
-    "BrEaST": r"case\d{3}",
-    "BUS-BRA": r"bus_\d{4}-[lrs]|\d{1,4}",
-    "CBIS-DDSM": r"(crop )?((Mass|Calc)-(Training|Test)_)?P_\d{5}(_(LEFT|RIGHT)_(CC|MLO)\w*)?",
-    "mini-MIAS": r"mdb\d{3}|pair \d+",
-    "BreakHis": r"SOB_[\w-]+|\d{3,5}",
-    "MoNuSeg": r"TCGA-[\w-]+",
-}
-
 
 def is_published(source: str, name: str) -> bool:
-    return source in _PUBLISHED and bool(re.fullmatch(_PUBLISHED[source], name))
+    names = about(source).names
+    return bool(names and re.fullmatch(names, name))
 
 
 def coded_source(source: str) -> str:
     """A source of loose images is named after the user's folder."""
-    return source if source in (*CREDITS, manifest.SOURCE) else f"Own data {_code(source)[:4]}"
+    return (
+        source if source in (*public_sets(), manifest.SOURCE) else f"Own data {_code(source)[:4]}"
+    )
 
 
 def coded(case: Case) -> Case:

@@ -3,24 +3,32 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import openpyxl
 from bs4.dammit import UnicodeDammit
+from openpyxl.cell import Cell, MergedCell
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.worksheet import Worksheet
 
-from breastfusion.datasets.workbook import UNCOMPUTED, Grid, Sheet, sheets_of
 from breastfusion.errors import InputError
 from breastfusion.imaging.formats import SUFFIXES
 
 DELIMITERS = ",;\t"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 MAX_BYTES = 50_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_CELLS = 5_000_000
+# Stands for a formula whose value the file does not hold. No cell can hold this text.
+UNCOMPUTED = "\0formula"
 
 # Unless a byte order mark says otherwise. None of them makes two names into one.
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _DITTOS = {'"', '""', "''", "“", "”", "„", "〃", '-"-', "ditto", "idem", "same", "same as above"}
+_TOO_LARGE = "The workbook is too large. Save the sheet that lists the cases as CSV."
 _TOO_MANY_CELLS = (
     "it has more cells than the header has names. "
     'Put quotes around a value that holds commas, such as "10,20,110,140".'
@@ -32,6 +40,13 @@ _OPEN_QUOTE = (
 
 # Each column's names, as `_plain` writes them, the preferred one first.
 Names = Mapping[str, Sequence[str]]
+Grid = list[list[str]]
+
+
+class Sheet(NamedTuple):
+    name: str
+    # Empty for a hidden sheet.
+    grid: Grid
 
 
 class Row(NamedTuple):
@@ -58,7 +73,6 @@ def read_table(
     required: Collection[str] = (),
     optional: Collection[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
-    keep_faulty: bool = False,
     content: bytes | None = None,
     tell: Callable[[str], None] = lambda _: None,
 ) -> list[Row]:
@@ -71,7 +85,7 @@ def read_table(
     names = {c: list(map(_plain, [c, *(aliases or {}).get(c, ())])) for c in columns}
     data = _content(path) if content is None else content
     is_workbook = data.startswith(b"PK\x03\x04")
-    sheets, encoding = (sheets_of(data), "utf-8") if is_workbook else _splittings(data)
+    sheets, encoding = (_worksheets(data), "utf-8") if is_workbook else _splittings(data)
     headers = [header for sheet in sheets if (header := _header(sheet, names, key))]
     if not headers:
         raise InputError(
@@ -87,8 +101,6 @@ def read_table(
     elif not required:
         _require_one_sheet(headers, header)
     rows = _rows(grid, start, places, names)
-    if not keep_faulty and (faulty := next((row for row in rows if row.problem), None)):
-        raise InputError(f"Row {faulty.number} of the table: {faulty.problem}")
     if is_workbook and (others := [each.name for each in sheets if each is not header.sheet]):
         tell(f'Only the sheet "{header.sheet.name}" was read. Ignored: {_quoted(others)}.')
     if ignored := _unread(grid[start:], places.values()):
@@ -97,6 +109,16 @@ def read_table(
     if accented and not encoding.startswith("utf"):
         tell('The table was read as Western European text. For other letters, save "CSV UTF-8".')
     return rows
+
+
+def publishers_rows(
+    path: Path, key: str, *required: str, optional: Collection[str] = ()
+) -> list[dict[str, str]]:
+    """Of a public set's table, in which one faulty row stops all."""
+    rows = read_table(path, key=key, required=required, optional=optional)
+    if faulty := next((row for row in rows if row.problem), None):
+        raise InputError(f"Row {faulty.number} of the table: {faulty.problem}")
+    return [row.cells for row in rows]
 
 
 def _content(path: Path) -> bytes:
@@ -237,3 +259,49 @@ def _require_closed_quotes(grid: Grid, mark: str, places: Collection[int | None]
                     raise InputError(_OPEN_QUOTE.format(number))
     if any(grid[-1]):
         raise InputError(_OPEN_QUOTE.format(len(grid)))
+
+
+def _worksheets(data: bytes) -> list[Sheet]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(_TOO_LARGE)
+            # A program that cannot calculate may store 0, and leave the work to Excel.
+            pending = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+        values = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+        formulas = openpyxl.load_workbook(io.BytesIO(data))
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook fails in the ZIP, XML or any later layer
+        raise InputError(
+            "The table is damaged, or is not an Excel workbook. Save it as .xlsx or CSV."
+        ) from error
+    return [
+        Sheet(each.title, _grid(each, formulas[each.title], pending)) for each in values.worksheets
+    ]
+
+
+def _grid(sheet: Worksheet, formulas: Worksheet, pending: bool) -> Grid:
+    if sheet.sheet_state != "visible":
+        return []
+    if sheet.max_row * sheet.max_column > MAX_CELLS:
+        raise InputError(_TOO_LARGE)
+    grid = [[_as_shown(cell) for cell in row] for row in sheet.iter_rows()]
+    for formula in (cell for row in formulas.iter_rows() for cell in row if cell.data_type == "f"):
+        stored = sheet[formula.coordinate]
+        if stored.data_type == "n" and (stored.value is None or (pending and stored.value == 0)):
+            grid[stored.row - 1][stored.column - 1] = UNCOMPUTED
+    # A patient's name that is merged down over her images holds for each of them.
+    for merged in sheet.merged_cells.ranges:
+        for row in grid[merged.min_row : merged.max_row]:
+            row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
+    return grid
+
+
+def _as_shown(cell: Cell | MergedCell) -> str:
+    value = cell.value
+    if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
+        # Excel keeps an identifier's leading zeros in the cell's format.
+        digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
+        return str(int(value)).zfill(digits)
+    return "" if value is None else str(value)

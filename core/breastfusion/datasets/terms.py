@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.profile import profile_of
 
 T = TypeVar("T")
 
@@ -16,11 +17,6 @@ _LABELS = {
     "benign": ("b", "0", "benign without callback", "non cancer", "no cancer", "noncancer"),
     "malignant": ("m", "1", "malign", "cancer", "cancerous"),
     "normal": ("n", "healthy"),
-}
-_MODALITIES = {
-    Modality.MAMMOGRAM: ("mg", "mammo", "mammography"),
-    Modality.ULTRASOUND: ("us", "sonography"),
-    Modality.HISTOLOGY: ("h&e", "he", "histopathology", "pathology"),
 }
 # Cross-validation does the work of a validation set, so its cases are trained on.
 _SPLITS = {
@@ -35,7 +31,7 @@ def label(written: str) -> str | None:
 
 
 def modality(written: str) -> Modality | None:
-    return _one_of(_MODALITIES, written)
+    return _one_of({each: profile_of(each).synonyms for each in Modality}, written)
 
 
 def split(written: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from breastfusion.datasets import busi, mini_mias
+from breastfusion.datasets.public import busi, mini_mias
 from breastfusion.evaluation.calibration import slope_and_intercept
 from breastfusion.evaluation.classification import THRESHOLD
 from breastfusion.evaluation.groups import OUTLINES, Group

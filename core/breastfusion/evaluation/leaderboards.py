@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breastfusion.cards import FINGERPRINTS, Card
-from breastfusion.datasets.credits import CREDITS
+from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.evaluation.groups import OUTLINES, Classifier, Group
 from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE, TEST, read_json
@@ -79,7 +79,7 @@ def boards_of(classifiers: Mapping[str, Classifier]) -> list[Board]:
 def _entry(model: Classifier, group: Group) -> Entry:
     cases, source = group.cases, group.cohort.source
     # Two users' tables may well name different images alike. A public set's names are its own.
-    known = {} if source in CREDITS else read_json(model.folder, FINGERPRINTS)
+    known = {} if source in public_sets() else read_json(model.folder, FINGERPRINTS)
     marks = [str(known.get(f"{source}/{case}", "")) for case in cases.case]
     # An image has a row for each lesion that a manifest lists in it.
     keys = [cases.case, cases[POSITIVE], cases.groupby(["case", POSITIVE]).cumcount()]

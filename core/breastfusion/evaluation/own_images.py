@@ -1,23 +1,16 @@
 """A reader's own images: their labels and masks, and several models' scores on them."""
 
-import logging
-import os
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import NamedTuple
+from pathlib import Path
 
 import pandas as pd
 
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.cards import FINGERPRINTS
-from breastfusion.datasets.class_folders import MASK_NAME
-from breastfusion.datasets.manifest import read_manifest
+from breastfusion.datasets.manifest import Label
 from breastfusion.datasets.pseudonyms import NO_ID
-from breastfusion.datasets.table import MAX_BYTES
-from breastfusion.errors import InputError
 from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import read_json
 from breastfusion.evaluation.task import POSITIVE, Task
@@ -26,12 +19,6 @@ from breastfusion.imaging.fingerprint import matches
 from breastfusion.records.result import Status
 
 TASK = Task(negatives=("benign", "normal"))
-_log = logging.getLogger(__name__)
-
-
-class Label(NamedTuple):
-    label: str | None = None
-    patient: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,53 +27,6 @@ class OwnScores:
     paired_scores: PairedScores | None
     # What was left out and why, in sentences.
     left_out: list[str]
-
-
-def images_and_masks(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """`a_mask.png` is the mask of `a.png`, if that is there and has no namesake."""
-    stems = {name: PurePosixPath(name).stem for name in names}
-    counts = Counter(stems.values())
-    owners = {stem: name for name, stem in stems.items() if counts[stem] == 1}
-    masks = {
-        name: owners[found[1]]
-        for name, stem in stems.items()
-        if (found := MASK_NAME.fullmatch(stem)) and found[1] in owners
-    }
-    return {
-        name: tuple(mask for mask, owner in masks.items() if owner == name)
-        for name in stems
-        if name not in masks
-    }
-
-
-def read_labels(
-    table: bytes, images: Iterable[str], *, tell: Callable[[str], None] = _log.warning
-) -> dict[str, Label]:
-    """From a manifest, whose rows find their images by file name, with or without its ending.
-
-    `tell` gets a sentence on whatever else the table holds."""
-    if len(table) > MAX_BYTES:
-        raise InputError(f"The table is over {MAX_BYTES // 10**6} MB. Keep only the rows needed.")
-    # An upload lies in no folder.
-    rows = read_manifest(Path(os.devnull, "labels"), content=table, only=Label._fields, tell=tell)
-    cases = [case for case in rows if case.label]
-    if not cases:
-        raise InputError('The table has no labels. Fill in a column named "label".')
-    images, labels, absent = list(images), dict[str, Label](), []
-    for case in cases:
-        written, label = PureWindowsPath(case.name.strip('"')).name, Label(case.label, case.patient)
-        named = [name for name in images if _goes_by(name, written)]
-        absent += [written] * (not named)
-        if len(named) > 1 or any(labels.setdefault(name, label) != label for name in named):
-            raise InputError(
-                f'"{written}" fits several images, or stands in rows that disagree. An '
-                "upload does not keep its folder, so give each image a name of its own."
-            )
-    if not labels:
-        raise InputError("None of the table's file names is among the uploaded images.")
-    if absent:
-        tell(f'Rows that name no uploaded image: {len(absent):,}, such as "{absent[0]}".')
-    return labels
 
 
 def own_paired_scores(
@@ -147,14 +87,6 @@ def own_paired_scores(
         for model in models
     }
     return OwnScores(PairedScores(cases, pd.DataFrame(scores), TASK), left_out)
-
-
-def _goes_by(name: str, written: str) -> bool:
-    # macOS writes accents its own way.
-    name, written = (unicodedata.normalize("NFC", each).casefold() for each in (name, written))
-    # A second upload under one name was given a number.
-    numbered = name.startswith(f"{written} (") and "." in written
-    return written in (name, PurePosixPath(name).stem) or numbered
 
 
 def _patient(image: str, label: Label, key: str) -> str:

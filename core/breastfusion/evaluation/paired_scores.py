@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from breastfusion.datasets import busi
+from breastfusion.datasets.public import busi
 from breastfusion.evaluation.classification import THRESHOLD, Truth, estimates, weighted_auc
 from breastfusion.evaluation.intervals import Estimate, Floats, patient_weights
 from breastfusion.evaluation.predictions import count_patients, names_patients, patients_or_none

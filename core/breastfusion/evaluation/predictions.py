@@ -12,8 +12,8 @@ import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
-from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.pseudonyms import NO_ID
+from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.modalities.profile import profile_of
 
 TEST = "test"
@@ -124,7 +124,7 @@ def names_patients(rows: pd.DataFrame) -> bool:
     unknown = rows.patient.astype(str).str.startswith(NO_ID)
     if "case" in rows:
         # As an earlier release wrote it. In a public set, an image's name may be its patient's.
-        unknown |= (rows.patient == rows.case) & ~rows.source.isin(CREDITS)
+        unknown |= (rows.patient == rows.case) & ~rows.source.isin(public_sets())
     return not (len(rows) and unknown.all())
 
 

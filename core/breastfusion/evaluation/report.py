@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from breastfusion.cards import Card, Source, read_card
-from breastfusion.datasets.credits import CREDITS
+from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.evaluation import classifier_report, mark_tables, outline_tables, refusal_tables
 from breastfusion.evaluation.groups import read_classifier
 from breastfusion.evaluation.intervals import RESAMPLES
@@ -45,9 +45,15 @@ def outside_sources(folder: Path) -> list[Source]:
     credit."""
     card = read_card(folder)
     read = refusal_tables.read_decisions if card.kind == "recogniser" else read_predictions
-    uncredited = CREDITS.keys() - {source.name for source in card.sources}
+    uncredited = public_sets().keys() - {source.name for source in card.sources}
     return [
-        Source(str(name), count_images(rows), count_patients(rows), *CREDITS[str(name)])
+        Source(
+            str(name),
+            count_images(rows),
+            count_patients(rows),
+            public_sets()[str(name)].credit,
+            public_sets()[str(name)].terms,
+        )
         for name, rows in read(folder).groupby("source")
         if name in uncredited
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, damaged, folder_digest, read_card
-from breastfusion.datasets import busi
+from breastfusion.datasets.public import busi
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import (
     CROSS_VALIDATION,

@@ -56,6 +56,8 @@ class Profile:
     nothing_found: str
     # What lies where a region holds no tissue, and the way out.
     no_tissue: str
+    # What else a table may call it.
+    synonyms: tuple[str, ...]
     # Its values of DICOM's Modality, and the SNOMED keyword of its procedure.
     dicom_modalities: tuple[str, ...]
     procedure: str

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from breastfusion.datasets import busi
+from breastfusion.datasets.public import busi
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.evaluation.track_record import OperatingPoint, TrackRecord, track_record

@@ -7,11 +7,11 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from breastfusion.datasets import busi, monuseg
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
+from breastfusion.datasets.public import busi, monuseg
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.checks import RefusalReason
 from breastfusion.training import domain_augmentation, synthetic_ood

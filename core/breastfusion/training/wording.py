@@ -3,7 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from breastfusion.cards import Source
-from breastfusion.datasets import (
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.datasets.public import (
     breakhis,
     breast_usg,
     bus_bra,
@@ -12,20 +15,15 @@ from breastfusion.datasets import (
     mini_ddsm,
     mini_mias,
 )
-from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
-from breastfusion.datasets.folds import patient_of
-from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.datasets.public.catalogue import about
 from breastfusion.models.recipe import Data, When
-
-_OWN_DATA = ("Supplied by whoever trained this model", "Not stated")
 
 
 def sources_of(cases: Collection[Case]) -> list[Source]:
     sources = []
     for name in dict.fromkeys(case.source for case in cases):
         patients = [patient_of(case) for case in cases if case.source == name]
-        credit = CREDITS.get(name, _OWN_DATA)
+        credit = about(name).credit, about(name).terms
         sources.append(Source(coded_source(name), len(patients), len(set(patients)), *credit))
     return sources
 

@@ -8,9 +8,9 @@ from typing import Literal, Self
 import msgspec
 
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.credits import CREDITS
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.worklist.files import Content, source_files
@@ -117,4 +117,4 @@ def rescaled(scan: Scan, spacings: tuple[Spacing, ...]) -> Scan:
 
 
 def public_patient(case: Case) -> str | None:
-    return patient_of(case) if case.source in CREDITS else None
+    return patient_of(case) if case.source in public_sets() else None

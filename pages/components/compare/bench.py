@@ -6,8 +6,9 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from breastfusion.analysis.comparing import Comparison
+from breastfusion.datasets.class_folders import images_and_masks
+from breastfusion.datasets.manifest import Label, read_labels
 from breastfusion.errors import InputError
-from breastfusion.evaluation.own_images import Label, images_and_masks, read_labels
 from pages.components import unsaved
 
 _KEY = "comparison"

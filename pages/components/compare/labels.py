@@ -7,7 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from breastfusion.analysis.comparing import Outcome
-from breastfusion.evaluation.own_images import TASK, Label, own_paired_scores
+from breastfusion.datasets.manifest import Label
+from breastfusion.evaluation.own_images import TASK, own_paired_scores
 from breastfusion.evaluation.paired_tables import (
     metric_table,
     paired_table,

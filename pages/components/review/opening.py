@@ -8,8 +8,9 @@ import streamlit as st
 from breastfusion.analysis.illustrations import in_colour
 from breastfusion.analysis.memo import Memo
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.download import CREDIT, USUAL_BYTES, breast_folder, download_breast
+from breastfusion.datasets.download import USUAL_BYTES, breast_folder, download_breast
 from breastfusion.datasets.phantoms import PHANTOMS, Phantom
+from breastfusion.datasets.public.breast_usg import ATTRIBUTION
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.formats import FORMAT_NAMES
 from breastfusion.imaging.reading import read_scan
@@ -94,7 +95,7 @@ def _real_samples() -> None:
                 _case_chooser("Real ultrasound cases", _cases_at(str(breast_folder()))[0], "sample")
             except InputError as error:
                 st.html(notice(f"{error} To download anew, remove {breast_folder()}."))
-        st.html(small(CREDIT))
+        st.html(small(ATTRIBUTION))
 
 
 def _download_button() -> None:

@@ -31,6 +31,7 @@ PROFILE = Profile(
     name="an H&E image",
     nothing_found="No stained tissue was found, so nothing was assessed.",
     no_tissue="It lies on bare glass or outside the section. Mark stained tissue.",
+    synonyms=("h&e", "he", "histopathology", "pathology"),
     dicom_modalities=("SM", "GM"),
     procedure="LightMicroscopy",
     tiled=True,

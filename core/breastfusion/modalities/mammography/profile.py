@@ -44,6 +44,7 @@ PROFILE = Profile(
     nothing_found="No mass was marked. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies outside the breast, on air, a label or the border. "
     "Mark a place in the breast.",
+    synonyms=("mg", "mammo", "mammography"),
     dicom_modalities=("MG",),
     procedure="Mammography",
     places_marks=True,

@@ -42,6 +42,7 @@ PROFILE = Profile(
     nothing_found="No lesion was found. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies in a shadow, below the last echoes or outside the picture. "
     "Mark the lesion itself, with its upper edge.",
+    synonyms=("us", "sonography"),
     dicom_modalities=("US",),
     procedure="UltrasonographyOfBreast",
     # A false mark is too often a shadow or another part of the lesion.

@@ -1,15 +1,30 @@
 """BUSI (Al-Dhabyani 2020), with the duplicate groups and flags of Pawłowska 2023."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.pictures import pictures_in
+from breastfusion.datasets.public.catalogue import About
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.roi_source import RoiSource
 
 SOURCE = "BUSI"
+ABOUT = About(
+    credit="Al-Dhabyani 2020, doi:10.1016/j.dib.2019.104863. "
+    "Duplicate groups by Pawłowska 2023, doi:10.17632/k8t3gnx9h6.1",
+    terms="Open download; no publisher's licence found",
+    names=r"(benign|malignant|normal) \(\d+\)",
+    grouped_by="duplicate group",
+    outlines_leak=True,
+    caveats={
+        RoiSource.SUPPLIED: "In BUSI the supplied outlines alone give the label away, so figures "
+        "with them flatter the model."
+    },
+)
 _CLASSES = ("benign", "malignant", "normal")
 _COMMENTS = "dataset_comment_list.csv"
 
@@ -18,29 +33,25 @@ def recognises(folder: Path) -> bool:
     return any(folder.glob("benign/benign (*)_mask.png"))
 
 
-def read(folder: Path) -> list[Case]:
+def read(folder: Path) -> Iterator[Case]:
     groups = _groups(folder / _COMMENTS) if (folder / _COMMENTS).is_file() else {}
-    cases = []
     for label in _CLASSES:
         pictures = pictures_in(folder / label)
         for stem, image in pictures.items():
             if "_mask" in stem:
                 continue
             group, curated, annotated = groups.get(stem, (None, True, None))
-            cases.append(
-                Case(
-                    name=stem,
-                    image=image,
-                    source=SOURCE,
-                    modality=Modality.ULTRASOUND,
-                    patient=group,
-                    label=label,
-                    masks=tuple(p for s, p in pictures.items() if s.startswith(f"{stem}_mask")),
-                    annotated=annotated,
-                    curated=curated,
-                )
+            yield Case(
+                name=stem,
+                image=image,
+                source=SOURCE,
+                modality=Modality.ULTRASOUND,
+                patient=group,
+                label=label,
+                masks=tuple(p for s, p in pictures.items() if s.startswith(f"{stem}_mask")),
+                annotated=annotated,
+                curated=curated,
             )
-    return cases
 
 
 def _groups(comments: Path) -> dict[str, tuple[str, bool, bool]]:

@@ -2,14 +2,26 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from breastfusion.datasets.case import OUTSIDE, Case
 from breastfusion.datasets.pictures import pictures_in
+from breastfusion.datasets.public.catalogue import About
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.roi_source import RoiSource
 
 SOURCE = "mini-MIAS"
+ABOUT = About(
+    credit="Suckling 1994",
+    terms="Research only",
+    names=r"mdb\d{3}|pair \d+",
+    caveats={
+        RoiSource.AUTOMATIC: "With automatic outlines, mini-MIAS includes calcifications and "
+        "distortions, which a model trained on masses does not look for."
+    },
+)
 _SIDE = 1024
 _MASSES = {"CIRC", "SPIC", "MISC"}
 _TISSUES = {"F": "fatty", "G": "fatty-glandular", "D": "dense-glandular"}
@@ -19,7 +31,7 @@ def recognises(folder: Path) -> bool:
     return (folder / "Info.txt").is_file() and any(folder.glob("mdb*"))
 
 
-def read(folder: Path) -> list[Case]:
+def read(folder: Path) -> Iterator[Case]:
     findings, tissues = defaultdict(list), {}
     for line in (folder / "Info.txt").read_text(encoding="latin-1").splitlines():
         if re.match(r"mdb\d{3} +[FGD] +[A-Z]{4}", line):
@@ -27,8 +39,8 @@ def read(folder: Path) -> list[Case]:
             tissues[name] = _TISSUES.get(tissue)
             findings[name].append(finding)
     pictures = pictures_in(folder)
-    return [
-        Case(
+    for name in sorted(findings):
+        yield Case(
             name=name,
             image=pictures.get(name, folder / f"{name}.pgm"),
             source=SOURCE,
@@ -38,24 +50,18 @@ def read(folder: Path) -> list[Case]:
             label=_label(findings[name]),
             boxes=_boxes([finding for finding in findings[name] if finding[0] in _MASSES]),
             abnormalities=_boxes(findings[name]),
-            no_mass=_has_no_mass(findings[name]),
+            no_mass=all(finding[0] not in (*_MASSES, "NORM") for finding in findings[name]),
             split=OUTSIDE,
             spacing_mm=0.2,
             # As this set's notes say. The file names of the full-size MIAS say the opposite.
             side="R" if int(name[3:]) % 2 else "L",
             density=tissues[name],
         )
-        for name in sorted(findings)
-    ]
 
 
 def _label(findings: list[list[str]]) -> str:
     severities = {finding[1] for finding in findings if len(finding) > 1}
     return "malignant" if "M" in severities else "benign" if severities else "normal"
-
-
-def _has_no_mass(findings: list[list[str]]) -> bool:
-    return all(finding[0] not in (*_MASSES, "NORM") for finding in findings)
 
 
 def _boxes(findings: list[list[str]]) -> tuple[Box, ...]:

@@ -1,6 +1,7 @@
 """INbreast (Moreira 2012). It publishes no biopsy results, so BI-RADS stands in for the label."""
 
 import plistlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from xml.parsers.expat import ExpatError
@@ -10,11 +11,13 @@ import numpy as np
 from breastfusion.datasets import terms
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.pictures import pictures_in
-from breastfusion.datasets.table import read_table
+from breastfusion.datasets.public.catalogue import About
+from breastfusion.datasets.table import publishers_rows
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
 
 SOURCE = "INbreast"
+ABOUT = About(credit="Moreira 2012, doi:10.1016/j.acra.2011.09.014", terms="Research, by agreement")
 _TABLE = "INbreast.csv"
 _IMAGES = "AllDICOMs"
 _LABELS = {"1": "normal", "2": "benign", "3": "benign"} | dict.fromkeys("456", "malignant")
@@ -24,14 +27,12 @@ def recognises(folder: Path) -> bool:
     return (folder / _TABLE).is_file() and (folder / _IMAGES).is_dir()
 
 
-def read(folder: Path) -> list[Case]:
+def read(folder: Path) -> Iterator[Case]:
     # Such as 20586908_6c613a14b80a8591_MG_R_CC_ANON: only the file's name tells the patient.
     pictures = pictures_in(folder / _IMAGES, "*_*")
     images = {stem.split("_")[0]: image for stem, image in pictures.items()}
-    cases = []
-    columns = ("laterality", "acr", "bi-rads")
-    for row in read_table(folder / _TABLE, key="file name", required=columns):
-        name = row.cells["file name"]
+    for row in publishers_rows(folder / _TABLE, "file name", "laterality", "acr", "bi-rads"):
+        name = row["file name"]
         # `birads` stays empty, or radiologists would be scored against their own calls.
         case = Case(
             name=name,
@@ -39,13 +40,12 @@ def read(folder: Path) -> list[Case]:
             source=SOURCE,
             modality=Modality.MAMMOGRAM,
             patient=images[name].stem.split("_")[1] if name in images else None,
-            label=_LABELS.get(row.cells["bi-rads"][:1]),
+            label=_LABELS.get(row["bi-rads"][:1]),
             spacing_mm=0.07,
-            side=terms.side(row.cells["laterality"]),
-            density=terms.density(row.cells["acr"]),
+            side=terms.side(row["laterality"]),
+            density=terms.density(row["acr"]),
         )
-        cases.append(_outlined(case, folder / "AllXML" / f"{name}.xml"))
-    return cases
+        yield _outlined(case, folder / "AllXML" / f"{name}.xml")
 
 
 def _outlined(case: Case, annotations: Path) -> Case:
