@@ -2,15 +2,28 @@
 
 import streamlit as st
 
-from breastfusion.evaluation.cost_tables import cost_table
-from breastfusion.evaluation.groups import Classifier, read_classifier
-from breastfusion.evaluation.report import INTERVALS, has_figures, tables_of
-from pages.components.benchmarks.choices import chosen_view
-from pages.components.benchmarks.leaderboards import show_leaderboards
-from pages.components.benchmarks.methods import show_methods
+from breastfusion.evaluation.classifier import Classifier, read_classifier
+from breastfusion.evaluation.paired_scores import Level
+from breastfusion.reporting.benchmarks.leaderboards import Board, leaderboards
+from breastfusion.reporting.benchmarks.models import cost_table, has_figures, model_tables
+from breastfusion.reporting.benchmarks.paired import pooling_in_words
+from breastfusion.reporting.benchmarks.papers import (
+    NOTE,
+    paper_rows,
+    paper_sentences,
+    variant_table,
+)
+from breastfusion.reporting.benchmarks.tables import INTERVALS
+from pages.components.benchmarks.choices import chosen, chosen_view
 from pages.components.benchmarks.model import show_model
-from pages.components.charts.figures import show_note, show_table
-from pages.components.charts.stored import classifiers_of, installed_models, reporting_damage
+from pages.components.charts.curves import show_curves
+from pages.components.charts.figures import show_list, show_note, show_rows, show_table, show_title
+from pages.components.charts.stored import (
+    classifiers_of,
+    installed_models,
+    remembered,
+    reporting_damage,
+)
 from pages.components.frame import header
 
 
@@ -22,6 +35,60 @@ def classifiers() -> dict[str, Classifier]:
     return readable
 
 
+def show_leaderboards() -> None:
+    boards = remembered(leaderboards, tuple(classifiers().items()))
+    if not boards:
+        st.info("No classifier with stored predictions is installed.")
+        return
+    columns = st.columns([3, 4, 6, 2])
+    sources = [board.source for board in sorted(boards, key=weight, reverse=True)]
+    with columns[0]:
+        source = chosen("Data set", dict.fromkeys(sources), key="board-source")
+    with columns[1]:
+        named = {board.name: board for board in boards if board.source == source}
+        board = named[chosen("Cases", named, key=f"board-{source}")]
+    key = f"{source}-{board.name}"
+    entered = list(board.entries)
+    names = tuple(columns[2].multiselect("Models", entered, entered, key=f"entries-{key}"))
+    if not names:
+        st.info("Choose a model. The others are tested against the first that you choose.")
+        return
+    with columns[3]:
+        levels = board.paired_scores(names).levels()
+        level = Level(chosen("Scored by", map(str, levels), key=f"level-{key}"))
+
+    show_table(remembered(board.leaderboard, names, level), stacked=True)
+    paired = board.paired_scores(names, level)
+    if level is not Level.IMAGE:
+        show_note(pooling_in_words(level, tiled=paired.tiled))
+    show_curves(paired)
+    show_table(remembered(board.paired_tests, names, level), titled=True, stacked=True)
+    show_table(remembered(board.ranks, names, level), titled=True)
+    show_table(board.splits(names), titled=True)
+
+
+def weight(board: Board) -> tuple[int, int]:
+    """The page opens where the most models meet, on the most patients."""
+    return len(board.entries), board.paired_scores(tuple(board.entries)).cases.patient.nunique()
+
+
+def show_methods() -> None:
+    published = {name: model for name, model in classifiers().items() if model.card.paper}
+    if not published:
+        st.info("No model of a published method is installed.")
+        return
+    show_note(NOTE)
+    for name, model in published.items():
+        show_title(name)
+        with reporting_damage():
+            show_rows(remembered(paper_rows, model), even=True)
+            show_note(" ".join(remembered(paper_sentences, model)))
+        if model.card.differences or model.card.variants:
+            with st.expander("Variants, and how this run differs from the full recipe"):
+                show_list(model.card.differences)
+                show_table(variant_table(model.card))
+
+
 def show_costs() -> None:
     table = cost_table({name: model.folder for name, model in models.items()})
     if not table.rows:
@@ -31,7 +98,7 @@ def show_costs() -> None:
 
 def show_refusals() -> None:
     recogniser = installed.get("recogniser")
-    tables = recogniser.stored(tables_of) if recogniser else []
+    tables = recogniser.stored(model_tables) if recogniser else []
     if not tables:
         st.info("The installed recogniser has no record of its refusals.")
     for table in tables:
@@ -46,8 +113,8 @@ if not models:
     st.stop()
 
 views = {
-    "Leaderboards": lambda: show_leaderboards(classifiers()),
-    "Published methods": lambda: show_methods(classifiers()),
+    "Leaderboards": show_leaderboards,
+    "Published methods": show_methods,
     "One model": lambda: show_model(models),
     "Refusals": show_refusals,
     "Cost": show_costs,

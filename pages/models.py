@@ -1,13 +1,9 @@
 """A card for each model: its data, terms, intended input and known failures."""
 
-from contextlib import suppress
-
 import streamlit as st
 
-from breastfusion.errors import ModelError
-from breastfusion.evaluation.cost_tables import cost_table
-from breastfusion.evaluation.paper_tables import variant_table
-from breastfusion.evaluation.report import headlines_of, outside_sources, sources_without_ids
+from breastfusion.reporting.benchmarks.models import cost_table, headlines, source_rows
+from breastfusion.reporting.benchmarks.papers import variant_table
 from pages.components.benchmarks.choices import chosen
 from pages.components.charts.figures import show_headlines, show_list, show_rows, show_table
 from pages.components.charts.stored import Installed, installed_models, reporting_damage
@@ -18,8 +14,8 @@ def show_card(model: Installed) -> None:
     card = model.card
     st.text(card.summary)
     with reporting_damage():
-        if headlines := model.stored(headlines_of):
-            show_headlines(headlines)
+        if figures := model.stored(headlines):
+            show_headlines(figures)
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -42,27 +38,6 @@ def show_card(model: Installed) -> None:
                 show_list(items)
 
 
-def show_data(model: Installed) -> None:
-    sources = {source.name: source for source in model.card.sources}
-    without_ids: set[str] = set()
-    # The headlines have reported a damaged table already.
-    with suppress(ModelError):
-        sources |= {f"{each.name} (test only)": each for each in model.stored(outside_sources)}
-        without_ids = model.stored(sources_without_ids)
-    show_rows(
-        [
-            {
-                "Data": name,
-                "Images": source.images,
-                "Patients": "no ids" if source.name in without_ids else source.patients,
-                "Credit": source.credit,
-                "Licence terms": source.terms,
-            }
-            for name, source in sources.items()
-        ]
-    )
-
-
 def show_making(model: Installed) -> None:
     card = model.card
     backbones = ", ".join(card.backbones) or "none"
@@ -79,7 +54,7 @@ if models := installed_models():
     with st.columns(3)[0]:
         model = models[chosen("Model", models, key="carded")]
     show_card(model)
-    show_data(model)
+    show_rows(model.stored(source_rows))
     show_making(model)
 else:
     st.info("No trained model is installed. `breastfusion train` makes one.")

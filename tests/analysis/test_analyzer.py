@@ -13,7 +13,7 @@ from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.cards import PREDICTIONS, models_root
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.errors import InputError
-from breastfusion.evaluation.overlap import dice
+from breastfusion.evaluation.segmentation import dice
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, painted
 from breastfusion.imaging.scan import Tags

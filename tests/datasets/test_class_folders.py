@@ -1,6 +1,7 @@
 import pytest
 
 from breastfusion.datasets import discovery
+from breastfusion.datasets.class_folders import images_and_masks
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.errors import InputError
 
@@ -119,3 +120,9 @@ def test_a_surname_may_look_like_a_stain(found):
 
 def test_a_folder_is_not_a_public_set_by_its_name(found):
     assert found("BUSI/benign/a.png", under="BUSI")["benign/a.png"].source != "BUSI"
+
+
+def test_masks_go_with_their_images():
+    names = ["a.png", "a_mask.png", "a_mask_1.png", "lone_mask.png", "b.dcm"]
+    expected = {"a.png": ("a_mask.png", "a_mask_1.png"), "lone_mask.png": (), "b.dcm": ()}
+    assert images_and_masks(names) == expected

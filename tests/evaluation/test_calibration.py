@@ -3,11 +3,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import brentq
 from scipy.special import expit
-from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from breastfusion.evaluation import curves
-from breastfusion.evaluation.calibration import slope_and_intercept
+from breastfusion.evaluation.metrics import net_benefit, precision_recall, roc, slope_and_intercept
 
 RNG = np.random.default_rng(0)
 LOGITS = RNG.normal(size=600) * 1.5
@@ -40,18 +38,16 @@ def test_classes_that_one_cut_divides_have_no_slope():
     assert np.isnan(slope_and_intercept(truth, scores, PATIENTS[:4])[0].value)
 
 
-def test_the_curves_are_scikit_learns():
-    scores = expit(LOGITS).round(1)
-    expected = metrics.roc_curve(TRUTH, scores, drop_intermediate=False)[:2]
-    np.testing.assert_allclose(curves.roc(TRUTH, scores), expected)
-    precision, recall, _ = metrics.precision_recall_curve(TRUTH, scores)
+def test_the_curves_have_a_point_for_each_distinct_score():
+    truth, scores = np.array([1, 1, 0, 0, 0], bool), np.array([0.9, 0.1, 0.2, 0.5, 0.1])
+    np.testing.assert_allclose(roc(truth, scores), [[0, 0, 1 / 3, 2 / 3, 1], [0, 0.5, 0.5, 0.5, 1]])
     np.testing.assert_allclose(
-        curves.precision_recall(TRUTH, scores), [recall[:-1], precision[:-1]]
+        precision_recall(truth, scores), [[1, 0.5, 0.5, 0.5], [2 / 5, 1 / 3, 1 / 2, 1]]
     )
 
 
 def test_net_benefit_weighs_false_alarms_by_the_odds_of_the_risk():
     truth, scores = np.array([1, 1, 0, 0, 0], bool), np.array([0.9, 0.1, 0.2, 0.5, 0.1])
-    benefit = dict(zip(*curves.net_benefit(truth, scores), strict=True))
+    benefit = dict(zip(*net_benefit(truth, scores), strict=True))
     assert benefit[0.2] == pytest.approx((1 - 2 / 4) / 5)
     assert benefit[0.6] == pytest.approx(1 / 5)

@@ -2,25 +2,28 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from breastfusion.evaluation.intervals import Estimate, mean_of
+from breastfusion.evaluation.intervals import Estimate, mean_estimate
 
 VALUES = pd.Series(np.random.default_rng(1).normal(size=200))
 PATIENTS = pd.Series(range(200))
 
 
 def test_the_interval_of_a_mean_is_near_the_normal_one():
-    mean = mean_of(VALUES, PATIENTS)
+    mean = mean_estimate(VALUES, PATIENTS)
     assert mean.value == pytest.approx(VALUES.mean())
     assert mean.high - mean.low == pytest.approx(2 * 1.96 * VALUES.sem(), rel=0.1)
 
 
 def test_more_images_of_the_same_patients_do_not_narrow_it():
-    once, repeated = mean_of(VALUES, PATIENTS), mean_of(VALUES.repeat(5), PATIENTS.repeat(5))
+    once, repeated = (
+        mean_estimate(VALUES, PATIENTS),
+        mean_estimate(VALUES.repeat(5), PATIENTS.repeat(5)),
+    )
     assert (repeated.low, repeated.high) == pytest.approx((once.low, once.high))
 
 
 def test_the_order_of_rows_does_not_move_it():
-    forward, backward = mean_of(VALUES, PATIENTS), mean_of(VALUES[::-1], PATIENTS[::-1])
+    forward, backward = mean_estimate(VALUES, PATIENTS), mean_estimate(VALUES[::-1], PATIENTS[::-1])
     assert (backward.low, backward.high) == pytest.approx((forward.low, forward.high))
 
 
@@ -29,7 +32,7 @@ def test_the_order_of_rows_does_not_move_it():
     ("values", "patients", "shown"), [([], "", "–"), ([1, 0], "aa", "50%"), ([1, 1], "ab", "100%")]
 )
 def test_too_few_cases_give_no_interval(values, patients, shown):
-    assert str(mean_of(pd.Series(values), pd.Series(list(patients)), share=True)) == shown
+    assert str(mean_estimate(pd.Series(values), pd.Series(list(patients)), share=True)) == shown
 
 
 def test_reads_as_a_figure_or_a_percentage():

@@ -4,13 +4,13 @@ import pytest
 
 import breastfusion
 from breastfusion.cards import EXPLANATIONS
-from breastfusion.evaluation.explanation_tables import explanation_table
 from breastfusion.explain import checks
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box
 from breastfusion.models.folder import load_model
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
+from breastfusion.reporting.benchmarks.classifier import explanation_table
 
 RAMP = np.tile(np.linspace(0, 1, 10, dtype=np.float32), (10, 1))
 

@@ -6,8 +6,8 @@ from breastfusion.analysis import comparing
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.learning.thresholds import Suspicion
 from breastfusion.records.result import Status
-from tests.evaluation.test_own_images import outcome
 from tests.model_folders import write_model
+from tests.reporting.benchmarks.test_own_images import outcome
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded, decoded
-from breastfusion.evaluation.groups import read_classifier
+from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.features import extraction
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality

@@ -12,6 +12,7 @@ RESAMPLES = 1000
 SEED = 0
 
 Floats = NDArray[np.float64]
+Truth = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,6 @@ class PValue(Estimate):
         return "<0.001" if self.value < 0.001 else super().figure
 
 
-class Amount(Estimate):
-    """Something counted or timed, which reads to three significant figures."""
-
-    @property
-    def figure(self) -> str:
-        if math.isnan(self.value):
-            return "–"
-        return f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-
-
 def patient_weights(patients: ArrayLike) -> Floats:
     """How often each image counts: once in the first row, then as its patient was drawn."""
     names, patient = np.unique(np.asarray(patients, str), return_inverse=True)
@@ -96,7 +87,7 @@ def divided(top: Floats, bottom: Floats) -> Floats:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0)
 
 
-def mean_of(
+def mean_estimate(
     values: pd.Series, patients: pd.Series, *, per: pd.Series | None = None, share: bool = False
 ) -> Estimate:
     """The mean for each image, or for each of the things that `per` counts in an image."""

@@ -1,7 +1,8 @@
-"""Reading a model folder's stored predictions, and dividing them into test sets."""
+"""A model folder's stored predictions: reading them, and dividing them into test sets."""
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -14,6 +15,7 @@ from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
 from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.datasets.public.catalogue import public_sets
+from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.profile import profile_of
 
 TEST = "test"
@@ -25,6 +27,13 @@ ENSEMBLE = "ensemble"
 # Before a class's name, the column with its probability.
 _CLASS_PREFIX = "p:"
 SUBGROUPS = ("scanner", "density", "magnification", "subtype")
+# The column that says which side of a task a case is on.
+POSITIVE = "is_positive"
+
+# The recogniser's file, and what the recogniser that decided an image had not learned from.
+DECISIONS = "decisions.csv"
+SOURCE, PATIENTS = "source", "patients"
+WRONG_MODALITY = "wrong modality"
 
 # In the order of display.
 _SPLITS = {
@@ -36,7 +45,6 @@ _SPLITS = {
 _IDENTITY = ("source", "case", "patient", "split", "label")
 _TEXTS = (*_IDENTITY, *SUBGROUPS, "side", "birads", "truth", "outline", "answer")
 _NOT_SCORES = (*_TEXTS, "fold", "annotated")
-_FORMULA = r"^([=+\-@\t\r])"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +64,92 @@ class Cohort:
         return f"{self.source}, {self.split_name}"
 
 
-def read_predictions(folder: Path) -> pd.DataFrame:
-    return read_rows(folder, PREDICTIONS, _columns_of(read_card(folder)))
+@dataclass(frozen=True)
+class Task:
+    """The two sides that a classifier's score tells apart."""
+
+    negatives: tuple[str, ...] = ("benign",)
+    positives: tuple[str, ...] = ("malignant",)
+    # The column that holds these words.
+    column: str = "label"
+
+    @property
+    def negative(self) -> str:
+        return " or ".join(self.negatives)
+
+    @property
+    def positive(self) -> str:
+        return " or ".join(self.positives)
+
+    @property
+    def name(self) -> str:
+        return f"{self.negative} against {self.positive}"
+
+    def cases(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The images on either side."""
+        if "outline" in rows:
+            rows = rows[rows.outline != RoiSource.FALSE_MARK]
+        rows = rows[rows[self.column].isin(self.negatives + self.positives)]
+        return rows.assign(**{POSITIVE: rows[self.column].isin(self.positives)})
 
 
-def read_rows(folder: Path, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
-    """A table of cases, which has to have these columns besides the identifying ones."""
+MALIGNANCY = Task()
+
+
+def model_task(card: Card, rows: pd.DataFrame) -> Task:
+    """Benign against malignant wherever a model allows it. Normal images would be easy negatives,
+    and a model that has them would look better than one that has not."""
+    if "truth" in rows and (rows.label[rows.truth.isin(card.positive)] != "malignant").any():
+        negatives = tuple(name for name in card.classes if name not in card.positive)
+        return Task(negatives, tuple(card.positive), "truth")
+    return MALIGNANCY if (rows.label == "benign").any() else Task(negatives=("normal",))
+
+
+@contextmanager
+def reading(folder: Path, name: str) -> Iterator[Path]:
+    """Whatever is amiss with the file is reported as damage to it."""
     try:
-        rows = _parsed((folder / name).read_bytes())
-    except (OSError, ValueError) as error:
+        yield folder / name
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise damaged(folder, name) from error
+
+
+def read_predictions(folder: Path) -> pd.DataFrame:
+    card = read_card(folder)
+    if card.kind == "classifier":
+        columns = ["outline", "annotated", ENSEMBLE, "answer", *class_columns(card)]
+    elif places_marks(card):
+        columns = ["method", "masses", "confidence", "hit", "shown"]
+    else:
+        columns = ["method", "given", "findings", "dice"]
+    return read_rows(folder, PREDICTIONS, columns)
+
+
+def read_rows(folder: Path, name: str, columns: Sequence[str]) -> pd.DataFrame:
+    """A table of cases, which has to have these columns besides the identifying ones."""
+    with reading(folder, name) as path:
+        rows = _parsed(path.read_bytes())
     if rows.empty or not {*_IDENTITY, *columns} <= set(rows):
         raise damaged(folder, name)
     return rows.copy()
 
 
+def read_decisions(folder: Path) -> pd.DataFrame:
+    """The recogniser's, a row for each image. Its `modality` is empty if it should be refused."""
+    texts = ("source", "case", "patient", "held_out", "kind", "modality", "taken_for")
+    flags = ("synthetic", "refused", "refused_without_rule")
+    types = dict.fromkeys(texts, str) | dict.fromkeys(flags, bool)
+    with reading(folder, DECISIONS) as path:
+        # A recogniser works without its measurement.
+        if not path.exists():
+            return pd.DataFrame(columns=[*types]).astype(types)
+        return pd.read_csv(path, usecols=[*types], dtype=types, keep_default_na=False)
+
+
 def read_json(folder: Path, name: str) -> dict[str, Any]:
     """Empty if the folder has no such file."""
-    if not (folder / name).exists():
-        return {}
-    try:
-        return dict(json.loads((folder / name).read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise damaged(folder, name) from error
+    with reading(folder, name) as path:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def class_columns(card: Card) -> list[str]:
@@ -91,24 +162,19 @@ def places_marks(card: Card) -> bool:
     return card.kind == "segmenter" and profile_of(str(card.modality)).places_marks
 
 
-def cohorts_of(rows: pd.DataFrame) -> Iterator[Cohort]:
+def cohorts(rows: pd.DataFrame) -> Iterator[Cohort]:
     for split in dict.fromkeys([*_SPLITS, *rows.split]):
         own = rows[rows.split == split]
         for source in sorted(own.source.unique(), key=str.casefold):
             yield Cohort(source, split, own[own.source == source])
 
 
-def members_of(rows: pd.DataFrame) -> list[str]:
+def score_columns(rows: pd.DataFrame) -> list[str]:
     """The columns with a probability of the positive classes, the ensemble's first."""
     names = [
         name for name in rows if name not in _NOT_SCORES and not name.startswith(_CLASS_PREFIX)
     ]
     return sorted(names, key=lambda name: name != ENSEMBLE)
-
-
-def are_probabilities(scores: pd.DataFrame) -> bool:
-    numbers = scores.select_dtypes("number")
-    return numbers.shape == scores.shape and bool(((numbers >= 0) & (numbers <= 1)).all(axis=None))
 
 
 def count_images(rows: pd.DataFrame) -> int:
@@ -126,27 +192,6 @@ def names_patients(rows: pd.DataFrame) -> bool:
         # As an earlier release wrote it. In a public set, an image's name may be its patient's.
         unknown |= (rows.patient == rows.case) & ~rows.source.isin(public_sets())
     return not (len(rows) and unknown.all())
-
-
-def patients_or_none(rows: pd.DataFrame) -> int | str:
-    return count_patients(rows) if names_patients(rows) else "no ids"
-
-
-def as_spreadsheet(rows: pd.DataFrame) -> bytes:
-    """CSV in which a name that looks like a formula stays text."""
-    texts = rows.select_dtypes(include=["str", "object"])
-    quoted = rows.copy()
-    quoted[texts.columns] = texts.replace(_FORMULA, r"'\1", regex=True)
-    header = rows.columns.str.replace(_FORMULA, r"'\1", regex=True)
-    return quoted.to_csv(index=False, header=list(header)).encode("utf-8-sig")
-
-
-def _columns_of(card: Card) -> tuple[str, ...]:
-    if card.kind == "classifier":
-        return ("outline", "annotated", ENSEMBLE, "answer", *class_columns(card))
-    if places_marks(card):
-        return ("method", "masses", "confidence", "hit", "shown")
-    return ("method", "given", "findings", "dice")
 
 
 @lru_cache(maxsize=64)

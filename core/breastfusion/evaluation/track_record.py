@@ -7,18 +7,19 @@ from pathlib import Path
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, damaged, folder_digest, read_card
-from breastfusion.datasets.public import busi
+from breastfusion.datasets.public.catalogue import about
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import (
     CROSS_VALIDATION,
     HOLD_OUT,
     NO_FINDING,
+    POSITIVE,
     TEST,
     count_patients,
+    model_task,
     names_patients,
     read_predictions,
 )
-from breastfusion.evaluation.task import POSITIVE, task_of
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Suspicion
 
@@ -29,12 +30,6 @@ _ALIKE = {
     RoiSource.WHOLE: (RoiSource.AUTOMATIC, RoiSource.SUPPLIED, RoiSource.CROP),
     RoiSource.SUPPLIED: (RoiSource.CROP, RoiSource.AUTOMATIC, RoiSource.WHOLE),
     RoiSource.CROP: (RoiSource.SUPPLIED, RoiSource.AUTOMATIC, RoiSource.WHOLE),
-    RoiSource.FALSE_MARK: (
-        RoiSource.AUTOMATIC,
-        RoiSource.WHOLE,
-        RoiSource.SUPPLIED,
-        RoiSource.CROP,
-    ),
 }
 
 
@@ -68,7 +63,7 @@ def track_record(folder: Path, outline: RoiSource) -> TrackRecord:
     return _track_record(folder, outline, folder_digest(folder))
 
 
-def answers_of(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
+def answer_counts(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
     labels = {answer: lesions.label[lesions.answer == answer] for answer in ANSWERS}
     return {answer: (int((own == "malignant").sum()), len(own)) for answer, own in labels.items()}
 
@@ -76,22 +71,22 @@ def answers_of(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
 @lru_cache(maxsize=64)
 def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
     stored = read_predictions(folder)
-    lesions = task_of(read_card(folder), stored).cases(stored)
+    lesions = model_task(read_card(folder), stored).cases(stored)
     if not lesions.answer.isin(list(Suspicion)).any():
         raise ModelError("This model does not judge malignancy, so it has no record of cancers.")
+    leaking = [source for source in lesions.source.unique() if about(source).outlines_leak]
     for outline in (wanted, *_ALIKE[wanted]):
         for split in (TEST, CROSS_VALIDATION, HOLD_OUT):
             rows = lesions[(lesions.outline == outline) & (lesions.split == split)]
-            # BUSI's supplied outlines give the label away.
-            others = rows[rows.source != busi.SOURCE]
+            others = rows[~rows.source.isin(leaking)]
             if outline == RoiSource.SUPPLIED and others[POSITIVE].nunique() == 2:
                 rows = others
             if rows[POSITIVE].nunique() == 2:
-                return _record_of(rows, RoiSource(outline), split)
+                return _counted(rows, RoiSource(outline), split)
     raise damaged(folder, PREDICTIONS)
 
 
-def _record_of(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
+def _counted(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
     malignant = rows.label == "malignant"
 
     def calling(*positive: Suspicion) -> OperatingPoint:
@@ -107,6 +102,6 @@ def _record_of(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecor
         malignant=int(malignant.sum()),
         at_lower=calling(Suspicion.UNCERTAIN, Suspicion.HIGHER),
         at_higher=calling(Suspicion.HIGHER),
-        answers=answers_of(rows),
+        answers=answer_counts(rows),
         by_patient=names_patients(rows),
     )

@@ -10,7 +10,7 @@ from breastfusion.cards import PREDICTIONS, Card, write_card
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
-from breastfusion.evaluation.overlap import dice
+from breastfusion.evaluation.segmentation import dice
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.histology.nuclei import find_nuclei

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded_source
-from breastfusion.evaluation.studies import OTHER_SOURCE
+from breastfusion.evaluation.classifier import OTHER_SOURCE
 from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.trainer import Trainer

@@ -16,7 +16,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of, require_patients
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
-from breastfusion.evaluation.refusal_tables import DECISIONS
+from breastfusion.evaluation.predictions import DECISIONS
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.checks import thumbnail_of
 from breastfusion.networks.backbones import encoder_sha256

@@ -5,7 +5,7 @@ from functools import cache
 
 from breastfusion.analysis.input_check import refusals_in_pixels
 from breastfusion.analysis.recogniser import Recogniser, Recognition, appearance
-from breastfusion.evaluation.refusal_tables import PATIENTS, SOURCE, WRONG_MODALITY
+from breastfusion.evaluation.predictions import PATIENTS, SOURCE, WRONG_MODALITY
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.checks import Thumbnail, thumbnail_of
 from breastfusion.training.probes import AS_PUBLISHED, RULES, Probe

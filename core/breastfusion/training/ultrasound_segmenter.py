@@ -13,7 +13,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import FOLDS, assign_folds, patient_of, require_patients
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.datasets.pseudonyms import coded_source
-from breastfusion.evaluation.overlap import dice
+from breastfusion.evaluation.segmentation import dice
 from breastfusion.features.cache import digest_of
 from breastfusion.imaging.region import Region, painted
 from breastfusion.imaging.scan import Modality

@@ -10,8 +10,7 @@ import streamlit as st
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.pseudonyms import decoded
 from breastfusion.errors import InputError
-from breastfusion.evaluation.classifier_tables import worst_errors
-from breastfusion.evaluation.groups import Group
+from breastfusion.evaluation.classifier import Group
 from breastfusion.evaluation.predictions import NO_FINDING
 from pages.components.access import is_demo
 from pages.components.charts.figures import show_note, show_title
@@ -32,10 +31,10 @@ def show_errors(model: str, group: Group) -> None:
     for column, (positive, title) in zip(st.columns(2, gap="large"), titles.items(), strict=True):
         with column:
             show_title(title.capitalize())
-            errors = worst_errors(group, positive=positive)
+            errors = group.worst_errors(positive=positive)
             with st.container(gap="xsmall"):
                 for index, row in errors.iterrows():
-                    case = _case_of(row, listed)
+                    case = _listed_as(row, listed)
                     present |= case is not None
                     _show_error(model, row, case, key=f"error-{index}")
             if errors.empty:
@@ -60,7 +59,7 @@ def _listed() -> list[Case]:
         return []
 
 
-def _case_of(row: Any, listed: Sequence[Case]) -> Case | None:
+def _listed_as(row: Any, listed: Sequence[Case]) -> Case | None:
     """A user's images are stored under codes, and a public set's under their names."""
     image = _PATCH.sub("", row.case)
     named = (

@@ -1,23 +1,27 @@
-"""The row of curves that stands under any set of scores."""
+"""Charts on a page, and the row of curves that stands under any set of scores."""
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from breastfusion.evaluation.paired_scores import PairedScores
-from pages.components.charts import classifier
-from pages.components.charts.style import show_chart
-
-_CHARTS = (
-    classifier.roc_chart,
-    classifier.precision_recall_chart,
-    classifier.calibration_chart,
-    classifier.decision_chart,
-)
+from breastfusion.reporting.benchmarks import charts
 
 
-def show_curves(paired_scores: PairedScores) -> None:
-    if not paired_scores.has_both_classes:
+def show_chart(figure: go.Figure, *, key: str | None = None) -> None:
+    """Two charts on a page that may be alike need keys."""
+    st.plotly_chart(figure, config={"displayModeBar": False}, key=key)
+
+
+def show_curves(paired: PairedScores) -> None:
+    if not paired.has_both_classes:
         st.info("These cases are all of one class, so they give no curves.")
         return
-    for column, chart in zip(st.columns(len(_CHARTS)), _CHARTS, strict=True):
+    row = (
+        charts.roc_chart,
+        charts.precision_recall_chart,
+        charts.calibration_chart,
+        charts.decision_chart,
+    )
+    for column, chart in zip(st.columns(len(row)), row, strict=True):
         with column:
-            show_chart(chart(paired_scores))
+            show_chart(chart(paired))

@@ -6,7 +6,7 @@ from html import escape
 import streamlit as st
 
 from breastfusion.evaluation.intervals import Estimate
-from breastfusion.evaluation.tables import Cell, Headline, Row, Table
+from breastfusion.reporting.benchmarks.tables import Cell, Headline, Row, Table
 
 _STYLE = """<style>
 .figures { overflow-x: auto; font-variant-numeric: tabular-nums; }

@@ -11,12 +11,14 @@ import streamlit as st
 
 from breastfusion.cards import Card, folder_digest, known_models, read_card, shipped_models
 from breastfusion.errors import ModelError
+from breastfusion.imaging.scan import Modality
 from pages.components.access import is_demo
 from pages.components.markup import notice
 
 Figures = TypeVar("Figures")
 
 _KINDS = ("classifier", "segmenter", "recogniser")
+_MODALITIES = {modality.value: place for place, modality in enumerate(Modality)}
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,7 @@ class Installed:
         return folder_digest(self.folder)
 
     def stored(self, read: Callable[[Path], Figures]) -> Figures:
-        with st.spinner("Resampling patients"):
-            return _stored(read, self.folder, self.digest)
+        return remembered(read, self.folder, version=self.digest)
 
 
 def installed_models() -> dict[str, Installed]:
@@ -46,11 +47,11 @@ def classifiers_of(models: Mapping[str, Installed]) -> dict[str, Installed]:
     return {name: model for name, model in models.items() if model.card.kind == "classifier"}
 
 
-def remembered(compute: Callable[..., Figures], *arguments: Hashable) -> Figures:
+def remembered(compute: Callable[..., Figures], *arguments: Hashable, version: str = "") -> Figures:
     """For figures of what `Installed.stored` gave, which is a new object when its folder changes.
     All visitors share them, so nothing of an upload belongs here."""
     with st.spinner("Resampling patients"):
-        return _remembered(compute, *arguments)
+        return _remembered(compute, arguments, version)
 
 
 @contextmanager
@@ -61,15 +62,10 @@ def reporting_damage() -> Iterator[None]:
         st.html(notice(str(error), strong=True))
 
 
-def _place(card: Card) -> tuple[int, bool, bool]:
-    return _KINDS.index(card.kind), card.paper is not None, card.modality == "histology"
+def _place(card: Card) -> tuple[int, bool, int]:
+    return _KINDS.index(card.kind), card.paper is not None, _MODALITIES.get(str(card.modality), 0)
 
 
-@lru_cache(maxsize=128)
-def _stored(read: Callable[[Path], Any], folder: Path, digest: str) -> Any:
-    return read(folder)
-
-
-@lru_cache(maxsize=256)
-def _remembered(compute: Callable[..., Any], *arguments: Hashable) -> Any:
+@lru_cache(maxsize=384)
+def _remembered(compute: Callable[..., Any], arguments: tuple[Hashable, ...], version: str) -> Any:
     return compute(*arguments)

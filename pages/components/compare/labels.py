@@ -8,14 +8,9 @@ import streamlit as st
 
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.datasets.manifest import Label
-from breastfusion.evaluation.own_images import TASK, own_paired_scores
-from breastfusion.evaluation.paired_tables import (
-    metric_table,
-    paired_table,
-    pairs_of,
-    ranking_table,
-)
-from breastfusion.evaluation.report import INTERVALS
+from breastfusion.reporting.benchmarks.own_images import TASK, own_paired_scores
+from breastfusion.reporting.benchmarks.paired import metric_table, paired_table, ranking_table
+from breastfusion.reporting.benchmarks.tables import INTERVALS
 from pages.components.charts.curves import show_curves
 from pages.components.charts.figures import show_note, show_table
 from pages.components.compare.bench import Bench
@@ -57,9 +52,8 @@ def ask_for_labels(bench: Bench) -> None:
 def show_figures(
     bench: Bench, outcomes: Mapping[str, Mapping[str, Outcome]], folders: Mapping[str, Path]
 ) -> None:
-    own = own_paired_scores(outcomes, bench.labels, folders)
+    paired_scores, cautions = own_paired_scores(outcomes, bench.labels, folders)
     st.subheader("On your images", anchor=False)
-    cautions, paired_scores = list(own.left_out), own.paired_scores
     if paired_scores and min(paired_scores.truth.sum(), (~paired_scores.truth).sum()) < _FEW:
         cautions.append(f"With fewer than {_FEW} images of a class, these figures say very little.")
     if any(outcome.forced for each in outcomes.values() for outcome in each.values()):
@@ -68,9 +62,9 @@ def show_figures(
         st.html("".join(map(notice, cautions)))
     if paired_scores is None:
         return
-    show_table(metric_table(paired_scores, "Metrics", "Model"), stacked=True)
+    show_table(metric_table(paired_scores, "Model"), stacked=True)
     show_curves(paired_scores)
-    show_table(paired_table(pairs_of(paired_scores), "Model"), titled=True, stacked=True)
+    show_table(paired_table(paired_scores.pairs(), "Model"), titled=True, stacked=True)
     show_table(ranking_table(paired_scores, "Model"), titled=True)
     show_note(
         f"{TASK.name.capitalize()}. An image in which nothing was found scores 0. {INTERVALS}"

@@ -5,8 +5,8 @@ from html import escape
 from statistics import median
 
 from breastfusion.analysis.comparing import Outcome, Preview
-from breastfusion.evaluation.tables import Row
 from breastfusion.records.result import Status
+from breastfusion.reporting.benchmarks.tables import Row
 from breastfusion.reporting.wording import HEADLINES
 from pages.components.markup import (
     estimate,

@@ -1,0 +1,1 @@
+"""Measured performance in titled tables and charts, from the statistics of `evaluation`."""

@@ -1,0 +1,171 @@
+"""Which figures are shown of a model folder, whatever its kind."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from breastfusion.cards import COST, Card, Source, read_card
+from breastfusion.datasets.public.catalogue import public_sets
+from breastfusion.errors import ModelError
+from breastfusion.evaluation.classifier import (
+    OTHER_SOURCE,
+    Classifier,
+    Group,
+    read_classifier,
+    study_names,
+)
+from breastfusion.evaluation.paired_scores import Level
+from breastfusion.evaluation.predictions import (
+    count_images,
+    count_patients,
+    names_patients,
+    read_decisions,
+    read_json,
+    read_predictions,
+    score_columns,
+)
+from breastfusion.modalities.profile import profile_of
+from breastfusion.reporting.benchmarks import classifier, recogniser, segmenter
+from breastfusion.reporting.benchmarks.papers import variant_table
+from breastfusion.reporting.benchmarks.tables import Amount, Headline, Row, Table
+
+_POOLED = (Level.BREAST, Level.PATIENT)
+# Each column's key, and its unit.
+_COSTS = {
+    "CPU seconds an image": ("seconds_per_image", 1),
+    "GFLOPs": ("gigaflops", 1),
+    "Million parameters": ("parameters", 1e6),
+    "Networks, MB": ("network_megabytes", 1),
+    "Minutes to train": ("training_minutes", 1),
+}
+
+
+def has_figures(card: Card) -> bool:
+    """Of lesions. The recogniser's, of refusals, stand apart."""
+    return card.kind != "recogniser"
+
+
+def headlines(folder: Path) -> list[Headline]:
+    """One for each test set, for the product as it works unaided."""
+    card = read_card(folder)
+    if card.kind == "recogniser":
+        return recogniser.headlines(read_decisions(folder))
+    if card.kind == "segmenter":
+        return list(segmenter.headlines(card, read_predictions(folder)))
+    return [classifier.headline(g, g.cohort.name) for g in _leading(read_classifier(folder))]
+
+
+def model_tables(folder: Path, *, brief: bool = False, every_member: bool = False) -> list[Table]:
+    """The main table first. Members show only their AUC, unless `every_member`. The `brief` ones
+    are those that fit in a document."""
+    card = read_card(folder)
+    if card.kind == "recogniser":
+        tables = recogniser.tables(read_decisions(folder))
+    elif card.kind == "segmenter":
+        tables = segmenter.tables(card, read_predictions(folder))
+    else:
+        model = read_classifier(folder)
+        tables = _brief_tables(model) if brief else _all_tables(model, every_member=every_member)
+    return [table for table in tables if table.rows]
+
+
+def source_rows(folder: Path) -> list[Row]:
+    """What it learned from, and the public sets that it was only tested on. Its card does not name
+    those, and they keep their credit."""
+    card, without_ids = read_card(folder), set()
+    sources = {source.name: source for source in card.sources}
+    read = read_predictions if has_figures(card) else read_decisions
+    # Its headlines report a damaged table.
+    with suppress(ModelError):
+        for name, rows in read(folder).groupby("source"):
+            if has_figures(card) and not names_patients(rows):
+                without_ids.add(name)
+            if name not in sources and (about := public_sets().get(name)):
+                size = count_images(rows), count_patients(rows)
+                sources[f"{name} (test only)"] = Source(name, *size, about.credit, about.terms)
+    return [
+        {
+            "Data": name,
+            "Images": source.images,
+            "Patients": "no ids" if source.name in without_ids else source.patients,
+            "Credit": source.credit,
+            "Licence terms": source.terms,
+        }
+        for name, source in sources.items()
+    ]
+
+
+def cost_table(folders: Mapping[str, Path]) -> Table:
+    rows: list[Row] = [
+        {"Model": name}
+        | {column: _amount(cost.get(key), unit) for column, (key, unit) in _COSTS.items()}
+        for name, folder in folders.items()
+        if (cost := read_json(folder, COST))
+    ]
+    note = (
+        "Times are from the machine that trained the model. An image's runs from a placed finding "
+        "to its score, and training's is given for fine-tuned networks."
+    )
+    return Table("Cost", rows, note)
+
+
+def _amount(stored: object, unit: float) -> Amount:
+    return Amount(stored / unit if isinstance(stored, int | float) else math.nan)
+
+
+def _all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
+    groups = model.groups
+    return [
+        classifier.auc_table(model),
+        classifier.members_table(groups) if every_member else classifier.ensemble_table(groups),
+        classifier.answers_table(groups),
+        classifier.normal_tissue_table(model.rows),
+        *_calipers(model),
+        *(classifier.pooled_table(groups, level) for level in _POOLED),
+        classifier.calibration_table(groups),
+        classifier.radiologist_table(groups),
+        classifier.ablation_table(groups),
+        classifier.subgroup_table(groups),
+        classifier.class_table(model),
+        classifier.explanation_table(model.folder),
+        *(classifier.study_table(model, name) for name in study_names(model.folder)),
+        variant_table(model.card),
+    ]
+
+
+def _brief_tables(model: Classifier) -> list[Table]:
+    leading = _leading(model)
+    members = [f"AUC, {member}" for member in score_columns(model.rows)[1:]]
+    tables = [classifier.auc_table(model)] + [
+        classifier.pooled_table(leading, level).without(*members) for level in _POOLED
+    ]
+    if model.card.paper:
+        return [*tables, variant_table(model.card)]
+    return [
+        *tables,
+        *(
+            classifier.study_table(model, name)
+            for name in study_names(model.folder)
+            if name == OTHER_SOURCE
+        ),
+        classifier.calibration_table(model.groups),
+        classifier.answers_table(model.groups),
+        classifier.radiologist_table(leading),
+        classifier.explanation_table(model.folder),
+        classifier.normal_tissue_table(model.rows),
+        *_calipers(model),
+    ]
+
+
+def _leading(model: Classifier) -> list[Group]:
+    """The first of each test set, which is the product as it works unaided."""
+    firsts: dict[str, Group] = {}
+    for group in model.groups:
+        firsts.setdefault(group.cohort.name, group)
+    return list(firsts.values())
+
+
+def _calipers(model: Classifier) -> list[Table]:
+    has_calipers = profile_of(str(model.card.modality)).annotations is not None
+    return [classifier.caliper_table(model.groups)] if has_calipers else []

@@ -1,0 +1,84 @@
+"""A published method's figures: its paper's, ours by the paper's protocol, and ours by patient."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from breastfusion.cards import PAPER_PROTOCOL, Card
+from breastfusion.evaluation.classifier import Classifier, class_rows, over_all_classes
+from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, names_patients, read_rows
+from breastfusion.reporting.benchmarks.classifier import OUTLINE_NAMES
+from breastfusion.reporting.benchmarks.tables import Row, Table
+
+NOT_MEASURED = "not measured"
+THEIRS, OURS = "Ours by their protocol", "Ours by patient"
+BY_IMAGE = "Ours by image, with no patient ids"
+NOTE = (
+    "Reported figures are the papers' own, on their data. Ours count each image, over all of a "
+    "method's classes; with more than two, the AUC is the mean of each class's against the rest. "
+    "By patient means that no patient is on both sides of the split, and only those models are "
+    "offered for cases."
+)
+
+
+def paper_table(models: Mapping[str, Classifier]) -> Table:
+    rows = [{"Method": name} | row for name, model in models.items() for row in paper_rows(model)]
+    blank = dict.fromkeys((column for row in rows for column in row), NOT_MEASURED)
+    return Table("Reported and measured", [blank | row for row in rows], NOTE)
+
+
+def paper_sentences(model: Classifier) -> list[str]:
+    """What stands behind its three columns."""
+    paper = model.card.paper
+    if paper is None:
+        return []
+    sizes = [f"{column} is on {_size(rows)}." for column, rows in _runs(model).items()]
+    return [f"{paper.citation}.", paper.protocol, paper.explanation, *sizes]
+
+
+def variant_table(card: Card) -> Table:
+    here = {True: "measured", False: NOT_MEASURED}
+    rows: list[Row] = [
+        {"Variant": variant.name, "Reported": variant.reported, "Here": here[variant.measured]}
+        for variant in card.variants
+    ]
+    return Table("The paper's variants", rows)
+
+
+def paper_rows(model: Classifier) -> list[Row]:
+    paper = model.card.paper
+    if paper is None:
+        return []
+    measured = {column: over_all_classes(rows, model.card) for column, rows in _runs(model).items()}
+    rows = []
+    for metric, title in {"accuracy": "Accuracy", "AUC": "AUC"}.items():
+        reported = "; ".join(
+            f"{each.value:{'.1%' if metric == 'accuracy' else '.3f'}} on {each.data}"
+            for each in paper.reported
+            if each.metric == metric
+        )
+        row: Row = {"Measure": title, "Reported": reported or "not reported"}
+        for column in (THEIRS, _ours(model)):
+            row[column] = measured[column][metric] if column in measured else NOT_MEASURED
+        rows.append(row)
+    return rows
+
+
+def _ours(model: Classifier) -> str:
+    return OURS if names_patients(model.rows) else BY_IMAGE
+
+
+def _size(rows: pd.DataFrame) -> str:
+    given = " or ".join(name for kind, name in OUTLINE_NAMES.items() if kind in set(rows.outline))
+    return f"{len(rows):,} samples of {', '.join(rows.source.unique())} ({given})"
+
+
+def _runs(model: Classifier) -> dict[str, pd.DataFrame]:
+    """Of each protocol that was run. By patient, they are the headline's."""
+    runs = {}
+    if (model.folder / PAPER_PROTOCOL).exists():
+        columns = ("outline", ENSEMBLE, *class_columns(model.card))
+        runs[THEIRS] = class_rows(read_rows(model.folder, PAPER_PROTOCOL, columns), model.card)
+    if model.groups:
+        runs[_ours(model)] = class_rows(model.groups[0].rows, model.card)
+    return {column: rows for column, rows in runs.items() if len(rows)}

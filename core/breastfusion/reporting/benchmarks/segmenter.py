@@ -1,0 +1,91 @@
+"""What is reported of a segmenter: its marks on masses, its outlines of lesions, or its nuclei."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from breastfusion.cards import Card
+from breastfusion.evaluation.intervals import mean_estimate
+from breastfusion.evaluation.predictions import cohorts, count_images, places_marks
+from breastfusion.evaluation.segmentation import (
+    IN_BOX,
+    UNAIDED,
+    detection_rates,
+    mean_dice,
+    with_truth,
+)
+from breastfusion.modalities.profile import profile_of
+from breastfusion.reporting.benchmarks.tables import Headline, Row, Table, patients_cell
+
+
+def headlines(card: Card, rows: pd.DataFrame) -> Iterator[Headline]:
+    """Of the first method, which is the one in use."""
+    for cohort in cohorts(rows[rows.method == rows.method.iloc[0]]):
+        if places_marks(card):
+            rates = detection_rates(cohort.rows)
+            measure = f"Masses found, at {rates['False marks per image'].value:.1f} false marks"
+            yield Headline(f"{measure} per image", cohort.name, rates["Masses found"])
+        else:
+            yield Headline("Mean Dice, unaided", cohort.name, mean_dice(cohort.rows, UNAIDED))
+
+
+def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
+    methods = list(_methods(rows))
+    if places_marks(card):
+        note = (
+            "A mass is found if a mark's centre is in its box; a mark in no box is false. Each "
+            "method's threshold was set on its cross-validation marks, and is the same for all "
+            "rows."
+        )
+        return [Table("Masses", [names | _masses(own) for names, own in methods], note)]
+    if profile_of(str(card.modality)).tiled:
+        nuclei = [names | _sizes(own) | {"Dice": mean_dice(own, UNAIDED)} for names, own in methods]
+        return [Table("Nuclei", nuclei, "The mean over images of the Dice of all nuclear pixels.")]
+    note = (
+        "Dice is the mean over lesion images, and 0 where nothing was found. The box is the "
+        "lesion's true, tight box, which is better than a reader would draw."
+    )
+    calipers = [
+        names | {"Calipers or text": "with" if annotated else "without"} | _lesions(part)
+        for names, own in methods
+        for annotated, part in own.groupby("annotated")
+    ]
+    return [
+        Table("Lesion outlines", [names | _lesions(own) for names, own in methods], note),
+        Table("With and without calipers", calipers),
+    ]
+
+
+def _methods(rows: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
+    for cohort in cohorts(rows):
+        for method, own in cohort.rows.groupby("method", sort=False):
+            # Trained on one source alone, it is measured only on the others.
+            unseen = " trained on " in str(method)
+            name = f"{cohort.source}, unseen scanners" if unseen else cohort.name
+            yield {"Test set": name, "Method": str(method)}, own
+
+
+def _sizes(rows: pd.DataFrame) -> Row:
+    return {"Images": count_images(rows), "Patients": patients_cell(rows)}
+
+
+def _masses(rows: pd.DataFrame) -> Row:
+    masses = rows.drop_duplicates("case").masses
+    counts = {"Masses": int(masses.sum()), "Normal images": int((masses == 0).sum())}
+    return {**_sizes(rows), **counts, **detection_rates(rows)}
+
+
+def _lesions(rows: pd.DataFrame) -> Row:
+    lesions = with_truth(rows, UNAIDED)
+    normal = rows[(rows.given == UNAIDED) & rows.dice.isna()]
+    return {
+        "Patients": patients_cell(rows),
+        "Lesion images": len(lesions),
+        "Dice, unaided": mean_dice(rows, UNAIDED),
+        "Dice, given a box": mean_dice(rows, IN_BOX),
+        "Lesions with no finding": mean_estimate(
+            lesions.findings == 0, lesions.patient, share=True
+        ),
+        "Normal images": len(normal),
+        "Normal with no finding": mean_estimate(normal.findings == 0, normal.patient, share=True),
+    }
