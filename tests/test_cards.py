@@ -76,3 +76,11 @@ def test_a_folder_with_no_checksums_opens_unless_part_of_a_file_is_zeros(trained
     np.memmap(trained / "deep.safetensors")[gap] = 0
     with pytest.raises(ModelError, match=r"deep.safetensors is missing or damaged"):
         cards.check_weights(trained)
+
+
+@pytest.mark.parametrize("change", [{"seed": "one"}, {"sources": [{}]}, {"unheard of": 1}])
+def test_a_card_with_a_wrong_field_is_damaged(trained, change):
+    fields = json.loads((trained / cards.CARD).read_bytes())
+    (trained / cards.CARD).write_text(json.dumps(fields | change))
+    with pytest.raises(ModelError, match=r"card.json is missing or damaged"):
+        cards.read_card(trained)

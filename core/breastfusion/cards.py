@@ -10,6 +10,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from breastfusion.errors import ModelError
 from breastfusion.locations import data_root, file_checksum, resource_root, write_whole
 
@@ -122,12 +124,10 @@ def read_card(folder: Path) -> Card:
                 f"{FORMAT_VERSION}. Update BreastFusion, or train the model again."
             )
         fields.pop("sha256", None)
-        fields["sources"] = [Source(**source) for source in fields["sources"]]
-        fields["variants"] = [Variant(**variant) for variant in fields.get("variants", [])]
-        if paper := fields.get("paper"):
-            reported = [Reported(**figure) for figure in paper["reported"]]
-            fields["paper"] = Paper(**paper | {"reported": reported})
-        return Card(**fields)
+        # msgspec would pass over a field that it does not know.
+        if fields.keys() - Card.__dataclass_fields__.keys():
+            raise damaged(folder, CARD)
+        return msgspec.convert(fields, Card)
     except PermissionError as error:
         raise unreadable(folder, error) from error
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,22 +1,14 @@
 """`breastfusion radiomics`: measure a grey image, as it is, under a mask."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import math
 import sys
 import time
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from breastfusion.errors import BreastFusionError, InputError
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from breastfusion.features.radiomics.files import Measurable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,17 +46,37 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
+    from breastfusion.features.radiomics import engine, reference
     from breastfusion.features.radiomics.files import read_measurable
+    from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS
 
-    extract, parameters = _engine(arguments)
+    if arguments.parameters and arguments.engine == "builtin":
+        raise InputError(
+            "A parameter file is for PyRadiomics, and the built-in engine was chosen. "
+            "Use --engine pyradiomics, or leave out --parameters."
+        )
+    if by_pyradiomics := arguments.parameters or arguments.engine == "pyradiomics":
+        reference.load()
+    parameters = DEFAULT_SETTINGS.parameters()
+    if arguments.parameters:
+        parameters = reference.read_parameters(arguments.parameters)
     case = read_measurable(Path(arguments.image), arguments.mask)
-    if not arguments.parameters and arguments.engine != "pyradiomics":
-        from breastfusion.features.radiomics.engine import warm_up
-
-        warm_up()
+    if not by_pyradiomics:
+        engine.warm_up()
     started = time.perf_counter()
-    values = extract(case.image, case.mask, spacing=case.spacing_mm or (1.0, 1.0))
+    if by_pyradiomics:
+        values = reference.extract_with_parameters(
+            case.image, case.mask, parameters, spacing=case.spacing
+        )
+    else:
+        values = engine.extract(case.image, case.mask, spacing=case.spacing)
     seconds = time.perf_counter() - started
+
+    # What selects this region in the mask file.
+    setting = {**(parameters.get("setting") or {}), "label": case.label}
+    setting.pop("label_channel", None)
+    if case.label_channel:
+        setting["label_channel"] = case.label_channel
     return {
         "image": arguments.image,
         "status": "ok",
@@ -74,37 +86,8 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
             name: value if math.isfinite(value) else None for name, value in values.items()
         },
         "seconds": seconds,
-        "parameters": _for_this_mask(parameters, case),
+        "parameters": parameters | {"setting": setting},
     }
-
-
-def _engine(
-    arguments: argparse.Namespace,
-) -> tuple[Callable[..., dict[str, float]], dict[str, Any]]:
-    """The function that measures, and the parameters that it measures with."""
-    from breastfusion.features.radiomics import engine, reference
-    from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS
-
-    if arguments.parameters:
-        if arguments.engine == "builtin":
-            raise InputError(
-                "A parameter file is for PyRadiomics, and the built-in engine was chosen. "
-                "Use --engine pyradiomics, or leave out --parameters."
-            )
-        parameters = reference.read_parameters(arguments.parameters)
-        return partial(reference.extract_with_parameters, parameters=parameters), parameters
-    if arguments.engine == "pyradiomics":
-        reference.load()
-        return reference.extract, DEFAULT_SETTINGS.parameters()
-    return engine.extract, DEFAULT_SETTINGS.parameters()
-
-
-def _for_this_mask(parameters: dict[str, Any], case: Measurable) -> dict[str, Any]:
-    setting = {**(parameters.get("setting") or {}), "label": case.label}
-    setting.pop("label_channel", None)
-    if case.label_channel:
-        setting["label_channel"] = case.label_channel
-    return parameters | {"setting": setting}
 
 
 def _print_table(result: dict[str, Any]) -> None:

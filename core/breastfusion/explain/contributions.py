@@ -16,7 +16,7 @@ class Contribution:
     value: float
     # CatBoost's SHAP value, in log-odds of malignancy before calibration.
     log_odds: float
-    # The training data's percentiles, as `recipes.model.PERCENTILES` lists them.
+    # The training data's percentiles, as `models.folder.PERCENTILES` lists them.
     benign: Sequence[float]
     malignant: Sequence[float]
 

@@ -15,25 +15,18 @@ os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
 
 import keras
 
-__all__ = ["CompiledNetwork", "batch_size", "device_name", "keras"]
+__all__ = ["CompiledNetwork", "device_name", "keras"]
 
-_PIXELS_IN_A_BATCH = {"cpu": 8 * 224 * 224, "gpu": 48 * 224 * 224}
-
-
-def _gpus() -> list[str]:
-    if keras.backend.backend() == "torch":
-        import torch
-
-        return [torch.cuda.get_device_name(i) for i in range(torch.cuda.device_count())]
-    return [name for name in keras.distribution.list_devices() if name.lower().startswith("gpu")]
+_PIXELS_IN_A_BATCH = {"CPU": 8 * 224 * 224, "GPU": 48 * 224 * 224}
 
 
 def device_name() -> str:
-    return "GPU" if _gpus() else "CPU"
+    if keras.backend.backend() == "torch":
+        import torch
 
-
-def batch_size(rows: int, columns: int) -> int:
-    return max(1, _PIXELS_IN_A_BATCH[device_name().lower()] // (rows * columns))
+        return "GPU" if torch.cuda.device_count() else "CPU"
+    devices = keras.distribution.list_devices()
+    return "GPU" if any(name.lower().startswith("gpu") for name in devices) else "CPU"
 
 
 class CompiledNetwork:
@@ -41,7 +34,8 @@ class CompiledNetwork:
 
     def __init__(self, model: keras.Model) -> None:
         self.model = model
-        self._batch = batch_size(*model.inputs[0].shape[1:3])
+        rows, columns = model.inputs[0].shape[1:3]
+        self._batch = max(1, _PIXELS_IN_A_BATCH[device_name()] // (rows * columns))
         self._run = _compiled(model)
         self._warm = False
         self._lock = threading.Lock()

@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from breastfusion.features.radiomics.filters import chosen_filters
 from breastfusion.features.radiomics.firstorder import first_order
 from breastfusion.features.radiomics.glcm import co_occurrence
-from breastfusion.features.radiomics.gldm import dependence
-from breastfusion.features.radiomics.glrlm import run_lengths
-from breastfusion.features.radiomics.glszm import size_zones
 from breastfusion.features.radiomics.levels import discretise
 from breastfusion.features.radiomics.ngtdm import tone_differences
 from breastfusion.features.radiomics.sample import Sample
 from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS, RadiomicsSettings
 from breastfusion.features.radiomics.shape import shape
+from breastfusion.features.radiomics.size_matrices import dependence, run_lengths, size_zones
 
 TEXTURES = {
     "glcm": co_occurrence,

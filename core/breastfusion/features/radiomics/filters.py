@@ -4,18 +4,27 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import pywt
 from numpy.typing import NDArray
 
 from breastfusion.features.radiomics import laplacian
-from breastfusion.features.radiomics.binary_pattern import binary_pattern
 from breastfusion.features.radiomics.kernel import kernel
 from breastfusion.features.radiomics.sample import Sample
 from breastfusion.features.radiomics.settings import RadiomicsSettings
-from breastfusion.features.radiomics.wavelet import wavelet_bands
 
 # By the prefix that their features' names get.
 Filtered = dict[str, NDArray[np.floating]]
 Filter = Callable[[Sample], Filtered]
+
+WAVELET = pywt.Wavelet("coif1")
+# A band's first capital is its filter along the rows (x), the second down the columns (y).
+BANDS = {"wavelet-LH": "ad", "wavelet-HL": "da", "wavelet-HH": "dd", "wavelet-LL": "aa"}
+# Rows at a time, so that the transform's many temporary arrays stay in the processor's cache.
+STRIP = 128
+
+# scikit-image, which PyRadiomics calls, rounds the circle's points to five decimals.
+DIAGONAL = 0.70711
+NOT_UNIFORM = 9
 
 
 def chosen_filters(settings: RadiomicsSettings) -> Iterator[Filter]:
@@ -28,10 +37,6 @@ def chosen_filters(settings: RadiomicsSettings) -> Iterator[Filter]:
 
 def _original(sample: Sample) -> Filtered:
     return {"original": sample.values()}
-
-
-def _wavelet(sample: Sample) -> Filtered:
-    return {f"wavelet-{name}": band for name, band in wavelet_bands(sample).items()}
 
 
 def _laplacian(sample: Sample, sigma: float) -> Filtered:
@@ -89,8 +94,89 @@ def _steepness(
     return result
 
 
+def _wavelet(sample: Sample) -> Filtered:
+    """One level of the undecimated Coiflet 1 transform, with the image taken as periodic."""
+    box, (height, width) = sample.box, sample.image.shape
+    columns, kept_columns = _reach(box.slices[1], width)
+    bands = {name: np.empty(np.count_nonzero(sample.inside), sample.precision) for name in BANDS}
+    filled = 0
+    for top in range(0, box.height, STRIP):
+        inside = sample.inside[top : top + STRIP]
+        rows, kept_rows = _reach(slice(box.y0 + top, box.y0 + top + len(inside)), height)
+        patch = sample.image.take(rows, axis=0).take(columns, axis=1).astype(sample.precision)
+        (strips,) = pywt.swtn(patch, WAVELET, level=1, axes=(1, 0))
+        share = slice(filled, filled := filled + int(np.count_nonzero(inside)))
+        for name, key in BANDS.items():
+            bands[name][share] = strips[key][kept_rows, kept_columns][inside]
+    return bands
+
+
+def _reach(span: slice, size: int) -> tuple[NDArray[np.intp], slice]:
+    """The lines that the filter reads for `span`, and where `span` lies among them.
+
+    The image's outer lines stay at the ends, so sums that wrap round as in the whole image.
+    """
+    reach = WAVELET.dec_len
+    # Lines go in pairs: the transform needs an even size, so an odd image repeats its first line.
+    pairs = np.arange(0, size, 2)
+    near = (pairs >= span.start - reach) & (pairs < span.stop + reach)
+    pairs = pairs[near | (pairs < reach) | (pairs >= size - reach)]
+    lines = np.stack([pairs, pairs + 1], axis=1).ravel()
+    start = int(np.searchsorted(lines, span.start))
+    return lines % size, slice(start, start + span.stop - span.start)
+
+
 def _binary_pattern(sample: Sample) -> Filtered:
-    return {"lbp-2D": binary_pattern(sample)[sample.inside]}
+    """The rotation-invariant uniform local binary pattern: how many of eight points at a radius
+    of one are as bright as the pixel, if they form one arc."""
+    box = sample.box
+    patterns = np.empty(sample.inside.shape)
+    fractions = (*_fractions(box.y0, box.y1), *_fractions(box.x0, box.x1))
+    _classify(sample.surroundings("constant"), *fractions, patterns)
+    return {"lbp-2D": patterns[sample.inside]}
+
+
+def _fractions(start: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Where the diagonal points fall between two lines, before and after each line.
+
+    Their rounding depends on the place in the whole image, and decides ties in flat areas. That is
+    why scikit-image on a crop gives other patterns.
+    """
+    lines = np.arange(start, stop, dtype=np.float64)
+    return (lines - DIAGONAL) - (lines - 1), (lines + DIAGONAL) - lines
+
+
+@kernel
+def _between(first: float, second: float, fraction: float) -> float:
+    return (1 - fraction) * first + fraction * second
+
+
+@kernel
+def _classify(
+    patch: NDArray[np.float64],
+    up: NDArray[np.float64],
+    down: NDArray[np.float64],
+    left: NDArray[np.float64],
+    right: NDArray[np.float64],
+    patterns: NDArray[np.float64],
+) -> None:
+    for y in range(patterns.shape[0]):
+        above, row, below, out = patch[y], patch[y + 1], patch[y + 2], patterns[y]
+        to_up, to_down = up[y], down[y]
+        for x in range(patterns.shape[1]):
+            centre = row[x + 1]
+            west = _between(row[x], centre, left[x])
+            east = _between(centre, row[x + 2], right[x])
+            e = row[x + 2] >= centre
+            ne = _between(_between(above[x + 1], above[x + 2], right[x]), east, to_up) >= centre
+            n = above[x + 1] >= centre
+            nw = _between(_between(above[x], above[x + 1], left[x]), west, to_up) >= centre
+            w = row[x] >= centre
+            sw = _between(west, _between(below[x], below[x + 1], left[x]), to_down) >= centre
+            s = below[x + 1] >= centre
+            se = _between(east, _between(below[x + 1], below[x + 2], right[x]), to_down) >= centre
+            changes = (e ^ ne) + (ne ^ n) + (n ^ nw) + (nw ^ w) + (w ^ sw) + (sw ^ s) + (s ^ se)
+            out[x] = e + ne + n + nw + w + sw + s + se if changes <= 2 else NOT_UNIFORM
 
 
 _FILTERS: dict[str, Filter] = {
