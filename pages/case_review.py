@@ -73,17 +73,18 @@ if case.note_modality(review) or busy:
     st.rerun()
 
 # Imported this late so that the image does not wait for the libraries behind the explanations.
-from pages.components.review.decision import hand_on, show_decision  # noqa: E402
+from pages.components.review.decision import hand_on, show_decision, summary_for  # noqa: E402
 from pages.components.review.details import show_details  # noqa: E402
 
+summary = summary_for(case, state, scan) if (state := review.state) else None
 with beside.container(gap="xsmall"):
-    show_decision(case, review, scan)
-if state := review.state:
+    show_decision(case, review, summary)
+if summary:
     with below.container(key="below", gap="medium"):
         with st.container(key="hand-on", gap="xsmall"):
-            hand_on(case, state.result, scan)
+            hand_on(case, summary.result)
         try:
-            show_details(review, state, scan)
+            show_details(review, summary)
         except ModelError as error:
             # A stored result may come from a model that this release no longer reads.
             st.html(notice(str(error)))

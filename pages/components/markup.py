@@ -38,9 +38,9 @@ def facts(rows: Mapping[str, str]) -> str:
     return f'<dl class="bf-facts">{cells}</dl>'
 
 
-def estimate(probability: float, about: str) -> str:
+def estimate(probability: str, about: str) -> str:
     return (
-        f'<div class="bf-probability"><b>{escape(percent(probability))}</b>'
+        f'<div class="bf-probability"><b>{escape(probability)}</b>'
         f"<span>estimated probability {about}</span></div>"
     )
 

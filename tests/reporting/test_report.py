@@ -276,9 +276,11 @@ def test_the_pictures_of_a_forced_result_say_so_too(result, forced):
         ) == forced
 
 
-def test_a_model_with_no_malignant_class_gives_its_own_classes(result, source, monkeypatch):
-    monkeypatch.setattr(Result, "class_probabilities", {"normal": 0.3, "abnormal": 0.7})
-    finding = replace(result.findings[0], probability_malignant=None, suspicion=None)
+def test_a_model_with_no_malignant_class_gives_its_own_classes(result, source):
+    classes = {"normal": 0.3, "abnormal": 0.7}
+    finding = replace(
+        result.findings[0], probability_malignant=None, suspicion=None, class_probabilities=classes
+    )
     result = replace(result, findings=(finding,))
     printed = words_of(report_pdf(result))
     assert "Most like: abnormal normal 30%, abnormal 70%" in printed

@@ -15,7 +15,8 @@ from breastfusion.modalities.histology.stains import (
 )
 from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.morphology import reduced
-from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.heat_map import HeatMap, rendered
+from breastfusion.records.result import Result
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]
@@ -64,6 +65,16 @@ def heated(picture: Picture, heat_map: HeatMap, opacity: float) -> Picture:
     alpha = opacity * heat[..., None]
     colours = HEAT_RAMP[np.rint(255 * heat).astype(np.uint8)]
     return np.rint((1 - alpha) * picture + alpha * colours).astype(np.uint8)
+
+
+def with_heat(
+    result: Result, pixels: NDArray[np.float32], area: Box, side: int, opacity: float = 0.7
+) -> Picture:
+    """`area` of the image's `pixels`, dimmed, under the heat maps of all its findings."""
+    heat = rendered((finding.heat_map for finding in result.findings), pixels.shape)
+    shown = pixels[area.slices]
+    grey = DIMMED * (shown.mean(axis=-1) if shown.ndim == 3 else shown)
+    return heated(in_colour(grey, side), HeatMap(area, heat[area.slices]), opacity)
 
 
 def edged(picture: Picture, labels: NDArray[np.int32]) -> Picture:

@@ -24,7 +24,6 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.features.cache import Arrays, digest_of, feature_cache, from_json, to_json
 from breastfusion.imaging import limits
-from breastfusion.imaging.region import painted
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.locations import code_digest, file_digest
 from breastfusion.records.heat_map import rendered
@@ -69,8 +68,10 @@ def pictures_of(result: Result) -> dict[str, bytes]:
     pictures = {"image": result.scan.display}
     if result.segmentation is not None:
         heat = rendered((finding.heat_map for finding in result.findings), result.scan.shape)
-        mask = painted((finding.region for finding in result.findings), result.scan.shape)
-        pictures |= {"mask": mask * np.uint8(255), "gradcam": np.rint(255 * heat).astype(np.uint8)}
+        pictures |= {
+            "mask": result.mask * np.uint8(255),
+            "gradcam": np.rint(255 * heat).astype(np.uint8),
+        }
     warning = "Forced result: the image would have been refused." if result.forced else ""
     return {
         kind: png_bytes(picture, warning="" if kind == "image" else warning)

@@ -10,13 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from breastfusion.analysis.analyzer import Analyzer, Request
+from breastfusion.analysis.analyzer import Analyzer, Request, is_blank
 from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
 from breastfusion.analysis.memo import Memo
-from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError
+from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
-from breastfusion.records.result import Finding, Result
+from breastfusion.records.result import Finding, Result, Status
 
 MAX_UNDO = 30
 
@@ -86,6 +86,16 @@ class Review:
     @property
     def edited(self) -> bool:
         return self.edits.history[-1] is not None
+
+    @property
+    def can_force(self) -> bool:
+        """A blank image is refused whatever the reader says."""
+        refused = self.state is not None and self.state.result.status is Status.REFUSED
+        return refused and not is_blank(self.scan)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.state is None and isinstance(self.problem, ModelError)
 
     def catch_up(self) -> None:
         """With what was edited under another review of the image."""

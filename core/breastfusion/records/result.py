@@ -8,11 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from breastfusion.cards import Card, folder_digest, read_card
 from breastfusion.errors import ModelError
 from breastfusion.features.model_input import ModelInput
 from breastfusion.features.radiomics.files import radiomics_of
-from breastfusion.imaging.region import Region
+from breastfusion.imaging.region import Region, painted
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
@@ -114,6 +117,12 @@ class Result:
         return self.cautions.sentences(self.overruled, self.training_overlap)
 
     @property
+    def reference(self) -> str:
+        """Tells images apart without naming anyone: it comes from the pixels alone."""
+        assert self.scan is not None
+        return self.scan.digest[:10]
+
+    @property
     def forced(self) -> bool:
         return self.overruled is not None
 
@@ -132,6 +141,12 @@ class Result:
     @property
     def members(self) -> dict[str, float]:
         return dict(self.findings[0].members) if self.findings else {}
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """Of all the findings, at the image's size."""
+        assert self.scan is not None
+        return painted((finding.region for finding in self.findings), self.scan.shape)
 
     @cached_property
     def radiomics(self) -> dict[str, float]:

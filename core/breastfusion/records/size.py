@@ -18,14 +18,17 @@ class Size:
     area: float
     unit: str
 
-    @property
-    def digits(self) -> int:
-        """The decimals worth showing."""
-        return int(self.unit == "mm")
+    def shown(self, value: float) -> str:
+        """With the decimals that are worth showing."""
+        return f"{value:,.1f}" if self.unit == "mm" else f"{value:,.0f}"
 
     @property
     def extent(self) -> str:
-        return f"{self.longest:.{self.digits}f} × {self.across:.{self.digits}f} {self.unit}"
+        return f"{self.shown(self.longest)} × {self.shown(self.across)} {self.unit}"
+
+    @property
+    def surface(self) -> str:
+        return f"{self.shown(self.area)} {self.unit}²"
 
 
 def size_of(region: Region, spacing: Spacing | None) -> Size:

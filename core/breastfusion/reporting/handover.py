@@ -14,7 +14,6 @@ from breastfusion.locations import write_whole
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
-from breastfusion.reporting.wording import reference
 
 # By kind of file. Any other is a PNG.
 _SUFFIXES = {"report": ".pdf", "seg": ".dcm", "sr": ".dcm", "sc": ".dcm", "source": ".dcm"}
@@ -42,7 +41,7 @@ class Exports:
 
 def file_stem(result: Result) -> str:
     """Not the image's own name, which often holds the patient's."""
-    return f"breastfusion-{reference(result)}{'-forced' if result.forced else ''}"
+    return f"breastfusion-{result.reference}{'-forced' if result.forced else ''}"
 
 
 def dicom_files(

@@ -71,7 +71,7 @@ def _verdict(model: str, outcome: Outcome) -> str:
         headline, body = "No malignancy score", facts(classes)
     else:
         headline = HEADLINES[outcome.suspicion]
-        body = estimate(outcome.probability_malignant, "of malignancy")
+        body = estimate(percent(outcome.probability_malignant), "of malignancy")
         if len(classes) > 2:
             body += small(" · ".join(f"{name} {share}" for name, share in classes.items()))
     if outcome.status is not Status.ERROR:

@@ -1,5 +1,6 @@
 """Beside the viewer: the masses by breast and view, and the verdict on the chosen one."""
 
+from dataclasses import replace
 from html import escape
 
 import streamlit as st
@@ -12,11 +13,11 @@ from breastfusion.analysis.hanging import Hanging
 from breastfusion.analysis.view_position import SIDES
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.errors import ModelError
+from breastfusion.reporting.summary import Summary
 from breastfusion.reporting.wording import HEADLINES
 from pages.components.exam.images import bring_into_sight
 from pages.components.markup import notice, percent, small
-from pages.components.review.mask_file import offer_mask
-from pages.components.review.verdict import verdict
+from pages.components.review.verdict import offer_mask, verdict
 
 _SCOPE = (
     "Each score is about one mass, never a breast. Calcifications and distortions were not "
@@ -56,10 +57,13 @@ def show_verdict(hanging: Hanging, view: ExamView) -> None:
         return
     title = hanging.title(view) if view.place else view.name
     mass = f", mass {state.selected + 1}" if state.finding else ""
-    st.html(_heading(title + mass) + verdict(state, view.scan))
+    st.html(
+        _heading(title + mass)
+        + verdict(Summary(replace(state.result, scan=view.scan), state.selected))
+    )
     if state.result.findings:
         name = f"{'-'.join(view.place or ('unplaced',))}-mask"
-        offer_mask("Download this view's mask", state.result, view.scan.shape, name)
+        offer_mask("Download this view's mask", state.result, name)
         st.html(small("Marks are not matched between views, so one mass may be listed twice."))
 
 

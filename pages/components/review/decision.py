@@ -5,45 +5,50 @@ from dataclasses import replace
 
 import streamlit as st
 
-from breastfusion.analysis.analyzer import is_blank
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.review import Review, State
 from breastfusion.analysis.warming import WARM_UP
-from breastfusion.errors import ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.calls import ReaderCall
-from breastfusion.records.result import Result, Status
-from breastfusion.reporting import wording
+from breastfusion.records.result import Result
+from breastfusion.reporting.summary import Summary
 from pages.components.access import is_demo
 from pages.components.handover import show_handover
-from pages.components.markup import notice, percent
+from pages.components.markup import notice
 from pages.components.review.case import OpenCase
 from pages.components.review.earlier import mismatches
-from pages.components.review.mask_file import offer_mask
-from pages.components.review.settings import for_reader
-from pages.components.review.verdict import verdict
+from pages.components.review.settings import own_prevalences
+from pages.components.review.verdict import offer_mask, verdict
 from pages.components.worklist.shared import my_listing, show_problem
 from pages.components.worklist.stored import add_to_worklist, analyse_again, show_if_outdated
 
 
-def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
-    state = review.state
+def summary_for(case: OpenCase, state: State, scan: Scan) -> Summary:
+    """With the reader's scale and prevalence, and what the case says of its origin."""
+    result = replace(
+        state.result,
+        image=case.label,
+        scan=scan,
+        prevalence=own_prevalences().get(state.result.modality or ""),
+        cautions=replace(state.result.cautions, provenance=case.caution),
+    )
+    return Summary(result, state.selected)
+
+
+def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> None:
     if case.session:
         show_if_outdated(case.session)
     if review.problem:
         st.html(notice(str(review.problem), strong=True))
-    if state is None:
-        if isinstance(review.problem, ModelError):
-            st.button("Try again", on_click=_try_again, args=(case,))
+    if review.can_retry:
+        st.button("Try again", on_click=_try_again, args=(case,))
+    if summary is None:
         return
-    result = state.result
+    result, scan = summary.result, summary.scan
     if len(result.findings) > 1:
-        _choose_finding(review, state)
-    cautions = [case.caution] if case.caution and state.finding else []
-    cautions += mismatches(scan, case.earlier.scan) if case.earlier else []
-    st.html(verdict(replace(state, result=for_reader(result, scan)), scan, cautions=cautions))
-    # A blank image is refused whatever the reader says.
-    if result.status is Status.REFUSED and not is_blank(scan):
+        _choose_finding(review, summary)
+    st.html(verdict(summary, notes=mismatches(scan, case.earlier.scan) if case.earlier else ()))
+    if review.can_force:
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
     if not case.session and not is_demo():
         show_problem()
@@ -56,13 +61,12 @@ def show_decision(case: OpenCase, review: Review, scan: Scan) -> None:
             args=(case, review, scan),
         )
     if result.findings:
-        offer_mask("Download the mask", result, scan.shape, "mask")
+        offer_mask("Download the mask", result, "mask")
 
 
-def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
-    """With the reader's scale and prevalence, the case's caution and every reader's last call."""
+def hand_on(case: OpenCase, result: Result) -> None:
+    """With every reader's last call."""
     st.subheader("Report and results", anchor=False)
-    cautions = replace(result.cautions, provenance=case.caution)
     listing = my_listing() if case.session else None
 
     def calls() -> Sequence[ReaderCall]:
@@ -71,24 +75,19 @@ def hand_on(case: OpenCase, result: Result, scan: Scan) -> None:
             return listing.entry(case.session.record.number).last_calls
         return case.copied_calls
 
-    show_handover(
-        replace(for_reader(result, scan), image=case.label, cautions=cautions),
-        source=case.content,
-        calls=calls,
-        key=case.id,
-    )
+    show_handover(result, source=case.content, calls=calls, key=case.id)
 
 
-def _choose_finding(review: Review, state: State) -> None:
-    findings, noun = state.result.findings, wording.noun(state.result)
-    scores = [percent(finding.score) for finding in findings]
+def _choose_finding(review: Review, summary: Summary) -> None:
+    findings = summary.findings
+    labels = [f"{each.name} of {len(findings)}: {each.probability}" for each in findings]
     # A new widget for each choice, since a click in the viewer chooses too.
-    key = f"finding-{id(state.result)}-{state.selected}"
+    key = f"finding-{id(summary.result.findings)}-{summary.selected}"
     st.selectbox(
         "Finding",
         range(len(findings)),
-        state.selected,
-        format_func=lambda index: f"{noun} {index + 1} of {len(findings)}: {scores[index]}",
+        summary.selected,
+        format_func=labels.__getitem__,
         key=key,
         on_change=lambda: review.edit(Edit(Action.SELECT, finding=st.session_state[key])),
         label_visibility="collapsed",

@@ -1,44 +1,189 @@
 """Below the first screen: how the verdict came about."""
 
+from collections.abc import Sequence
+from html import escape
+from itertools import count
+from typing import Literal
+
 import streamlit as st
 
-from breastfusion.analysis.review import Review, State
-from breastfusion.imaging.scan import Scan
-from breastfusion.reporting.wording import outlines_lesions
-from pages.components.review.cross_check import show_cross_check
-from pages.components.review.heat import show_heat
-from pages.components.review.members import show_members
-from pages.components.review.nudge import show_nudge
+from breastfusion.analysis.illustrations import DIMMED, HEAT_RAMP, heated, in_colour
+from breastfusion.analysis.nudging import NUDGE, nudged_scores
+from breastfusion.analysis.review import Review
+from breastfusion.errors import BreastFusionError
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import load_model
+from breastfusion.preprocessing.step import Step
+from breastfusion.records.heat_map import HeatMap
+from breastfusion.records.result import Finding, ModelIdentity
+from breastfusion.reporting.summary import Spread, Summary, listed
+from pages.components.markup import figure, gallery, notice, parameters, small
+from pages.components.progress import awaited
 from pages.components.review.radiomics import show_radiomics
 from pages.components.review.segmentation import show_segmentation
 from pages.components.review.similar import show_similar
-from pages.components.review.steps import show_steps
+from pages.components.review.verdict import zones
+
+Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
+_METHODS: tuple[Method, ...] = ("Grad-CAM", "Grad-CAM++", "Score-CAM")
+_RAMP = ",".join(f"rgb{tuple(colour)}" for colour in HEAT_RAMP[::51].tolist())
+_SEES = {
+    "radiomics": "Shape, brightness and texture",
+    "deep": "The picture, through a network",
+    "fusion": "Both kinds of feature",
+}
+_TITLES = {
+    "xgboost": "XGBoost",
+    "adaboost": "AdaBoost",
+    "catboost": "CatBoost",
+    "svm": "SVM",
+    "knn": "KNN",
+    "naive-bayes": "Naive Bayes",
+    "subspace-knn": "Subspace KNN",
+}
 
 
-def show_details(review: Review, state: State, scan: Scan) -> None:
-    finding, model = state.finding, state.result.model
-    if model is None or state.result.segmentation is None:
+def show_details(review: Review, summary: Summary) -> None:
+    finding, model = summary.finding, summary.result.model
+    if model is None or summary.result.segmentation is None:
         return
     steps, segmentation = st.container(key="steps"), st.container(key="segmentation")
     with steps:
-        show_steps(review, state)
+        _show_steps(review, summary)
     if finding:
         heat, members = st.columns(2, gap="large")
         with heat:
-            show_heat(review, finding, model)
+            _show_heat(review, finding, model)
         with members:
-            show_members(finding, model.thresholds)
+            _show_members(summary, finding)
             nudge = st.container(key="nudge")
         radiomics = st.container(key="radiomics")
     # These come last, since they are the slowest.
     with segmentation:
-        show_segmentation(review, state, scan)
+        show_segmentation(review, summary)
     if finding:
         with radiomics:
-            show_radiomics(review, finding, model, scan)
-            show_cross_check(review, finding, scan)
-    if finding and outlines_lesions(state.result):
+            show_radiomics(review, summary, finding)
+    if finding and finding.kind.is_lesion:
         with nudge:
-            show_nudge(review, state.result, finding, model)
+            _show_nudge(review, summary, finding)
     if finding and model.subject is None:
-        show_similar(review, state.result, finding)
+        show_similar(review, summary.result, finding)
+
+
+def _show_steps(review: Review, summary: Summary) -> None:
+    st.subheader("Preprocessing", anchor=False)
+    key = ("steps", summary.finding, summary.result.segmentation_steps)
+    st.html(awaited(review.detail(key, lambda: _steps(summary)), "Drawing the steps"))
+
+
+def _steps(summary: Summary) -> str:
+    result, scan, finding = summary.result, summary.scan, summary.finding
+    read = Step("As read", scan.pixels, {"size": f"{scan.shape[1]} × {scan.shape[0]} px"})
+    cleaning = profile_of(str(result.modality)).clean(scan).steps
+    groups: dict[str, Sequence[Step]] = {
+        "Whole image": (read, *cleaning),
+        "For the search": result.segmentation_steps,
+        "For the score": finding.model_input.steps[len(cleaning) :] if finding else (),
+    }
+    numbers = count(1)
+    parts = [
+        f'<div style="flex:{len(steps)} 1 {8 * len(steps)}rem;max-width:{15 * len(steps)}rem">'
+        f"<h4>{title}</h4>{gallery(_step(next(numbers), step) for step in steps)}</div>"
+        for title, steps in groups.items()
+        if steps
+    ]
+    return f'<div class="bf-steps">{"".join(parts)}</div>'
+
+
+def _step(number: int, step: Step) -> str:
+    picture = in_colour(step.picture, 280)
+    return figure(picture, f"{number}. {step.name}", parameters(step.parameters))
+
+
+@st.fragment
+def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
+    st.subheader("Heat map", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        method = st.segmented_control(
+            "Method",
+            # The others run the model, which a stored result may have outlived.
+            _METHODS if model.card() else _METHODS[:1],
+            default=_METHODS[0],
+            required=True,
+            # The slow methods are asked for anew for each finding.
+            key=f"method-{id(finding)}",
+            label_visibility="collapsed",
+        )
+        opacity = st.slider(
+            "Opacity", 0, 100, 70, 5, "%d%%", key="opacity", persist_state="session"
+        )
+    heat_map = finding.heat_map
+    if method and method != "Grad-CAM":
+        work = review.detail((method, finding), lambda: _on_request(model, finding, method))
+        try:
+            heat_map = awaited(work, f"Computing {method}")
+        except BreastFusionError as error:
+            st.html(notice(str(error), strong=True))
+            return
+
+    picture = in_colour(finding.model_input.picture, 336)
+    grey = in_colour(DIMMED * picture.mean(axis=-1, dtype="float32") / 255, 336)
+    ramp = f'<span class="bf-ramp">less<i style="--ramp:{_RAMP}"></i>more</span>'
+    figures = [
+        figure(picture, "What the network saw"),
+        figure(heated(grey, heat_map, opacity / 100), str(method), "" if heat_map.empty else ramp),
+    ]
+    note = small(
+        "Coloured parts raised the deep member's score. The map is scaled to its own peak, so a "
+        "benign finding has them too. It does not explain the other members."
+    )
+    if heat_map.empty:
+        note = notice(f"The {method} map is empty: no part raised the deep member's score.")
+    st.html(gallery(figures) + note)
+
+
+def _on_request(model: ModelIdentity, finding: Finding, method: Method) -> HeatMap:
+    # Imported here because it loads TensorFlow.
+    from breastfusion.explain.gradcam import saliency
+
+    return saliency(load_model(model.folder), finding.model_input, method)
+
+
+def _show_members(summary: Summary, finding: Finding) -> None:
+    st.subheader("Ensemble members", anchor=False)
+    if len(finding.members) == 1:
+        st.html(small("This method is one network, with no other member to check it against."))
+        return
+    low, high = min(finding.members.values()), max(finding.members.values())
+    rows = [
+        _member(_TITLES.get(name, name.capitalize()), _SEES.get(name, ""), probability, summary)
+        for name, probability in finding.members.items()
+    ]
+    spread = f'<u style="left:{low:.1%};width:{high - low:.1%}"></u>'
+    rows.append(_member("Ensemble", "Their votes, combined", finding.score, summary, spread))
+    table = f'<div class="bf-members" style="{zones(summary.thresholds)}">{"".join(rows)}</div>'
+    st.html(table + _spread(summary.agreement, strong=summary.members_disagree))
+
+
+def _spread(spread: Spread, *, strong: bool = False) -> str:
+    return notice(spread.text, strong=strong) if spread.crosses_threshold else small(spread.text)
+
+
+def _member(name: str, sees: str, probability: float, summary: Summary, spread: str = "") -> str:
+    thresholds = summary.thresholds
+    return (
+        f'<div class="{thresholds.suspicion(probability)}"><span><b>{escape(name)}</b>{sees}</span>'
+        f'<div class="bf-track">{spread}<i style="left:{probability:.1%}"></i></div>'
+        f"<strong>{escape(summary.percent(probability))}</strong></div>"
+    )
+
+
+def _show_nudge(review: Review, summary: Summary, finding: Finding) -> None:
+    if summary.card is None:
+        return
+    work = review.detail(("nudge", finding), lambda: nudged_scores(summary.result, finding))
+    if scores := awaited(work, "Nudging the outline"):
+        each = listed({name: summary.percent(score) for name, score in scores.items()})
+        nudges = small(f"Scaled by {NUDGE:.0%} or moved by {NUDGE / 2:.0%} of its size: {each}.")
+        st.html(_spread(summary.stability(scores)) + nudges)

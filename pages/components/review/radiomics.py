@@ -1,20 +1,20 @@
 """The finding's radiomics on the source's pixels and, apart from them, the model's own inputs."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from html import escape
 
 import pandas as pd
 import streamlit as st
 
 from breastfusion.analysis.review import Review
-from breastfusion.explain.contributions import Contribution, contributions
-from breastfusion.features.radiomics.files import radiomics_of
+from breastfusion.errors import BreastFusionError
+from breastfusion.explain.contributions import Contribution
+from breastfusion.features.radiomics import reference
+from breastfusion.features.radiomics.files import on_source, radiomics_of
 from breastfusion.features.radiomics.glossary import describe
 from breastfusion.imaging.scan import Scan
-from breastfusion.models.folder import load_model
-from breastfusion.models.recipe import TREES
-from breastfusion.records.result import CROP_PREFIX, Finding, ModelIdentity
+from breastfusion.records.result import CROP_PREFIX, Finding
+from breastfusion.reporting.summary import Summary, push
 from pages.components.markup import notice, small, swatch
 from pages.components.progress import awaited
 
@@ -29,42 +29,29 @@ _MUTED = (
 )
 
 
-def show_radiomics(review: Review, finding: Finding, model: ModelIdentity, scan: Scan) -> None:
-    """`scan` gives the scale."""
+def show_radiomics(review: Review, summary: Summary, finding: Finding) -> None:
     st.subheader("Radiomics", anchor=False)
-    if model.card():
-        _show_contributions(review, finding, model)
+    work = review.detail(("shap", finding), summary.main_features)
+    features, muted = awaited(work, "Weighing the values")
+    if features and summary.card:
+        _show_weightiest(features[:_SHOWN], muted=muted)
     else:
-        st.html(small(_REPLACED))
-    values, unit = awaited(measured(review, finding, scan), "Measuring"), unit_of(finding, scan)
+        st.html(small(_NO_SHAP if summary.card else _REPLACED))
+    scan = summary.scan
+    key = ("radiomics", finding.region, scan.spacings)
+    values = awaited(review.detail(key, lambda: radiomics_of(scan, finding.region)), "Measuring")
+    unit = "mm" if summary.scale else "px"
     with st.expander(f"All {len(values):,} values, measured on the image"):
         lengths = "millimetres" if unit == "mm" else "pixels, as no scale holds here"
         st.html(small(f"On the file's own pixels, inside the outline. Lengths are in {lengths}."))
-        table = review.detail(("table", finding, scan.spacings), lambda: table_of(values, unit))
-        searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
+        table = review.detail(("table", finding, scan.spacings), lambda: _table(values, unit))
+        _searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
     if inputs := finding.crop_values:
         with st.expander(f"The model's {len(inputs):,} inputs, from its resized crop"):
-            table = review.detail(("inputs", finding), lambda: table_of(inputs, "px"))
-            searchable(awaited(table, "Listing the values"), file_name="model-inputs.csv")
-
-
-def measured(review: Review, finding: Finding, scan: Scan) -> Future[dict[str, float]]:
-    key = ("radiomics", finding.region, scan.spacings)
-    return review.detail(key, lambda: radiomics_of(scan, finding.region))
-
-
-def unit_of(finding: Finding, scan: Scan) -> str:
-    return "mm" if scan.spacing_at(finding.region.box) else "px"
-
-
-def _show_contributions(review: Review, finding: Finding, model: ModelIdentity) -> None:
-    loaded = awaited(review.detail(model, lambda: load_model(model.folder)), "Loading the model")
-    work = review.detail(("shap", finding), lambda: contributions(loaded, finding.crop_radiomics))
-    weightiest = awaited(work, "Weighing the values")[:_SHOWN]
-    if weightiest:
-        _show_weightiest(weightiest, muted=loaded.ensemble.calibrations[TREES].muted)
-    else:
-        st.html(small(_NO_SHAP))
+            table = review.detail(("inputs", finding), lambda: _table(inputs, "px"))
+            _searchable(awaited(table, "Listing the values"), file_name="model-inputs.csv")
+    if reference.is_available():
+        _cross_check(review, finding, scan, values, unit)
 
 
 def _show_weightiest(weightiest: Sequence[Contribution], *, muted: bool) -> None:
@@ -87,14 +74,14 @@ def _show_weightiest(weightiest: Sequence[Contribution], *, muted: bool) -> None
     )
 
 
-def table_of(values: Mapping[str, float], unit: str) -> pd.DataFrame:
+def _table(values: Mapping[str, float], unit: str) -> pd.DataFrame:
     meanings = [describe(name.removeprefix(CROP_PREFIX), unit=unit) for name in values]
     texts = pd.DataFrame({"name": list(values), "meaning": meanings}, dtype="str")
     return texts.assign(value=list(values.values()))
 
 
 @st.fragment
-def searchable(table: pd.DataFrame, *, file_name: str) -> None:
+def _searchable(table: pd.DataFrame, *, file_name: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input("Search", placeholder="glcm contrast", key=f"search-{file_name}")
         csv = lambda: table.to_csv(index=False)  # noqa: E731
@@ -130,13 +117,52 @@ def _row(each: Contribution, largest: float) -> str:
             f'<b style="left:{p50:.1%}"></b></div>'
         )
 
-    kind, towards = ("higher", "malignant") if each.log_odds > 0 else ("lower", "benign")
+    kind = "higher" if each.log_odds > 0 else "lower"
     return (
         f"<tr><td>{escape(describe(each.name, unit='px'))}"
         f"<small>{escape(CROP_PREFIX + each.name)} = {each.value:.4g}</small></td>"
         f'<td class="{kind}"><div class="bf-push" style="width:{abs(each.log_odds) / largest:.0%}">'
-        f"</div><small>{each.log_odds:+.2f} towards {towards}</small></td>"
+        f"</div><small>{push(each)}</small></td>"
         f'<td><div class="bf-spread">{spread(each.benign, "lower")}'
         f"{spread(each.malignant, 'higher')}"
         f'<i style="left:{place(each.value):.1%}"></i></div></td></tr>'
     )
+
+
+@st.fragment
+def _cross_check(
+    review: Review, finding: Finding, scan: Scan, ours: dict[str, float], unit: str
+) -> None:
+    with st.expander("Cross-check with PyRadiomics"):
+        file = st.file_uploader("Your parameter file, YAML or JSON (optional)", max_upload_size=1)
+        if not st.toggle("Measure with PyRadiomics", key=f"cross-check-{id(review)}"):
+            return
+        content = file.getvalue() if file else None
+
+        def measure() -> dict[str, float]:
+            case = on_source(scan, finding.region)
+            if content is None:
+                return reference.extract(case.image, case.mask, spacing=case.spacing)
+            return reference.extract_with_parameters(
+                case.image, case.mask, reference.read_parameters(content), spacing=case.spacing
+            )
+
+        try:
+            key = ("pyradiomics", finding, scan.spacings, content)
+            theirs = awaited(review.detail(key, measure), "Measuring")
+        except BreastFusionError as error:
+            st.html(notice(str(error), strong=True))
+            return
+        if content is not None:
+            st.html(small("Measured with your parameters. The verdict does not use these values."))
+            _searchable(_table(theirs, unit), file_name="pyradiomics.csv")
+            shared = ours.keys() & theirs.keys()
+            ours, theirs = ({name: each[name] for name in shared} for each in (ours, theirs))
+        check = reference.CrossCheck.between(ours, theirs)
+        if check.compared:
+            summary = (
+                f"{check.agreeing:,} of {check.compared:,} values agree with ours to a "
+                f"relative {reference.RELATIVE_TOLERANCE:g}. The largest difference is "
+                f"{check.worst_difference:.1g}, in {check.worst_name}."
+            )
+            st.html(notice(summary, strong=content is None and check.agreeing < check.compared))

@@ -4,13 +4,12 @@ import numpy as np
 import streamlit as st
 
 from breastfusion.analysis import illustrations as draw
-from breastfusion.analysis.review import Review, State
-from breastfusion.imaging.region import Box, Origin, painted
-from breastfusion.imaging.scan import Scan
+from breastfusion.analysis.review import Review
+from breastfusion.imaging.region import Box, Origin
 from breastfusion.modalities.histology.nuclei import summarise_nuclei
 from breastfusion.modalities.profile import Anatomy, profile_of
 from breastfusion.preprocessing.morphology import reduced
-from breastfusion.records.size import size_of
+from breastfusion.reporting.summary import Summary
 from pages.components.markup import facts, figure, gallery, small, swatch
 from pages.components.progress import awaited
 
@@ -25,21 +24,26 @@ _COLOURS = {
 _PLACED_BY = {Origin.AUTOMATIC: "The model", Origin.BOX: "A box", Origin.MASK: "A mask or drawing"}
 
 
-def show_segmentation(review: Review, state: State, scan: Scan) -> None:
-    """`scan` gives the scale."""
+def show_segmentation(review: Review, summary: Summary) -> None:
     st.subheader("Segmentation", anchor=False)
-    modality = state.result.modality
-    assert modality is not None
-    found = review.detail("anatomy", lambda: profile_of(modality).anatomy(review.scan))
-    describe = _tissue if profile_of(modality).tiled else _lesion
-    key = ("segmentation", state.result, state.selected, scan.spacings)
-    drawn = review.detail(key, lambda: describe(found.result(), state, scan))
+    result = summary.result
+    profile = profile_of(str(result.modality))
+    found = review.detail("anatomy", lambda: profile.anatomy(review.scan))
+    describe = _tissue if profile.tiled else _lesion
+    key = (
+        "segmentation",
+        result.findings,
+        result.segmentation,
+        summary.selected,
+        summary.scan.spacings,
+    )
+    drawn = review.detail(key, lambda: describe(found.result(), summary))
     figures, text = awaited(drawn, "Outlining the anatomy")
     st.html(f'<div class="bf-segmentation">{gallery(figures)}<div>{text}</div></div>')
 
 
-def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
-    result, finding = state.result, state.finding
+def _lesion(anatomy: Anatomy, summary: Summary) -> tuple[list[str], str]:
+    result, finding, scan = summary.result, summary.finding, summary.scan
     picture = draw.in_colour(scan.grey, _SIDE)
     layers = {name: mask for name, mask in anatomy.layers.items() if mask.any()}
     keys = "".join(swatch(f"rgb{_COLOURS[name]}", name) for name in layers)
@@ -47,12 +51,11 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
     tinted = draw.tinted(picture, ((mask, _COLOURS[name]) for name, mask in layers.items()))
     figures = [figure(tinted if area is None else draw.outlined(tinted, area), "Anatomy", keys)]
 
-    outlines = painted((each.region for each in result.findings), scan.shape)
     if anatomy.outline and layers:
         picture = draw.outlined(picture, np.any(list(layers.values()), axis=0), draw.ORANGE)
     key = swatch(f"rgb{draw.ORANGE}", anatomy.outline) if anatomy.outline else ""
     key += swatch(f"rgb{draw.CYAN}", "Findings") * bool(finding)
-    figures.append(figure(draw.outlined(picture, outlines, draw.CYAN), "Outlines", key))
+    figures.append(figure(draw.outlined(picture, result.mask, draw.CYAN), "Outlines", key))
 
     rows = {"Method": result.segmentation or "", "Findings": str(len(result.findings))}
     if finding:
@@ -61,12 +64,12 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
             draw.in_colour(model_input.picture, _SIDE), model_input.cover, draw.CYAN
         )
         figures.append(figure(close, "As the model saw it"))
-        size = size_of(finding.region, scan.spacing_at(finding.region.box))
+        rows["Placed by"] = _PLACED_BY[finding.region.origin]
+    if size := summary.size:
         rows |= {
-            "Placed by": _PLACED_BY[finding.region.origin],
-            "Longest": f"{size.longest:,.{size.digits}f} {size.unit}",
-            "Across": f"{size.across:,.{size.digits}f} {size.unit}",
-            "Area": f"{size.area:,.0f} {size.unit}²",
+            "Longest": f"{size.shown(size.longest)} {size.unit}",
+            "Across": f"{size.shown(size.across)} {size.unit}",
+            "Area": size.surface,
         }
     if anatomy.percent_density is None:
         return figures, facts(rows)
@@ -75,22 +78,20 @@ def _lesion(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
     return figures, facts(rows) + small(note)
 
 
-def _tissue(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]:
+def _tissue(anatomy: Anatomy, summary: Summary) -> tuple[list[str], str]:
     assert anatomy.nuclei is not None
-    rgb, tissue = (
-        profile_of(str(state.result.modality)).clean(scan).picture,
-        anatomy.layers["Tissue"],
-    )
-    picture, findings = draw.in_colour(scan.grey, _SIDE), state.result.findings
+    result, finding, scan = summary.result, summary.finding, summary.scan
+    rgb, tissue = profile_of(str(result.modality)).clean(scan).picture, anatomy.layers["Tissue"]
+    picture, findings = draw.in_colour(scan.grey, _SIDE), result.findings
     key = swatch(f"rgb{draw.GREEN}", "Stained tissue")
     figures = [figure(draw.tinted(picture, [(tissue, draw.GREEN)]), "Tissue", key)]
 
     # Nuclei are too small to see in the whole of a tiled image.
     tiled = len(findings) > 1
-    part = state.finding.region.box if state.finding and tiled else Box.whole(scan.shape)
+    part = finding.region.box if finding and tiled else Box.whole(scan.shape)
     if tiled:
         part = part.grown(0, -max(0, part.height - part.width * 2 / 3) / 2)
-    where = f"<span>Middle of tile {state.selected + 1}</span>" * tiled
+    where = f"<span>Middle of tile {summary.selected + 1}</span>" * tiled
     for name, stain in draw.stain_pictures(reduced(rgb[part.slices], _SIDE)).items():
         figures.append(figure(draw.in_colour(stain, _SIDE), name, where))
     nuclei = draw.edged(draw.in_colour(rgb[part.slices], _SIDE), anatomy.nuclei[part.slices])
@@ -102,21 +103,21 @@ def _tissue(anatomy: Anatomy, state: State, scan: Scan) -> tuple[list[str], str]
             figure(draw.probability_map(scan.grey, scores, _SIDE), "Probability map", keys)
         )
 
-    summary = summarise_nuclei(anatomy.nuclei, tissue, scan.spacing_at())
+    counted = summarise_nuclei(anatomy.nuclei, tissue, scan.spacing_at())
     rows = {
-        "Method": state.result.segmentation or "",
+        "Method": result.segmentation or "",
         "Tissue": f"{tissue.mean():.0%} of the image",
-        "Nuclei": f"{summary.count:,}",
-        "Density": f"{summary.per_megapixel:,.0f} per million pixels",
+        "Nuclei": f"{counted.count:,}",
+        "Density": f"{counted.per_megapixel:,.0f} per million pixels",
     }
-    if summary.per_mm2 is not None:
-        rows["Density"] = f"{summary.per_mm2:,.0f} per mm²"
-    if summary.median_diameter_um is not None:
-        rows["Median diameter"] = f"{summary.median_diameter_um:.1f} µm"
-    elif summary.median_diameter_px is not None:
-        rows["Median diameter"] = f"{summary.median_diameter_px:.1f} px"
-    if summary.pleomorphism is not None:
-        rows["Pleomorphism"] = f"{summary.pleomorphism:.2f}"
+    if counted.per_mm2 is not None:
+        rows["Density"] = f"{counted.per_mm2:,.0f} per mm²"
+    if counted.median_diameter_um is not None:
+        rows["Median diameter"] = f"{counted.median_diameter_um:.1f} µm"
+    elif counted.median_diameter_px is not None:
+        rows["Median diameter"] = f"{counted.median_diameter_px:.1f} px"
+    if counted.pleomorphism is not None:
+        rows["Pleomorphism"] = f"{counted.pleomorphism:.2f}"
     note = (
         "Of the whole image. Pleomorphism is the spread of nuclear area over its mean, not a grade."
     )

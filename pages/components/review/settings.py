@@ -16,7 +16,6 @@ from breastfusion.imaging.reading import with_spacing
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
 from breastfusion.learning.roi_source import RoiSource
-from breastfusion.records.result import Result
 from pages.components import unsaved
 from pages.components.access import is_demo
 from pages.components.markup import small
@@ -129,11 +128,6 @@ def ask_prevalence(modality: str) -> None:
 def own_prevalences() -> dict[str, float]:
     typed = {each: unsaved.preferences().get(f"prevalence-{each}") for each in Modality}
     return {str(modality): share / 100 for modality, share in typed.items() if share}
-
-
-def for_reader(result: Result, scan: Scan) -> Result:
-    """With her scale and her prevalence."""
-    return replace(result, scan=scan, prevalence=own_prevalences().get(result.modality or ""))
 
 
 def _masks(case: OpenCase) -> None:

@@ -1,23 +1,33 @@
-"""All the DICOM objects of one result."""
+"""All the DICOM objects of one result. Outlines are a Segmentation, and pictures are captures."""
 
 import io
 import logging
 from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
 
+import highdicom as hd
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
+from pydicom.sr.codedict import codes
 
+from breastfusion.analysis.illustrations import Picture, with_heat
 from breastfusion.errors import InputError
+from breastfusion.imaging.region import Box, Origin, painted
 from breastfusion.imaging.source import Source
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Result, Status
-from breastfusion.reporting.dicom.capture import heat_map_of, source_of
 from breastfusion.reporting.dicom.measurements import structured_report
-from breastfusion.reporting.dicom.segmentation import segmentation_of
-from breastfusion.reporting.dicom.subject import subject_of
-from breastfusion.reporting.header import header_of
+from breastfusion.reporting.dicom.subject import MAKER, UTF_8, Subject, subject_of
+from breastfusion.reporting.header import header_of, stated
+from breastfusion.reporting.summary import Summary
 
 # Below this level it logs the source's UID.
 logging.getLogger("highdicom").setLevel(logging.WARNING)
+_DRAWN = {Origin.AUTOMATIC: "AUTOMATIC", Origin.BOX: "SEMIAUTOMATIC", Origin.MASK: "MANUAL"}
+# Wide enough for the caption, and no larger than a coarse map deserves.
+_SMALLEST_SIDE, _LARGEST_SIDE = 512, 2048
 
 
 def dicom_objects(
@@ -28,12 +38,12 @@ def dicom_objects(
     if result.status in (Status.REFUSED, Status.ERROR):
         raise InputError("The image was not analysed, so there is no result to save as DICOM.")
     subject = subject_of(result, header_of(source))
-    made: dict[str, Dataset] = {} if subject.is_dicom else {"source": source_of(subject)}
-    segmentation = segmentation_of(subject) if result.findings else None
+    made: dict[str, Dataset] = {} if subject.is_dicom else {"source": _source_copy(subject)}
+    segmentation = _segmentation(subject) if result.findings else None
     if segmentation is not None:
         made["seg"] = segmentation
     if not all(finding.heat_map.empty for finding in result.findings):
-        made["sc"] = heat_map_of(subject)
+        made["sc"] = _heat_map(subject)
     made["sr"] = structured_report(subject, segmentation, calls)
     for each in made.values():
         subject.file_under_patient(each)
@@ -44,3 +54,121 @@ def encoded(dataset: Dataset) -> bytes:
     buffer = io.BytesIO()
     dataset.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def _segmentation(subject: Subject) -> hd.seg.Segmentation:
+    """A segment and a frame for each lesion, in the result's order; one for all of the tissue."""
+    result, findings = subject.result, Summary(subject.result).findings
+    if result.findings[0].kind.is_lesion:
+        planes = [painted([each.region], subject.scan.shape) for each in result.findings]
+    else:
+        planes, findings = [result.mask], findings[:1]
+    made = hd.seg.Segmentation(
+        [subject.stand_in()],
+        np.stack(planes, axis=-1)[np.newaxis],
+        "BINARY",
+        [_segment(subject, each) for each in findings],
+        content_label="RESEARCH_FORCED" if result.forced else "RESEARCH",
+        content_description="Research output, not for diagnosis",
+        **subject.series("outlines", 9001),
+    )
+    made.PatientOrientation = subject.orientation
+    if subject.frames:
+        # highdicom takes no cine loop as a source, so it was shown one frame.
+        for group in made.PerFrameFunctionalGroupsSequence:
+            source = group.DerivationImageSequence[0].SourceImageSequence[0]
+            source.ReferencedFrameNumber = subject.frames
+    return made
+
+
+def _segment(subject: Subject, summary: Summary) -> hd.seg.SegmentDescription:
+    finding = subject.result.findings[summary.selected]
+    tracking_uid, name = subject.tracking(summary)
+    category = codes.SCT.MorphologicallyAbnormalStructure
+    if not finding.kind.is_lesion:
+        name, tracking_uid, category = "Tissue", subject.new_uid("tissue"), codes.SCT.Tissue
+    algorithm = hd.AlgorithmIdentificationSequence(
+        MAKER, codes.DCM.ArtificialIntelligence, version("breastfusion")
+    )
+    return hd.seg.SegmentDescription(
+        summary.selected + 1,
+        f"{name} (research{', forced' if subject.result.forced else ''})",
+        category,
+        getattr(codes.SCT, finding.kind.snomed),
+        _DRAWN[finding.region.origin],
+        None if finding.region.origin is Origin.MASK else algorithm,
+        tracking_uid=tracking_uid,
+        tracking_id=name,
+        anatomic_regions=[codes.SCT.Breast],
+    )
+
+
+def _heat_map(subject: Subject) -> Dataset:
+    """The map over the whole image, above a caption that no viewer can leave out."""
+    result, scan, image = subject.result, subject.scan, subject.stand_in()
+    side = min(max(*scan.shape, _SMALLEST_SIDE), _LARGEST_SIDE)
+    caption = ["RESEARCH ONLY, NOT FOR DIAGNOSIS", f"{MAKER} heat map, scaled to its own peak"]
+    if result.forced:
+        caption.append("FORCED RESULT: it may mean nothing")
+    picture = _captioned(with_heat(result, scan.pixels, Box.whole(scan.shape), side), caption)
+    made = _capture(subject, picture, **subject.series("heat map", 9003))
+    made.ImageComments = ". ".join(caption)
+    made.DerivationDescription = "Grad-CAM over the dimmed source image"
+    source = Dataset()
+    source.ReferencedSOPClassUID = image.SOPClassUID
+    source.ReferencedSOPInstanceUID = image.SOPInstanceUID
+    if subject.frames:
+        source.ReferencedFrameNumber = subject.frames
+    purpose = codes.DCM.SourceImageForImageProcessingOperation
+    source.PurposeOfReferenceCodeSequence = [hd.sr.CodedConcept.from_code(purpose)]
+    made.SourceImageSequence = [source]
+    for keyword in ("BurnedInAnnotation", "LossyImageCompression"):
+        if (value := stated(subject.header, keyword)) in ("YES", "01"):
+            setattr(made, keyword, value)
+    return made
+
+
+def _source_copy(subject: Subject) -> Dataset:
+    """A picture file as displayed, so that its results have an image to refer to."""
+    # Nothing of the result goes in, since every result of this image shares the copy.
+    return _capture(
+        subject,
+        subject.scan.display,
+        series_instance_uid=subject.header.SeriesInstanceUID,
+        sop_instance_uid=subject.header.SOPInstanceUID,
+        series_number=1,
+        instance_number=1,
+        series_description=f"RESEARCH ONLY: {MAKER} copy of a picture file",
+        content_qualification="RESEARCH",
+        manufacturer=MAKER,
+        specific_character_set=UTF_8,
+    )
+
+
+def _capture(subject: Subject, picture: Picture, **series: Any) -> Dataset:
+    made: Dataset = hd.sc.SCImage(
+        picture,
+        "RGB" if picture.ndim == 3 else "MONOCHROME2",
+        8,
+        "PATIENT",
+        stated(subject.header, "StudyInstanceUID"),
+        patient_orientation=("L", "F"),
+        **series,
+    )
+    # highdicom insists on an orientation. The standard lets an unknown one stay empty.
+    made.PatientOrientation = subject.orientation
+    side = subject.scan.tags.laterality
+    made.Laterality = side if side in ("L", "R") else None
+    made.ConversionType = "WSD"
+    return made
+
+
+def _captioned(picture: Picture, lines: list[str]) -> Picture:
+    rows, columns = picture.shape[0], max(picture.shape[1], _SMALLEST_SIDE)
+    size = columns // 36
+    image = Image.new("RGB", (columns, rows + round(size * (1.3 * len(lines) + 0.7))))
+    image.paste(Image.fromarray(picture))
+    for number, line in enumerate(lines):
+        corner = size / 2, rows + size * (0.4 + 1.3 * number)
+        ImageDraw.Draw(image).text(corner, line, "white", ImageFont.load_default(size))
+    return np.asarray(image)

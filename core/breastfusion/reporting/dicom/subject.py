@@ -16,9 +16,10 @@ from pydicom.datadict import dictionary_VR
 
 from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.header import items, number
+from breastfusion.imaging.scan import Scan
 from breastfusion.records.result import Result
 from breastfusion.reporting.header import UIDS, is_filed, stated
-from breastfusion.reporting.wording import reference
+from breastfusion.reporting.summary import Summary
 
 MAKER = "BreastFusion"
 UTF_8 = "ISO_IR 192"
@@ -37,19 +38,19 @@ _ISSUER_PARTS = ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntity
 class Subject:
     header: Dataset
     result: Result
+    scan: Scan
     # False where the source is a picture file, which no archive holds.
     is_dicom: bool
 
     def stand_in(self) -> Dataset:
         """The source as one anonymous frame."""
-        assert self.result.scan is not None
         blank = Dataset()
         for keyword in _REQUIRED:
             setattr(blank, keyword, None)
         for keyword in UIDS:
             setattr(blank, keyword, stated(self.header, keyword))
         blank.SOPClassUID, blank.Modality = uid.SecondaryCaptureImageStorage, "OT"
-        blank.Rows, blank.Columns = self.result.scan.shape
+        blank.Rows, blank.Columns = self.scan.shape
         if stated(self.header, "LossyImageCompression") == "01":
             blank.LossyImageCompression = "01"
         return blank
@@ -57,9 +58,7 @@ class Subject:
     @property
     def frames(self) -> list[int] | None:
         """What a reference to the analysed frame holds."""
-        scan = self.result.scan
-        assert scan is not None
-        return [scan.frame + 1] if self.is_dicom and scan.frame_count > 1 else None
+        return [self.scan.frame + 1] if self.is_dicom and self.scan.frame_count > 1 else None
 
     @property
     def orientation(self) -> list[str] | None:
@@ -70,15 +69,18 @@ class Subject:
     def new_uid(self, *purpose: object) -> str:
         """The same for the same result, so that sending it again makes no second copy."""
         result = self.result
-        assert result.scan is not None
         scores = [(*map(int, f.region.box), f.probability_malignant) for f in result.findings]
         model = result.model and result.model.digest
         said = result.status, result.warnings, result.spacing_mm, model, scores
         places = (stated(self.header, keyword) for keyword in (*UIDS, *_REQUIRED))
-        digest = hashlib.sha256(repr((said, result.scan.digest, self.frames, *places)).encode())
+        digest = hashlib.sha256(repr((said, self.scan.digest, self.frames, *places)).encode())
         for finding in result.findings:
             digest.update(finding.region.inside.tobytes() + finding.heat_map.values.tobytes())
         return derived_uid(digest.hexdigest(), version("breastfusion"), *purpose)
+
+    def tracking(self, finding: Summary) -> tuple[str, str]:
+        """The UID and name that tie a segment to its measurements."""
+        return self.new_uid("finding", finding.selected + 1), finding.name
 
     def series(self, name: str, number: int, *extra: object) -> dict[str, Any]:
         """highdicom's arguments for an object that is alone in its series."""
@@ -113,17 +115,16 @@ class Subject:
 
 def subject_of(result: Result, header: Dataset | None) -> Subject:
     assert result.scan is not None
-    if is_filed(header):
-        assert header is not None
+    if header is not None and is_filed(header):
         if (number(header, "Rows"), number(header, "Columns")) != result.scan.shape:
             raise InputError("The result does not belong to this DICOM file: their sizes differ.")
-        return Subject(header, result, True)
+        return Subject(header, result, result.scan, True)
     made = Dataset()
-    made.PatientID = f"{MAKER}-{reference(result)}"
+    made.PatientID = f"{MAKER}-{result.reference}"
     for keyword in UIDS:
         setattr(made, keyword, derived_uid(result.scan.digest, keyword))
     made.SOPClassUID = uid.SecondaryCaptureImageStorage
-    return Subject(made, result, False)
+    return Subject(made, result, result.scan, False)
 
 
 def derived_uid(*parts: object) -> str:

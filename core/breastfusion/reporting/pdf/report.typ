@@ -1,4 +1,4 @@
-// The report's layout. Its words and numbers come from content.py.
+// The report's layout. Its words and numbers come from report.py.
 
 #let report = json(bytes(sys.inputs.content))
 #let pictures = json(bytes(sys.inputs.pictures))

@@ -1,0 +1,326 @@
+"""All that is said of a result, decided once. A page, a PDF or a DICOM report only lays it out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from breastfusion.cards import Card
+from breastfusion.datasets.public import busi
+from breastfusion.errors import ModelError
+from breastfusion.evaluation.predictions import NO_FINDING
+from breastfusion.evaluation.track_record import TrackRecord, track_record
+from breastfusion.explain.contributions import Contribution, contributions
+from breastfusion.imaging.scan import Scan
+from breastfusion.learning.calibration import at_prevalence
+from breastfusion.learning.roi_source import RoiSource, roi_source_of
+from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.models.folder import load_model
+from breastfusion.models.recipe import TREES
+from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.size import Size, size_of
+from breastfusion.reporting.wording import HEADLINES, percent
+
+# A report lists no more findings than this.
+MOST_FINDINGS = 6
+FORCED = (
+    "Forced result: the model would have refused this image as unfamiliar, "
+    "so its answer may mean nothing."
+)
+_REPLACED = "The model that gave this result has since been replaced or removed"
+_UNSCORED = {
+    Status.NO_FINDING: "No finding marked",
+    Status.REFUSED: "Not analysed",
+    Status.ERROR: "Failed",
+}
+_TESTED_ON = {
+    RoiSource.AUTOMATIC: "automatic outlines",
+    RoiSource.SUPPLIED: "supplied outlines",
+    RoiSource.CROP: "ready-made crops",
+    RoiSource.WHOLE: "no outlines",
+}
+
+
+class Meaning(NamedTuple):
+    """How an answer turned out on held-out images."""
+
+    outcome: str
+    # Each threshold with its sensitivity and specificity, as shown.
+    points: tuple[tuple[str, str, str], ...] = ()
+    # What the test was made of. Without it, `outcome` says why there are no figures.
+    basis: str | None = None
+
+
+class Spread(NamedTuple):
+    """Other scores of the same finding, in a sentence."""
+
+    text: str
+    crosses_threshold: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """About the `selected` finding. The first one answers for the image."""
+
+    result: Result
+    selected: int = 0
+
+    @property
+    def finding(self) -> Finding | None:
+        return self.result.findings[self.selected] if self.result.findings else None
+
+    @property
+    def findings(self) -> list["Summary"]:
+        return [Summary(self.result, index) for index in range(len(self.result.findings))]
+
+    @property
+    def scan(self) -> Scan:
+        assert self.result.scan is not None
+        return self.result.scan
+
+    @property
+    def thresholds(self) -> Thresholds:
+        assert self.result.model is not None
+        return self.result.model.thresholds
+
+    @cached_property
+    def card(self) -> Card | None:
+        return self.result.model.card() if self.result.model else None
+
+    # The answer
+
+    @property
+    def suspicion(self) -> Suspicion | None:
+        return self.finding.suspicion if self.finding else None
+
+    @property
+    def headline(self) -> str:
+        if self.finding is None:
+            return _UNSCORED[self.result.status]
+        if self.suspicion:
+            return HEADLINES[self.suspicion]
+        return f"Most like: {next(iter(self.ranked_classes))}"
+
+    @property
+    def name(self) -> str:
+        """Such as "Mass 2"."""
+        return f"{self._scored.kind.capitalize()} {self.selected + 1}"
+
+    @property
+    def probability(self) -> str:
+        return self.percent(self._scored.score)
+
+    @property
+    def claim(self) -> str:
+        """What the probability says of the finding's subject."""
+        return self._scored.kind.claim if self.suspicion else "is abnormal"
+
+    @property
+    def classes(self) -> dict[str, str]:
+        classes = self.finding.class_probabilities if self.finding else {}
+        return {name: self.percent(each) for name, each in classes.items()}
+
+    @property
+    def ranked_classes(self) -> dict[str, str]:
+        """The likeliest first."""
+        classes = self._scored.class_probabilities
+        return {name: self.classes[name] for name in sorted(classes, key=lambda c: -classes[c])}
+
+    @property
+    def legend(self) -> list[str]:
+        lower, higher = map(self.threshold, (self.thresholds.lower, self.thresholds.higher))
+        return [f"Lower: under {lower}", f"Higher: from {higher}"]
+
+    def percent(self, probability: float) -> str:
+        return percent(probability, self.decimals)
+
+    def threshold(self, value: float) -> str:
+        return f"{value:.{self.decimals}%}"
+
+    @cached_property
+    def decimals(self) -> int:
+        """As few as will keep a score under a threshold from reading as that threshold."""
+        if self.suspicion is None or self.result.model is None:
+            return 0
+        under = [
+            (finding.score, threshold)
+            for finding in (self._scored, *self.result.findings[:MOST_FINDINGS])
+            for threshold in (self.thresholds.lower, self.thresholds.higher)
+            if finding.score < threshold
+        ]
+        decimals = 0
+        while any(f"{score:.{decimals}%}" == f"{limit:.{decimals}%}" for score, limit in under):
+            decimals += 1
+        return decimals
+
+    # How far it can be trusted
+
+    @property
+    def cautions(self) -> list[str]:
+        """The result's, and those that concern this finding alone."""
+        cautions = list(self.result.warnings)
+        if self.selected:
+            highest = Summary(self.result).probability
+            cautions.insert(0, f"Number 1 scores highest in this image, at {highest}.")
+        if self.members_disagree:
+            cautions.append("The model's members disagree about this finding.")
+        return cautions
+
+    @property
+    def members(self) -> dict[str, str]:
+        return {name: self.percent(each) for name, each in self._scored.members.items()}
+
+    @property
+    def members_disagree(self) -> bool:
+        members = self._scored.members.values() if self.suspicion else ()
+        answers = {self.thresholds.suspicion(each) for each in members}
+        return answers >= {Suspicion.LOWER, Suspicion.HIGHER}
+
+    @property
+    def agreement(self) -> Spread:
+        """Of the members."""
+        low, high = min(self._scored.members.values()), max(self._scored.members.values())
+        between = f"from {self.percent(low)} to {self.percent(high)}"
+        if self.suspicion is None:
+            return Spread(f"The members' probabilities of an abnormality range {between}.", False)
+        if self.members_disagree:
+            return Spread(f"The members disagree, {between}. Trust this verdict less.", True)
+        if self.thresholds.suspicion(low) is self.thresholds.suspicion(high):
+            return Spread(f"The members range {between}, all within one band.", False)
+        return Spread(f"The members differ, {between}, and lie on both sides of a threshold.", True)
+
+    def stability(self, nudged: Mapping[str, float]) -> Spread:
+        """Given the scores of the finding's nudged outlines."""
+        scores = [self._scored.score, *nudged.values()]
+        low, high = self.percent(min(scores)), self.percent(max(scores))
+        span = f"stays at {low}" if low == high else f"runs from {low} to {high}"
+        crosses = len(set(map(self.thresholds.suspicion, scores))) > 1
+        outcome = "across a threshold" if crosses else "with the same answer"
+        return Spread(f"With the outline nudged, the score {span}, {outcome}.", crosses)
+
+    @property
+    def calibration(self) -> str | None:
+        """Which patients the probability holds for."""
+        if not (self.suspicion and self.card and self.card.prevalence is not None):
+            return None
+        sources = " and ".join(source.name for source in self.card.sources)
+        return f"Calibrated on {sources}, with {self.card.prevalence:.0%} malignant."
+
+    @property
+    def at_own_prevalence(self) -> tuple[str, str] | None:
+        """The reader's prevalence in words, and the probability there."""
+        own, calibrated = self.result.prevalence, self.card and self.card.prevalence
+        if not (own and calibrated and self.suspicion and self._scored.score):
+            return None
+        adjusted = at_prevalence(self._scored.score, calibrated=calibrated, own=own)
+        return f"prevalence of {100 * own:g}%", percent(adjusted)
+
+    @property
+    def case_mix(self) -> list[str]:
+        """Those two, as a report has them."""
+        own = self.at_own_prevalence
+        return list(
+            filter(None, [own and f"At the reader's {own[0]}: {own[1]}.", self.calibration])
+        )
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        """Of the finding's answer or, with no finding, of an image in which nothing was marked."""
+        model, finding = self.result.model, self.finding
+        if model is None or self.result.segmentation is None or (finding and not self.suspicion):
+            return None
+        if self.card is None:
+            return Meaning(f"{_REPLACED}, so its test figures cannot be given.")
+        outline = roi_source_of(finding.region, self.scan.shape) if finding else RoiSource.AUTOMATIC
+        try:
+            record = track_record(model.folder, outline)
+        except ModelError as error:
+            return Meaning(str(error))
+        if self.suspicion is None:
+            return _misses(record)
+        cancers, total = record.answers[self.suspicion]
+        outcome = f"{cancers} of {total} with this answer were cancer"
+        at = (model.thresholds.lower, record.at_lower), (model.thresholds.higher, record.at_higher)
+        return Meaning(
+            f"In testing, {outcome if total else 'no image got this answer'}.",
+            tuple(
+                (self.threshold(t), f"{p.sensitivity:.0%}", f"{p.specificity:.0%}") for t, p in at
+            ),
+            _basis(record),
+        )
+
+    @property
+    def track_record(self) -> list[str]:
+        """The meaning as a report has it, where `limits` tell of a model that was replaced."""
+        if self.card is None or self.meaning is None:
+            return []
+        outcome, points, basis = self.meaning
+        at = "At the threshold of {}, sensitivity was {} and specificity {}."
+        tested = [f"The test had {basis}."] if basis else []
+        return [outcome, *(at.format(*point) for point in points), *tested]
+
+    @property
+    def limits(self) -> list[str]:
+        if self.card:
+            return [f"Made for: {self.card.intended_input}", *self.card.known_failures]
+        lost = "so its test figures, known failures and main features cannot be given."
+        return [f"{_REPLACED}, {lost}"] if self.result.model else []
+
+    # Measurements
+
+    @property
+    def size(self) -> Size | None:
+        """Of a lesion. That of a tile or a whole image means nothing."""
+        if self.finding is None or not self.finding.kind.is_lesion:
+            return None
+        return size_of(self.finding.region, self.scan.spacing_at(self.finding.region.box))
+
+    @property
+    def scale(self) -> str | None:
+        """At the finding."""
+        spacing = self.scan.spacing_at(self._scored.region.box)
+        if spacing is None:
+            return None
+        sides = dict.fromkeys(f"{side:.3g}" for side in (spacing.column_mm, spacing.row_mm))
+        return f"{' × '.join(sides)} mm a pixel ({spacing.source})"
+
+    def main_features(self) -> tuple[list[Contribution], bool]:
+        """The weightiest first, and whether their member did no better than chance.
+
+        Raises `ModelError` for a stored result whose model this release no longer runs.
+        """
+        if not (self.finding and self.result.model and self.card):
+            return [], False
+        model = load_model(self.result.model.folder)
+        features = contributions(model, self.finding.crop_radiomics)
+        return features, bool(features) and model.ensemble.calibrations[TREES].muted
+
+    @property
+    def _scored(self) -> Finding:
+        return self.result.findings[self.selected]
+
+
+def listed(shares: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {share}" for name, share in shares.items())
+
+
+def push(feature: Contribution) -> str:
+    return f"{feature.log_odds:+.2f} towards {'malignant' if feature.log_odds > 0 else 'benign'}"
+
+
+def _misses(record: TrackRecord) -> Meaning | None:
+    missed = record.answers[NO_FINDING][0]
+    if record.outline is not RoiSource.AUTOMATIC or not missed:
+        return None
+    outcome = f"the search marked nothing in {missed} of {record.malignant} images with a cancer"
+    return Meaning(f"In testing, {outcome}.", (), _basis(record))
+
+
+def _basis(record: TrackRecord) -> str:
+    # BUSI has no patient ids, only groups of duplicates.
+    by_patient = record.by_patient and busi.SOURCE not in record.sources
+    patients = f" of {record.patients:,} patients" * by_patient
+    return (
+        f"{record.images:,} held-out images{patients}, "
+        f"{record.malignant:,} malignant, with {_TESTED_ON[record.outline]}"
+    )
