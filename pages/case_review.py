@@ -3,15 +3,15 @@
 import streamlit as st
 
 from breastfusion.errors import InputError, ModelError, StoreError
+from breastfusion.records.kinds import FindingKind
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done
 from pages.components.review import settings
 from pages.components.review.case import addressed_case, close_case
-from pages.components.review.earlier import earlier_image
-from pages.components.review.images import show_images, take_edits
-from pages.components.review.opening import openers, welcome
-from pages.components.review.study import search_archive, study_in_sidebar
+from pages.components.review.opening import openers, search_archive, study_in_sidebar, welcome
+from pages.components.viewer.component import new_edits, viewer
+from pages.components.viewer.pane import Pane
 from pages.components.worklist.stored import show_unanswered, stored_controls
 
 header("Case review", heading=False)
@@ -39,7 +39,7 @@ try:
             with choices:
                 review = settings.chosen_review(case, scan, scaled)
             scan = scaled
-            earlier_image(case)
+            settings.earlier_image(case)
             settings.source_label(case)
         if modality := entry.modality if entry else case.modality:
             settings.ask_prevalence(modality)
@@ -54,11 +54,28 @@ except StoreError as error:
         st.button("Open another image", on_click=close_case)
     st.stop()
 
-take_edits(case, review)
+for pane, edit in new_edits("viewer"):
+    if review and pane == case.id:
+        review.edit(edit)
 busy = review is not None and not is_done(review.work)
+state = review.state if review else None
+findings = state.result.findings if state else ()
+present = Pane(
+    id=case.id,
+    scan=review.scan if review else case.scan(),
+    label=case.label,
+    spacings=scan.spacings,
+    findings=findings,
+    selected=state.selected if state and findings else None,
+    tiled=len(findings) > 1 and findings[0].kind is FindingKind.TILE,
+    editable=bool(state and state.result.takes_outlines),
+    can_undo=bool(review and review.can_undo),
+    can_reset=bool(review and review.edited),
+    busy=busy,
+)
 with st.container(key="first-screen", horizontal=True):
     with st.container(key="images"):
-        show_images(case, review, scan, busy=busy)
+        viewer([present, case.earlier] if case.earlier else [present], key="viewer")
     beside = st.container(key="beside", width=340, gap="xsmall").empty()
 below = st.empty()
 if review is None:
@@ -76,7 +93,7 @@ if case.note_modality(review) or busy:
 from pages.components.review.decision import hand_on, show_decision, summary_for  # noqa: E402
 from pages.components.review.details import show_details  # noqa: E402
 
-summary = summary_for(case, state, scan) if (state := review.state) else None
+summary = summary_for(case, state, scan) if state else None
 with beside.container(gap="xsmall"):
     show_decision(case, review, summary)
 if summary:

@@ -2,16 +2,19 @@
 
 import streamlit as st
 
-from pages.components.exam.files import show_file
-from pages.components.exam.findings import show_findings, show_verdict
+from pages.components.exam.files import (
+    ask_about_patients,
+    current_exam,
+    openers,
+    show_file,
+    show_left_out,
+    welcome,
+)
+from pages.components.exam.findings import show_findings, show_screening, show_verdict
 from pages.components.exam.images import choose_pair, show_images, take_edits
-from pages.components.exam.notes import show_left_out, show_notes
-from pages.components.exam.opening import current_exam, openers, welcome
-from pages.components.exam.question import ask_about_patients
-from pages.components.exam.screening import show_screening
-from pages.components.exam.waiting import first_of
 from pages.components.frame import header
-from pages.components.progress import awaited, is_done
+from pages.components.markup import notice
+from pages.components.progress import awaited, first_done, is_done
 
 header("Exam", heading=False)
 
@@ -25,7 +28,7 @@ if exam is None:
 
 take_edits(exam, exam.hanging())
 if pending := exam.pending():
-    is_done(first_of(pending))
+    is_done(first_done(pending))
 # Taken before anything is drawn, so that whatever ends meanwhile brings another run.
 pending, hanging = exam.pending(), exam.hanging()
 
@@ -53,7 +56,8 @@ else:
         with st.container(key="exam-findings", width=340, gap="xsmall"):
             with st.container(gap="xsmall"):
                 show_left_out(exam)
-                show_notes(exam, hanging)
+                if notes := exam.notes(hanging):
+                    st.html("".join(map(notice, notes)))
             with st.container(gap="xsmall"):
                 show_findings(exam, hanging, chosen)
             progress = st.container()
@@ -65,5 +69,5 @@ else:
 
 if pending:
     with progress:
-        awaited(first_of(pending), "Reading the files" if exam.reading else "Analysing")
+        awaited(first_done(pending), "Reading the files" if exam.reading else "Analysing")
     st.rerun()

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from breastfusion.analysis.memo import Memo
 from breastfusion.errors import BreastFusionError
+from breastfusion.once import Memo
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.cautions import BURNED_IN
 from breastfusion.records.result import Result, Status

@@ -1,6 +1,8 @@
 """Waiting for work on another thread, with a word on what holds it up."""
 
-from concurrent.futures import Future, wait
+from collections.abc import Iterable
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
 from typing import TypeVar
 
 import streamlit as st
@@ -14,6 +16,18 @@ Answer = TypeVar("Answer")
 def is_done(work: Future[Answer]) -> bool:
     """Allows a moment, so that quick work shows no progress at all."""
     return bool(wait([work], timeout=0.05).done)
+
+
+def first_done(works: Iterable[Future[None]]) -> Future[None]:
+    first: Future[None] = Future()
+
+    def finish(_: Future[None]) -> None:
+        with suppress(InvalidStateError):
+            first.set_result(None)
+
+    for work in works:
+        work.add_done_callback(finish)
+    return first
 
 
 def download_progress() -> tuple[float, str] | None:

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from breastfusion.analysis.memo import Memo
+from breastfusion.once import Memo
 from pages.components.access import visitor
 from pages.components.markup import small
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breastfusion.analysis.editing import Action, Edit, drawn_region
-from breastfusion.analysis.flipping import Flip, chest_on_left
+from breastfusion.analysis.view_position import Flip, chest_on_left
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Scan

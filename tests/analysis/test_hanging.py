@@ -19,7 +19,7 @@ NAMES = ("RCC", "LCC", "RMLO", "LMLO")
 
 @pytest.fixture(autouse=True)
 def no_analysis(monkeypatch):
-    monkeypatch.setattr(Review, "_analyse", lambda review, masks: None)
+    monkeypatch.setattr(Review, "_analyse", lambda review: None)
 
 
 def breast(grey=150):

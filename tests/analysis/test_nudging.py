@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import breastfusion
-from breastfusion.analysis.nudging import nudged, nudged_scores
+from breastfusion.analysis.editing import nudged, nudged_scores
 from breastfusion.imaging.region import Box, Region
 
 DISC = np.hypot(*np.mgrid[-25:25, -25:25]) < 24

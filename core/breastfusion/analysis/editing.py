@@ -1,6 +1,7 @@
-"""A reader's corrections to the outlines, and their scores under any model."""
+"""A reader's corrections to the outlines, their scores under any model, and a score's stability."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -18,6 +19,16 @@ from breastfusion.preprocessing.step import Step
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 from breastfusion.records.result import Finding, Result
+
+# Of the finding's size.
+NUDGE = 0.08
+# A scale, and a move across and down.
+_NUDGES = {
+    "larger": (1 + NUDGE, 0),
+    "smaller": (1 - NUDGE, 0),
+    "up and left": (1, -NUDGE / 2),
+    "down and right": (1, NUDGE / 2),
+}
 
 
 class Action(StrEnum):
@@ -163,3 +174,30 @@ def _shared_pixels(one: Region, other: Region) -> int:
         return 0
     inside = one.inside[both.relative_to(a).slices] & other.inside[both.relative_to(b).slices]
     return int(inside.sum())
+
+
+def nudged_scores(result: Result, finding: Finding) -> dict[str, float]:
+    """By kind of nudge. One that leaves too little to measure is left out."""
+    assert result.scan is not None and result.model is not None
+    analyzer, prepared = Analyzer.resuming(result, Request(model=result.model.folder)), {}
+    for name, (scale, move) in _NUDGES.items():
+        region = nudged(finding.region, scale, move, result.scan.shape)
+        if region.inside.any():
+            with suppress(InputError):
+                prepared[name] = analyzer.find(Located([region], "Nudged"))
+    scored = score(list(prepared.values()))
+    return {name: each.findings[0].score for name, each in zip(prepared, scored, strict=True)}
+
+
+def nudged(region: Region, scale: float, move: float, shape: tuple[int, int]) -> Region:
+    """The box follows the outline, except around an image that is already a crop."""
+    box, whole = region.box, Box.whole(shape)
+    across, down = move * box.width, move * box.height
+    moved = box.grown(box.width * (scale - 1) / 2, box.height * (scale - 1) / 2)
+    moved = moved.moved(round(across), round(down))
+    frame = whole if box == whole else moved.clipped(shape)
+    inside = cv2.resize(region.inside.astype(np.uint8) * 255, (moved.width, moved.height)) > 127
+    kept = np.zeros((frame.height, frame.width), bool)
+    seen = moved.clipped(shape)
+    kept[seen.relative_to(frame).slices] = inside[seen.relative_to(moved).slices]
+    return replace(region, box=frame, inside=kept)

@@ -1,26 +1,249 @@
-"""Up to four mammographic views of one patient.
+"""Up to four mammographic views of one patient, and how they hang.
 
 Files are read one after another on a thread, and each is analysed while the next is being read.
 """
 
+import hashlib
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+from uuid import uuid4
 
+from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.editing import Edit
-from breastfusion.analysis.exam_view import ExamView, Patient
-from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.view_position import STANDARD_VIEWS, positioning_of
+from breastfusion.analysis.review import Review
+from breastfusion.analysis.view_position import (
+    SIDES,
+    STANDARD_VIEWS,
+    Flip,
+    Positioning,
+    ViewPosition,
+    chest_on_left,
+    patient_in,
+    positioning_of,
+    rest_of,
+)
 from breastfusion.errors import InputError
+from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.scan import Tags
+from breastfusion.imaging.scan import Modality, Scan, Tags
+from breastfusion.once import Memo
+from breastfusion.records.patient import Lesion, Patient
+from breastfusion.records.result import Finding, Result, Status
 
 # Of the files given at once, no more than this are read in search of the four views.
 MAX_READ = 12
 
 _FULL = "An exam holds four images. Remove one to make room."
+_SYNTHETIC = "These images are synthetic. Their scores show how the software works, and no more."
 _log = logging.getLogger(__name__)
+
+
+class PatientId(NamedTuple):
+    """Whom a file is from, as far as it says."""
+
+    in_header: str | None
+    in_name: int | None
+
+
+class ExamView:
+    """Starts the analysis at once."""
+
+    def __init__(self, name: str, content: bytes, scan: Scan, *, force: bool = False) -> None:
+        self.id = uuid4().hex
+        self.name = name
+        self.scan = scan
+        self.file_digest = hashlib.sha256(content).digest()
+        self.patient_id = PatientId(scan.tags.patient_key or None, patient_in(name))
+        self.analyse(force=force)
+        # The reader can correct these three.
+        self.placing = positioning_of(name, scan.tags)
+        self.chest_on_left = chest_on_left(scan)
+        self.upside_down = False
+        self._shown = Memo(size=1)
+
+    def analyse(self, *, force: bool) -> None:
+        self.review = Review(self.scan, Request(modality=Modality.MAMMOGRAM, force=force))
+
+    @property
+    def place(self) -> ViewPosition | None:
+        return self.placing.place
+
+    @property
+    def side(self) -> str | None:
+        return self.place.side if self.place else None
+
+    def put(self, place: ViewPosition | None) -> None:
+        self.placing = Positioning(place, "by hand" if place else "you took it out of its place")
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        state = self.review.state
+        return state.result.findings if state else ()
+
+    @property
+    def refused(self) -> bool:
+        state = self.review.state
+        return state is not None and state.result.status is Status.REFUSED
+
+    @property
+    def flip(self) -> Flip:
+        """A left breast hangs with its chest wall on the left, whichever way it was stored."""
+        across = False
+        if self.place and self.chest_on_left is not None:
+            across = self.chest_on_left != (self.place.side == "L")
+        return Flip(self.scan.shape, across, self.upside_down)
+
+    def mirror(self, mirrored: bool) -> None:
+        # Kept as a fact about the image, so that it still holds if the side is corrected.
+        if self.place:
+            self.chest_on_left = (self.place.side == "L") != mirrored
+
+    @property
+    def shown(self) -> Scan:
+        return self._shown.get(flip := self.flip, lambda: flip.scan(self.scan))
+
+
+@dataclass(frozen=True, eq=False)
+class Hanging:
+    views: tuple[ExamView, ...]
+    # Those whom the reader has declared to be one patient.
+    one_patient: frozenset[PatientId] = frozenset()
+    links: tuple[Lesion, ...] = ()
+
+    @cached_property
+    def results(self) -> dict[Result, ExamView]:
+        """Of the views that are analysed so far, each under its file's name."""
+        states = {view: view.review.state for view in self.views}
+        return {replace(s.result, image=view.name): view for view, s in states.items() if s}
+
+    @property
+    def patient(self) -> Patient:
+        if self.in_question:
+            raise InputError(
+                "The files are from different patients. Keep one's, or declare that they are one."
+            )
+        sides = {result: view.side for result, view in self.results.items() if view.side}
+        patient = Patient(tuple(self.results), sides)
+        present = {finding for result in self.results for finding in result.findings}
+        for lesion in self.links:
+            # An edit, or a view's new side, may have undone it.
+            with suppress(InputError):
+                patient = patient.link(*present.intersection(lesion.findings))
+        return patient
+
+    @cached_property
+    def hung(self) -> dict[ViewPosition, ExamView]:
+        """Of two files for one place, the first that was not refused."""
+        latest_first = sorted(self.views, key=lambda view: view.refused)[::-1]
+        taken = {view.place: view for view in latest_first}
+        return {place: taken[place] for place in STANDARD_VIEWS if place in taken}
+
+    @property
+    def spare(self) -> list[ExamView]:
+        """Repeated and unplaced. They are shown and analysed too, since a mass may be in one."""
+        return [view for view in self.views if view not in self.hung.values()]
+
+    @property
+    def missing(self) -> list[ViewPosition]:
+        return [place for place in STANDARD_VIEWS if place not in self.hung]
+
+    def title(self, view: ExamView) -> str:
+        if view.place is None:
+            return "Not placed"
+        return f"{view.place}, repeated" if view in self.spare else str(view.place)
+
+    @property
+    def patients(self) -> dict[PatientId, list[ExamView]]:
+        """Headers that differ only in how they write her name go under the first of them."""
+        alike: list[list[str]] = []
+        patients: dict[PatientId, list[ExamView]] = {}
+        for view in self.views:
+            key = view.patient_id.in_header
+            if key:
+                own = next((ks for ks in alike if all(one_patient(key, k) for k in ks)), None)
+                if own is None:
+                    alike.append(own := [])
+                own.append(key)
+                key = own[0]
+            patients.setdefault(view.patient_id._replace(in_header=key), []).append(view)
+        return patients
+
+    @property
+    def differing(self) -> str | None:
+        """What says that there is more than one patient, if anything does."""
+        if _differ(patient.in_header for patient in self.patients):
+            return "headers"
+        return "names" if _differ(patient.in_name for patient in self.patients) else None
+
+    @property
+    def in_question(self) -> bool:
+        """The views must not be shown together until the reader has answered."""
+        return self.differing is not None and not self.one_patient >= self.patients.keys()
+
+    def by_breast(self) -> dict[str | None, list[ExamView]]:
+        """Sides, then views, by their most suspicious mass. Unplaced views are under None."""
+        ranked = sorted([*self.hung.values(), *self.spare], key=lambda view: -_highest(view))
+        sides: dict[str | None, list[ExamView]] = {
+            side: [view for view in ranked if view.side == side] for side in (*SIDES, None)
+        }
+        order = sorted(sides, key=lambda side: -max(map(_highest, sides[side]), default=-1))
+        return {side: sides[side] for side in order if side or sides[side]}
+
+    def notes(self) -> list[str]:
+        notes = self._on_the_patient()
+        dates = sorted({view.scan.tags.study_date for view in self.views} - {""})
+        if len(dates) > 1:
+            days = (f"{date[:4]}-{date[4:6]}-{date[6:]}" for date in dates)
+            notes.append(f"The views are from different study dates: {_listed(days)}.")
+        for place in STANDARD_VIEWS:
+            names = [view.name for view in self.views if view.place == place]
+            if len(names) > 1:
+                notes.append(f"{place} is repeated: {_listed(names)}.")
+        for one, other in combinations(self.views, 2):
+            if one.file_digest == other.file_digest and one.place != other.place:
+                notes.append(f"{one.name} and {other.name} are copies of one file.")
+        for view in self.views:
+            if view.place is None:
+                notes.append(f"{view.name} is not placed: {view.placing.basis}.")
+            elif view.placing.disputed:
+                notes.append(f"{view.name} is {view.place} by its header, against its name.")
+        if mirrored := [self.title(view) for view in self.views if view.flip.across]:
+            notes.append(
+                f"Mirrored to hang back to back: {_listed(mirrored)}. Check the side, and which "
+                "way is up, against the marker."
+            )
+        return notes
+
+    def _on_the_patient(self) -> list[str]:
+        if self.differing:
+            return [f"The {self.differing} give different patients. You said that they are one."]
+        patients = self.patients
+        confirmed = all(each.in_header for each in patients) or all(
+            each.in_name is not None for each in patients
+        )
+        if not confirmed and len({rest_of(view.name) for view in self.views}) > 1:
+            return ["Nothing in these files confirms that they are from one patient."]
+        return []
+
+
+def _differ(values: Iterable[Hashable]) -> bool:
+    return len(set(values) - {None}) > 1
+
+
+def _highest(view: ExamView) -> float:
+    return max((finding.score for finding in view.findings), default=-1)
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 class Exam:
@@ -31,8 +254,9 @@ class Exam:
         # The name of each file that is not in the exam, and why.
         self.left_out: list[tuple[str, str]] = []
         self._views: list[ExamView] = []
-        self._one_patient: frozenset[Patient] = frozenset()
+        self._one_patient: frozenset[PatientId] = frozenset()
         self._chosen: ExamView | None = None
+        self._links: tuple[Lesion, ...] = ()
         self._reader = ThreadPoolExecutor(1, "exam")
         self._reading: list[Future[None]] = []
         self._lock = threading.Lock()
@@ -65,12 +289,27 @@ class Exam:
     def close(self) -> None:
         self._reader.shutdown(wait=False, cancel_futures=True)
 
-    def declare_one_patient(self, patients: Iterable[Patient]) -> None:
+    def declare_one_patient(self, patients: Iterable[PatientId]) -> None:
         """A file from anyone else raises the question again."""
         self._one_patient = frozenset(patients)
 
     def hanging(self) -> Hanging:
-        return Hanging(tuple(self._views), self._one_patient)
+        return Hanging(tuple(self._views), self._one_patient, self._links)
+
+    def patient(self) -> Patient:
+        """With the views that are analysed so far."""
+        return self.hanging().patient
+
+    def link(self, *findings: Finding) -> None:
+        """As `Patient.link`. A finding leaves its lesion when its outline is changed."""
+        self._links = self.patient().link(*findings).links
+
+    def notes(self, hanging: Hanging) -> list[str]:
+        """Missing views are named once every file is read."""
+        notes = [_SYNTHETIC] * self.synthetic
+        if hanging.views and hanging.missing and not self.reading:
+            notes.append(f"Missing: {', '.join(map(str, hanging.missing))}.")
+        return notes + hanging.notes()
 
     def edit(self, view: ExamView, edit: Edit) -> None:
         """In stored pixels. It also makes the view the chosen one."""

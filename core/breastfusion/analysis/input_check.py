@@ -1,13 +1,13 @@
-"""Deciding which modality an image is, and whether it should be scored at all."""
+"""Deciding which modality an image is, and whether its header and pixels allow scoring it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from breastfusion.analysis.recogniser import Recogniser, Recognition, appearance
-from breastfusion.analysis.tag_checks import TAGGED, refusal_in_tags, says_breast
-from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.scan import Modality, Scan, Tags
 from breastfusion.modalities.checks import RefusalReason, Thumbnail, thumbnail_of
 from breastfusion.modalities.profile import profile_of
 
@@ -19,6 +19,21 @@ _VOUCHED_FOR = 1.1
 _NO_BREAST_IMAGE = 1.2
 # These leave the modality a guess, unless the user or the file has named it.
 _FOREIGN = (RefusalReason.UNFAMILIAR, RefusalReason.OTHER_SCANNER, RefusalReason.OTHER_BODY_PART)
+_TAGGED = {tag: each for each in Modality for tag in profile_of(each).dicom_modalities}
+# These are also found on mammograms.
+_RADIOGRAPHS = {"CR", "DX", "RG"}
+# Converters write OT, SC and XC (a photograph) for any picture, so those are left to the pixels.
+_OTHER_SCANNERS = {
+    *("CT", "MR", "PT", "NM", "XA", "RF", "BMD", "RTIMAGE", "RTDOSE", "IO", "PX"),
+    *("ES", "OP", "OPT", "OCT", "IVOCT", "IVUS", "DMS", "TG", "ECG", "SEG"),
+}
+_BREAST = re.compile("BREAST|MAMM|MAMA|BRUST|BORST|SEIN")
+# Ultrasound machines fill the body part from their preset. These presets need another probe or
+# name another organ; "small parts", "chest" and "abdomen", a common default, say too little.
+_OTHER_ORGANS = re.compile(
+    "HEART|CARDI|OBSTETRIC|FETAL|FETUS|UTERUS|OVARY|GYN|VAGINA|RECTAL|PROSTATE|SCROT|TESTI"
+    "|THYROID|CAROTID|LIVER|KIDNEY|BLADDER|PANCREAS|SPLEEN|CRANIAL|EYE|KNEE|SHOULDER"
+)
 
 
 @dataclass(frozen=True)
@@ -33,13 +48,13 @@ class InputCheck:
 def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> InputCheck:
     thumbnail = thumbnail_of(scan.pixels)
     recognition = recogniser.recognise(appearance(thumbnail.grey))
-    tagged, seen = TAGGED.get(scan.tags.modality), recognition.modality
+    tagged, seen = _TAGGED.get(scan.tags.modality), recognition.modality
     modality = stated or tagged or seen
     refusal = refusal_in_tags(scan.tags)
     if not refusal and tagged and tagged is not modality:
         refusal, seen = RefusalReason.WRONG_MODALITY, tagged
     if not refusal:
-        limit = _VOUCHED_FOR if says_breast(scan.tags) else 1
+        limit = _VOUCHED_FOR if _says_breast(scan.tags) else 1
         refusal = next(refusals_in_pixels(thumbnail, recognition, modality, limit), None)
     if not refusal:
         return InputCheck(modality)
@@ -68,3 +83,28 @@ def refusals_in_pixels(
     yield from profile_of(modality).refusals(thumbnail)
     if ood_score[modality] > limit:
         yield RefusalReason.UNFAMILIAR
+
+
+def refusal_in_tags(tags: Tags) -> RefusalReason | None:
+    found = {
+        RefusalReason.OTHER_SCANNER: tags.modality in _OTHER_SCANNERS,
+        RefusalReason.OTHER_BODY_PART: _shows_another_part(tags),
+        RefusalReason.RAW: tags.for_processing,
+        RefusalReason.TOMOSYNTHESIS: tags.tomosynthesis,
+        RefusalReason.IMPLANT: tags.implant,
+        RefusalReason.DOPPLER: tags.doppler,
+        RefusalReason.COLOUR_MAP: tags.elastography,
+        RefusalReason.SPLIT_SCREEN: tags.split_screen,
+        RefusalReason.OTHER_STAIN: tags.other_stain,
+    }
+    return next((refusal for refusal, holds in found.items() if holds), None)
+
+
+def _says_breast(tags: Tags) -> bool:
+    return tags.modality == "MG" or bool(_BREAST.search(tags.body_part))
+
+
+def _shows_another_part(tags: Tags) -> bool:
+    if not tags.body_part or _says_breast(tags):
+        return False
+    return tags.modality in _RADIOGRAPHS or bool(_OTHER_ORGANS.search(tags.body_part))

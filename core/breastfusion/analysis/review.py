@@ -12,10 +12,10 @@ from typing import TypeVar
 
 from breastfusion.analysis.analyzer import Analyzer, Request, is_blank
 from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
-from breastfusion.analysis.memo import Memo
 from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
+from breastfusion.once import Memo
 from breastfusion.records.result import Finding, Result, Status
 
 MAX_UNDO = 30

@@ -1,24 +1,14 @@
 """An exam's view, breast and patient scores, by the published screening ensemble."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt
-from breastfusion.analysis.exam_view import ExamView
-from breastfusion.analysis.view_position import SIDES
+from breastfusion.analysis.exam import ExamView
 from breastfusion.published.screening_ensemble.views import pooled_views
 from breastfusion.records.result import Result
 
 MODEL = "screening-ensemble"
-
-
-@dataclass(frozen=True)
-class ExamScores:
-    # By side. A breast with no scored view has none.
-    breasts: dict[str, float]
-    patient: float | None
-    forced: bool
 
 
 def score_view(view: ExamView) -> Future[Result]:
@@ -26,13 +16,7 @@ def score_view(view: ExamView) -> Future[Result]:
     return view.review.detail(MODEL, lambda: attempt(analyzer.analyze))
 
 
-def exam_scores(results: Mapping[ExamView, Result]) -> ExamScores:
-    """A view that is not placed counts for the patient, but for neither breast."""
-    scored = {view: result for view, result in results.items() if result.findings}
-    breasts = {
-        side: pooled_views(own)
-        for side in SIDES
-        if (own := [r.members for v, r in scored.items() if v.place and v.place.side == side])
-    }
-    patient = pooled_views([result.members for result in scored.values()]) if scored else None
-    return ExamScores(breasts, patient, any(result.forced for result in scored.values()))
+def pooled(results: Iterable[Result]) -> float | None:
+    """Of a breast's views, or of all the patient's. None if none was scored."""
+    members = [result.members for result in results if result.findings]
+    return pooled_views(members) if members else None

@@ -1,10 +1,10 @@
 """Loading the models in the background, once for the process. Importing this loads nothing."""
 
 import logging
-import sys
 import threading
 
 from breastfusion.errors import BreastFusionError, failed_import
+from breastfusion.once import downloads
 
 _log = logging.getLogger(__name__)
 
@@ -33,11 +33,13 @@ class WarmUp:
     def _load(self) -> None:
         try:
             from breastfusion.analysis import analyzer
+            from breastfusion.datasets.phantoms import PHANTOMS
             from breastfusion.imaging.scan import Modality
             from breastfusion.networks.runtime import device_name
 
             self.device = device_name()
-            for modality in (Modality.ULTRASOUND, Modality.MAMMOGRAM, Modality.HISTOLOGY):
+            # Those of the first page's samples come first, in its order.
+            for modality in dict.fromkeys([*(each.modality for each in PHANTOMS), *Modality]):
                 analyzer.warm_up(modality)
         except BreastFusionError as error:
             self.problem = str(error)
@@ -51,9 +53,7 @@ class WarmUp:
 
 def download_under_way() -> tuple[str, float] | None:
     """The hub id of weights that are being fetched, and the fraction done."""
-    # Nothing is being fetched before that module is loaded, and a page should not wait for it.
-    weights = sys.modules.get("breastfusion.networks.weights")
-    return next(iter(dict(getattr(weights, "downloads", {})).items()), None)
+    return next(iter(dict(downloads).items()), None)
 
 
 WARM_UP = WarmUp()

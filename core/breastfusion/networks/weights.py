@@ -25,14 +25,13 @@ from tqdm import tqdm
 from breastfusion.cards import half_written
 from breastfusion.errors import ModelError
 from breastfusion.locations import file_checksum
+from breastfusion.once import downloads
 
 FILE_NAME = "model.safetensors"
 FOLDER_VARIABLE = "BREASTFUSION_WEIGHTS"
 _KERAS_ADDRESS = "https://storage.googleapis.com/tensorflow/keras-applications"
 _DISK_ERRORS = (errno.ENOSPC, errno.EROFS, errno.EACCES)
 
-# The fraction done of each download under way, by hub id, for a page to show.
-downloads: dict[str, float] = {}
 # The SHA-256 that each file with no pinned one had when this process first used it.
 _in_use: dict[Path, str] = {}
 
@@ -123,7 +122,7 @@ class KerasWeights:
         name, address = Path(self.published_as).name, f"{_KERAS_ADDRESS}/{self.published_as}"
         if copy := _in_folder(self.origin, name):
             return copy
-        # Not at the top: pages read `downloads` long before they need the back end.
+        # Not at the top: reading a card or a stored result must not wait for the back end.
         from breastfusion.networks.runtime import keras
 
         try:

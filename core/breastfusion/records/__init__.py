@@ -1,1 +1,1 @@
-"""Results and calls, as plain data."""
+"""Patients, results, findings and calls, as plain data."""

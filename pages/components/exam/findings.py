@@ -1,49 +1,55 @@
-"""Beside the viewer: the masses by breast and view, and the verdict on the chosen one."""
+"""The lesions by breast, and the verdict on the chosen finding.
+
+Below them, on request, a published method's score of each view, each breast and the patient.
+"""
 
 from dataclasses import replace
 from html import escape
 
 import streamlit as st
 
-from breastfusion.analysis.analyzer import is_blank
 from breastfusion.analysis.editing import Action, Edit
-from breastfusion.analysis.exam import Exam
-from breastfusion.analysis.exam_view import ExamView
-from breastfusion.analysis.hanging import Hanging
+from breastfusion.analysis.exam import Exam, ExamView, Hanging
+from breastfusion.analysis.screening import MODEL, pooled, score_view
 from breastfusion.analysis.view_position import SIDES
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.errors import ModelError
+from breastfusion.records.result import Result
 from breastfusion.reporting.summary import Summary
-from breastfusion.reporting.wording import HEADLINES
 from pages.components.exam.images import bring_into_sight
 from pages.components.markup import notice, percent, small
+from pages.components.progress import awaited
 from pages.components.review.verdict import offer_mask, verdict
 
 _SCOPE = (
     "Each score is about one mass, never a breast. Calcifications and distortions were not "
     "assessed, and some masses are missed, so this list does not rule out cancer."
 )
+_NO_SCREENING = (
+    "Its training set was no screening population: every film had a mass, and nearly half were "
+    "cancer. A normal breast also scores far too high. These scores are not a woman's risk."
+)
+_POOLING = (
+    f"By the model {MODEL}. A breast or the patient gets the mean of each member's highest view, "
+    "which runs higher than one view does."
+)
 
 
 def show_findings(exam: Exam, hanging: Hanging, chosen: ExamView | None) -> None:
+    """The findings of one lesion stand together."""
     st.html(small(_SCOPE))
+    patient = hanging.patient
     for side, views in hanging.by_breast().items():
         st.html(_heading(f"{SIDES[side]} breast" if side else "Not placed"))
         with st.container(key=f"breast-{side}", gap=None):
-            masses = [(v, i, each) for v in views for i, each in enumerate(v.findings)]
-            for view, index, finding in sorted(masses, key=lambda m: -m[2].score):
-                state = view.review.state
-                assert state is not None and finding.suspicion is not None
-                st.button(
-                    f"{_brief(hanging, view)} · mass {index + 1} · "
-                    f"**{percent(finding.score)}** · "
-                    f"{HEADLINES[finding.suspicion]}{' · forced' * state.result.forced}",
-                    key=f"mass-{finding.suspicion}-{view.id}-{index}",
-                    type="primary" if view is chosen and index == state.selected else "secondary",
-                    width="stretch",
-                    on_click=_select,
-                    args=(exam, view, index),
-                )
+            for lesion in patient.lesions:
+                images = [patient.image_with(finding) for finding in lesion.findings]
+                if hanging.results[images[0]] in views:
+                    for image, finding in zip(images, lesion.findings, strict=True):
+                        summary = Summary(image, image.findings.index(finding))
+                        _offer_finding(
+                            exam, hanging, summary, chosen, linked=image is not images[0]
+                        )
             for view in views:
                 _show_status(hanging, view)
             for place in hanging.missing:
@@ -56,15 +62,29 @@ def show_verdict(hanging: Hanging, view: ExamView) -> None:
     if state is None:
         return
     title = hanging.title(view) if view.place else view.name
-    mass = f", mass {state.selected + 1}" if state.finding else ""
-    st.html(
-        _heading(title + mass)
-        + verdict(Summary(replace(state.result, scan=view.scan), state.selected))
-    )
+    summary = Summary(replace(state.result, scan=view.scan), state.selected)
+    heading = f"{title}, {summary.name.lower()}" if summary.finding else title
+    st.html(_heading(heading) + verdict(summary))
     if state.result.findings:
         name = f"{'-'.join(view.place or ('unplaced',))}-mask"
         offer_mask("Download this view's mask", state.result, name)
         st.html(small("Marks are not matched between views, so one mass may be listed twice."))
+
+
+def _offer_finding(
+    exam: Exam, hanging: Hanging, summary: Summary, chosen: ExamView | None, *, linked: bool
+) -> None:
+    view, index = hanging.results[summary.result], summary.selected
+    selected = view is chosen and view.review.state and view.review.state.selected == index
+    st.button(
+        f"{'Also in ' * linked}{_brief(hanging, view)} · {summary.name.lower()} · "
+        f"**{summary.probability}** · {summary.headline}{' · forced' * summary.result.forced}",
+        key=f"mass-{summary.suspicion}-{view.id}-{index}",
+        type="primary" if selected else "secondary",
+        width="stretch",
+        on_click=_select,
+        args=(exam, view, index),
+    )
 
 
 def _show_status(hanging: Hanging, view: ExamView) -> None:
@@ -74,9 +94,10 @@ def _show_status(hanging: Hanging, view: ExamView) -> None:
         st.html(_row(name, "Analysing" if busy else "Not analysed"))
     elif view.refused:
         st.html(_row(name, f"Not analysed. {state.result.reason}"))
-        # A blank image is refused whatever the reader says.
-        if not is_blank(view.scan):
-            st.button("Analyse anyway", f"force-{view.id}", on_click=_force, args=(view,))
+        if review.can_force:
+            st.button(
+                "Analyse anyway", f"force-{view.id}", on_click=lambda: view.analyse(force=True)
+            )
     elif not state.result.findings:
         words = "You removed every mark" if review.edited else "No mass marked"
         st.html(_row(name, words + " · forced" * state.result.forced))
@@ -84,7 +105,7 @@ def _show_status(hanging: Hanging, view: ExamView) -> None:
         st.html(_row(name, warning))
     if review.problem:
         st.html(notice(f"{name}: {review.problem}", strong=True))
-        if state is None and isinstance(review.problem, ModelError):
+        if review.can_retry:
             st.button("Try again", f"retry-{view.id}", on_click=_try_again, args=(view,))
 
 
@@ -108,10 +129,42 @@ def _select(exam: Exam, view: ExamView, index: int) -> None:
     bring_into_sight(view)
 
 
-def _force(view: ExamView) -> None:
-    view.analyse(force=True)
-
-
 def _try_again(view: ExamView) -> None:
     WARM_UP.retry()
     view.analyse(force=view.review.request.force)
+
+
+def show_screening(hanging: Hanging) -> None:
+    label = "View, breast and patient scores, by a published method"
+    if not st.toggle(label, key="screening", persist_state="session"):
+        return
+    work = {view: score_view(view) for view in [*hanging.hung.values(), *hanging.spare]}
+    try:
+        results = {view: awaited(each, "Scoring the whole views") for view, each in work.items()}
+    except ModelError as error:
+        st.html(notice(str(error), strong=True))
+        return
+    rows = [_pooled_row("Patient", list(results.values()))]
+    for side in (*SIDES, None):
+        own = {view: result for view, result in results.items() if view.side == side}
+        if side:
+            rows.append(_pooled_row(f"{SIDES[side]} breast", list(own.values())))
+        for view, result in own.items():
+            words = _score(result.probability_malignant, [result]) or f"Not scored. {result.reason}"
+            rows.append(_score_row(hanging.title(view) if side else view.name, words, "view"))
+    scored = sum(bool(results[view].findings) for view in hanging.hung.values())
+    partial = notice(f"Only {scored} of the four views were scored.") * (scored < 4)
+    table = f'<table class="bf-screening">{"".join(rows)}</table>'
+    st.html(notice(_NO_SCREENING, strong=True) + partial + table + small(_POOLING))
+
+
+def _pooled_row(name: str, results: list[Result]) -> str:
+    return _score_row(name, _score(pooled(results), results) or "Not scored", "pooled")
+
+
+def _score(score: float | None, results: list[Result]) -> str:
+    return "" if score is None else percent(score) + " · forced" * any(r.forced for r in results)
+
+
+def _score_row(name: str, words: str, kind: str) -> str:
+    return f'<tr class="{kind}"><th>{escape(name)}</th><td>{escape(words)}</td></tr>'

@@ -4,11 +4,8 @@ from itertools import product
 
 import streamlit as st
 
-from breastfusion.analysis.exam import Exam
-from breastfusion.analysis.exam_view import ExamView
-from breastfusion.analysis.flipping import Flip
-from breastfusion.analysis.hanging import Hanging
-from breastfusion.analysis.view_position import STANDARD_VIEWS
+from breastfusion.analysis.exam import Exam, ExamView, Hanging
+from breastfusion.analysis.view_position import STANDARD_VIEWS, Flip
 from pages.components.viewer.component import new_edits, viewer
 from pages.components.viewer.pane import Pane
 
@@ -66,7 +63,7 @@ def show_images(exam: Exam, hanging: Hanging, chosen: ExamView | None, pair: str
 def _pane(hanging: Hanging, view: ExamView, *, chosen: bool) -> Pane:
     review, flip = view.review, view.flip
     busy, state = not review.work.done(), review.state
-    findings = state.result.findings if state else ()
+    findings = view.findings
     remarks = {
         "mirrored": flip.across,
         "upside down": flip.down,

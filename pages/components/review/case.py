@@ -13,7 +13,6 @@ import streamlit as st
 
 from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.editing import Outlines
-from breastfusion.analysis.memo import Memo
 from breastfusion.analysis.review import Edits, Review
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
@@ -22,6 +21,7 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Source
 from breastfusion.imaging.writing import png_bytes
+from breastfusion.once import Memo
 from breastfusion.records.calls import ReaderCall
 from breastfusion.worklist.cases import public_patient
 from breastfusion.worklist.session import StoredCaseSession

@@ -10,13 +10,13 @@ from breastfusion.analysis.review import Review, State
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.calls import ReaderCall
+from breastfusion.records.patient import mismatches
 from breastfusion.records.result import Result
 from breastfusion.reporting.summary import Summary
 from pages.components.access import is_demo
 from pages.components.handover import show_handover
 from pages.components.markup import notice
 from pages.components.review.case import OpenCase
-from pages.components.review.earlier import mismatches
 from pages.components.review.settings import own_prevalences
 from pages.components.review.verdict import offer_mask, verdict
 from pages.components.worklist.shared import my_listing, show_problem
@@ -47,7 +47,11 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
     result, scan = summary.result, summary.scan
     if len(result.findings) > 1:
         _choose_finding(review, summary)
-    st.html(verdict(summary, notes=mismatches(scan, case.earlier.scan) if case.earlier else ()))
+    st.html(
+        verdict(
+            summary, notes=mismatches(scan.tags, case.earlier.scan.tags) if case.earlier else ()
+        )
+    )
     if review.can_force:
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
     if not case.session and not is_demo():

@@ -7,8 +7,8 @@ from typing import Literal
 
 import streamlit as st
 
+from breastfusion.analysis.editing import NUDGE, nudged_scores
 from breastfusion.analysis.illustrations import DIMMED, HEAT_RAMP, heated, in_colour
-from breastfusion.analysis.nudging import NUDGE, nudged_scores
 from breastfusion.analysis.review import Review
 from breastfusion.errors import BreastFusionError
 from breastfusion.modalities.profile import profile_of

@@ -1,4 +1,4 @@
-"""The ways to open a case: an upload, a phantom, a real sample, or a case of a data folder."""
+"""The ways to open a case: an upload, a sample, a case of a data folder, or the archive."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import streamlit as st
 
 from breastfusion.analysis.illustrations import in_colour
-from breastfusion.analysis.memo import Memo
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.download import USUAL_BYTES, breast_folder, download_breast
 from breastfusion.datasets.phantoms import PHANTOMS, Phantom
@@ -15,10 +14,13 @@ from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.formats import FORMAT_NAMES
 from breastfusion.imaging.reading import read_scan
 from breastfusion.locations import DATA_VARIABLE
+from breastfusion.once import Memo
 from pages.components import unsaved
 from pages.components.access import check_place, is_demo
+from pages.components.archive import configured_archive, show_archive
 from pages.components.markup import figure, notice, small
 from pages.components.review.case import (
+    close_case,
     open_case,
     open_listed,
     open_phantom,
@@ -26,6 +28,9 @@ from pages.components.review.case import (
     phantom_file,
 )
 from pages.components.uploads import uploader
+
+# The images that were fetched from the archive, to open one at a time.
+_STUDY = "study"
 
 
 def welcome() -> None:
@@ -170,3 +175,43 @@ def _cases_at(place: str) -> tuple[list[Case], list[str]]:
         return present, notes
 
     return listings.get(place, listed)
+
+
+def search_archive() -> None:
+    # New in each run, so that a study replaces the one before.
+    fetched: list[tuple[str, bytes]] = []
+
+    def receive(name: str, content: bytes) -> None:
+        fetched.append((name, content))
+        st.session_state[_STUDY] = fetched
+
+    with st.container(key="study-search"):
+        show_archive(receive)
+        _study_images()
+
+
+def study_in_sidebar() -> None:
+    if configured_archive():
+        with st.expander("Archive"):
+            _study_images()
+            st.button("Search the archive", width="stretch", on_click=close_case)
+
+
+def _study_images() -> None:
+    images = st.session_state.get(_STUDY, [])
+
+    def open_chosen() -> None:
+        if (index := st.session_state["study-image"]) is not None:
+            open_upload(*images[index])
+        st.session_state["study-image"] = None
+
+    if images:
+        st.selectbox(
+            "Image of the study",
+            range(len(images)),
+            None,
+            lambda index: images[index][0],
+            key="study-image",
+            placeholder=f"{len(images)} to choose from",
+            on_change=open_chosen,
+        )

@@ -1,4 +1,4 @@
-"""What the reader can say about the open case."""
+"""What the reader can say about the open case, and an earlier image to show beside it."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,16 +11,17 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.review import Review
 from breastfusion.cards import known_models, read_card, shipped_models
-from breastfusion.errors import ModelError
-from breastfusion.imaging.reading import with_spacing
+from breastfusion.errors import InputError, ModelError
+from breastfusion.imaging.reading import read_scan, with_spacing
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
 from breastfusion.learning.roi_source import RoiSource
 from pages.components import unsaved
 from pages.components.access import is_demo
-from pages.components.markup import small
+from pages.components.markup import notice, small
 from pages.components.review.case import OpenCase
 from pages.components.uploads import uploader
+from pages.components.viewer.pane import Pane
 
 
 def chosen_scan(case: OpenCase) -> Scan:
@@ -165,3 +166,23 @@ def scaled(case: OpenCase, scan: Scan) -> Scan:
 def source_label(case: OpenCase) -> None:
     if case.listed and case.listed.label:
         st.html(small(f"The data set's label: {case.listed.label}"))
+
+
+def earlier_image(case: OpenCase) -> None:
+    problem = f"earlier-problem-{case.id}"
+
+    def use(files: list[UploadedFile]) -> None:
+        case.earlier = st.session_state[problem] = None
+        try:
+            for file in files:
+                label = f"Earlier: {file.name}"
+                case.earlier = Pane(id=file.file_id, scan=read_scan(file.getvalue()), label=label)
+        except InputError as error:
+            st.session_state[problem] = str(error)
+
+    with st.expander("Earlier image"):
+        uploader("Shown beside, not analysed", use, key="earlier", owner=case.id)
+        if message := st.session_state.get(problem):
+            st.html(notice(message, strong=True))
+        if case.earlier:
+            st.button("Remove it", width="stretch", on_click=use, args=([],))

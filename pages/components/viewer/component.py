@@ -9,7 +9,7 @@ import streamlit as st
 
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.illustrations import HEAT_RAMP
-from breastfusion.analysis.memo import Memo
+from breastfusion.once import Memo
 from pages.components.viewer.pane import Pane, pane_data
 
 _HEIGHT = "max(30rem, 100vh - 6.8rem)"

@@ -21,7 +21,7 @@ from pages.components.review.case import (
     open_case,
     scale_choices,
 )
-from pages.components.review.earlier import earlier_image
+from pages.components.review.settings import earlier_image
 from pages.components.worklist.calling import show_calls, show_truth
 from pages.components.worklist.shared import (
     ask_for_reader,

@@ -2,7 +2,7 @@ import pytest
 from pydicom import uid
 from pydicom.sr.codedict import codes
 
-from breastfusion.analysis.tag_checks import refusal_in_tags
+from breastfusion.analysis.input_check import refusal_in_tags
 from breastfusion.imaging.dicom.tags import one_patient, patients_of
 from breastfusion.imaging.reading import read_scan
 

@@ -1,4 +1,4 @@
-from breastfusion.analysis.memo import Memo
+from breastfusion.once import Memo
 
 
 def test_the_least_recently_used_answer_is_forgotten():
