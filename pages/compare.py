@@ -10,9 +10,15 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Status
 from pages.components.charts.figures import show_note, show_rows
 from pages.components.charts.stored import classifiers_of, installed_models, reporting_damage
-from pages.components.compare.bench import clear_bench, offer_earlier, own_bench
-from pages.components.compare.labels import ask_for_labels, show_figures
-from pages.components.compare.outcome import outcome_column, overview_rows
+from pages.components.compare import (
+    ask_for_labels,
+    clear_bench,
+    offer_earlier,
+    outcome_column,
+    overview_rows,
+    own_bench,
+    show_figures,
+)
 from pages.components.frame import header
 from pages.components.markup import notice
 from pages.components.progress import awaited
@@ -116,7 +122,7 @@ with table.container():
 with table.container():
     if len(images) > 1:
         show_overview(outcomes)
-    if any(each.status is Status.ERROR for own in outcomes.values() for each in own.values()):
+    if any(o.result.status is Status.ERROR for own in outcomes.values() for o in own.values()):
         st.button("Try the failed ones again", on_click=bench.comparison.forget_failures)
 if any(label.label for label in bench.labels.values()):
     with figures.container(), reporting_damage():

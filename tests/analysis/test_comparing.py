@@ -1,3 +1,5 @@
+import pickle
+
 import cv2
 import numpy as np
 import pytest
@@ -20,10 +22,12 @@ def test_a_run_gives_what_analyze_gives_and_failures_stay_apart(phantom_files, t
 
     weightless, unreadable, outcome = (comparison.work(run).result() for run in runs)
 
-    assert weightless.status is unreadable.status is Status.ERROR
-    assert str(tmp_path) in weightless.reason
+    assert weightless.result.status is unreadable.result.status is Status.ERROR
+    assert str(tmp_path) in weightless.result.reason
     result = analyze(image, mask=mask, model=model, force=True)
-    assert outcome.probability_malignant == pytest.approx(result.probability_malignant)
+    # Far less than one picture, so that hundreds fit in memory.
+    assert len(pickle.dumps(outcome.result)) < 5000
+    assert outcome.result.probability_malignant == pytest.approx(result.probability_malignant)
     steps = result.findings[0].model_input.steps
     assert [step.title for step in outcome.steps] == [step.name for step in steps]
     heat = cv2.imdecode(np.frombuffer(outcome.pictures[1].jpeg, np.uint8), cv2.IMREAD_COLOR)

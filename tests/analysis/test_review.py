@@ -32,6 +32,10 @@ def review(scan):
     return review
 
 
+def selected(state):
+    return state.result.findings[state.selected].region
+
+
 def after(review, *edits):
     for edit in edits:
         review.edit(edit)
@@ -46,7 +50,7 @@ def test_an_edit_leaves_the_other_finding_and_equals_a_fresh_analysis(review, sc
     other = next(each for each in review.state.result.findings if each.region.box.x0 == 40)
     state = after(review, CUT)
     assert other in state.result.findings
-    assert state.finding.region.box == (200, 150, 270, 230)
+    assert selected(state).box == (200, 150, 270, 230)
 
     mask = mask_from_pixels(painted((each.region for each in state.result.findings), scan.shape))
     fresh = Analyzer(scan, Request(modality=Modality.ULTRASOUND, force=True, mask=mask)).analyze()
@@ -91,16 +95,16 @@ def test_an_unusable_edit_is_explained_and_changes_nothing(review):
 def test_her_outlines_go_with_the_image_to_another_model_and_back(scan):
     first = Review(scan, REQUEST)
     drawn = after(first, Edit(Action.OUTLINE, ((190, 130), (370, 130), (370, 230), (190, 230))))
-    outline = drawn.finding.region
+    outline = selected(drawn)
 
     other = Review(scan, replace(REQUEST, model="hyfusion-x-ultrasound"), edits=first.edits)
     assert after(other).result.model.name == "hyfusion-x-ultrasound"
-    assert other.state.finding.region is outline
-    cut = after(other, CUT).finding.region.inside.sum()
+    assert selected(other.state) is outline
+    cut = selected(after(other, CUT)).inside.sum()
     assert cut < outline.inside.sum()
 
     first.catch_up()
-    assert after(first).finding.region.inside.sum() == cut
+    assert selected(after(first)).inside.sum() == cut
     assert after(first, Edit(Action.UNDO)) is drawn
 
 

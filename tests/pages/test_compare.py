@@ -5,7 +5,7 @@ from breastfusion import cards
 from breastfusion.analysis import comparing
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.learning.thresholds import Suspicion
-from breastfusion.records.result import Status
+from breastfusion.records.result import Result, Status
 from tests.model_folders import write_model
 from tests.reporting.benchmarks.test_own_images import outcome
 
@@ -21,8 +21,8 @@ def runs(tmp_path, monkeypatch):
         return {
             "right": outcome(run.image, score, suspicion=Suspicion.LOWER, seconds=1.5),
             "wrong": outcome(run.image, 1 - score, suspicion=Suspicion.HIGHER),
-            "broken": Outcome(Status.ERROR, "Its <weights> are missing."),
-            "patches": Outcome(Status.OK, class_probabilities={"normal": 0.3, "abnormal": 0.7}),
+            "broken": Outcome(Result("", Status.ERROR, "Its <weights> are missing.")),
+            "patches": outcome(run.image, None, classes={"normal": 0.3, "abnormal": 0.7}),
         }[run.model.name]
 
     for name in ("broken", "patches", "right", "wrong"):

@@ -57,6 +57,7 @@ def scripted(monkeypatch, tmp_path):
             modality=Modality.MAMMOGRAM,
             findings=findings,
             segmentation="scripted",
+            scan=scan,
         )
 
     monkeypatch.setattr(Analyzer, "analyze", analyse)
@@ -105,6 +106,23 @@ def test_masses_are_listed_by_breast_with_the_most_suspicious_first(app, scripte
     assert "Left breast Right breast MLO · No mass marked Left MLO, mass 1" in words(app)
     masses(app)[2].click().run()
     assert re.search("Left CC, mass 2 .* 10% estimated probability that this mass", words(app))
+
+
+def test_linked_findings_stand_together_until_the_link_cannot_hold(app, scripted):
+    upload(app, {"LCC": scoring(70, 10), "LMLO": scoring(90)})
+    exam = app.session_state["exam"]
+    cc, mlo = exam.patient().images
+    assert (cc.image, mlo.image, len(exam.patient().lesions)) == ("LCC", "LMLO", 3)
+
+    exam.link(cc.findings[1], mlo.findings[0])
+
+    assert [button.label.partition(" · **")[0] for button in masses(app.run())] == [
+        "MLO · mass 1",
+        "Also in CC · mass 2",
+        "CC · mass 1",
+    ]
+    app.selectbox[0].select("Right CC").run()
+    assert [lesion.side for lesion in exam.patient().lesions] == ["L", "R", "R"]
 
 
 def test_an_exam_without_marks_does_not_read_as_no_cancer(app, scripted):

@@ -3,22 +3,21 @@
 import hashlib
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt
-from breastfusion.analysis.illustrations import CYAN, DIMMED, Picture, heated, in_colour, outlined
+from breastfusion.analysis.illustrations import CYAN, Picture, in_colour, outlined, with_heat
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.fingerprint import fingerprint
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.region import Box, painted
+from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan
-from breastfusion.learning.thresholds import Suspicion
-from breastfusion.records.heat_map import HeatMap, rendered
 from breastfusion.records.result import Result, Status
 
 MAX_FILES = 400
@@ -49,16 +48,8 @@ class Preview:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is shown of a Result. Hundreds of whole results would not fit in memory."""
-
-    status: Status
-    reason: str | None = None
-    warnings: tuple[str, ...] = ()
-    forced: bool = False
-    probability_malignant: float | None = None
-    suspicion: Suspicion | None = None
-    class_probabilities: Mapping[str, float] = field(default_factory=dict)
-    seconds: float = 0.0
+    # With no pixels, and only its first finding. Hundreds of whole ones would not fit in memory.
+    result: Result
     # The whole image with its findings; then, if there are any, their heat maps.
     pictures: tuple[Preview, ...] = ()
     steps: tuple[Preview, ...] = ()
@@ -99,7 +90,7 @@ class Comparison:
         self._work = {
             run: work
             for run, work in self._work.items()
-            if not work.done() or work.result().status is not Status.ERROR
+            if not work.done() or work.result().result.status is not Status.ERROR
         }
 
 
@@ -117,41 +108,27 @@ def _attempt(run: Run, files: Mapping[str, bytes]) -> Outcome:
     try:
         outcome = attempt(analyse)
     except BreastFusionError as error:
-        return Outcome(Status.ERROR, str(error))
-    return Outcome(outcome.status, outcome.reason) if isinstance(outcome, Result) else outcome
+        return Outcome(Result("", Status.ERROR, str(error)))
+    return Outcome(outcome) if isinstance(outcome, Result) else outcome
 
 
 def _outcome(result: Result, scan: Scan) -> Outcome:
-    steps = result.findings[0].model_input.steps if result.findings else ()
-    return Outcome(
-        status=result.status,
-        reason=result.reason,
-        warnings=result.warnings,
-        forced=result.forced,
-        probability_malignant=result.probability_malignant,
-        suspicion=result.suspicion,
-        class_probabilities=result.class_probabilities,
-        seconds=result.seconds,
-        pictures=_pictures(result, scan),
-        steps=tuple(
-            Preview(step.name, _jpeg(in_colour(step.picture, _STEP_SIDE)), step.parameters)
-            for step in steps
-        ),
-        fingerprint=fingerprint(scan),
-        patient_key=scan.tags.patient_key,
-    )
-
-
-def _pictures(result: Result, scan: Scan) -> tuple[Preview, ...]:
-    picture = in_colour(scan.pixels, _SIDE)
+    picture, marks = in_colour(scan.pixels, _SIDE), (fingerprint(scan), scan.tags.patient_key)
+    light = replace(result, scan=None, segmentation_steps=())
     if not result.findings:
-        return (Preview("As read", _jpeg(picture)),)
-    mask = painted((finding.region for finding in result.findings), scan.shape)
-    picture = outlined(picture, mask, CYAN, width=1)
-    # On the whole image, where the maps of models that cut different crops can be compared.
-    heat = rendered((finding.heat_map for finding in result.findings), scan.shape)
-    hot = heated(in_colour(DIMMED * scan.grey, _SIDE), HeatMap(Box.whole(scan.shape), heat), 0.8)
-    return Preview("Findings", _jpeg(picture)), Preview("Heat map", _jpeg(hot))
+        return Outcome(light, (Preview("As read", _jpeg(picture)),), (), *marks)
+    first = result.findings[0]
+    pictures = (
+        Preview("Findings", _jpeg(outlined(picture, result.mask, CYAN, width=1))),
+        # On the whole image, where the maps of models that cut different crops can be compared.
+        Preview("Heat map", _jpeg(with_heat(result, scan.grey, Box.whole(scan.shape), _SIDE, 0.8))),
+    )
+    steps = tuple(
+        Preview(step.name, _jpeg(in_colour(step.picture, _STEP_SIDE)), step.parameters)
+        for step in first.model_input.steps
+    )
+    dropped: dict[str, Any] = dict.fromkeys(("region", "model_input", "crop_radiomics", "heat_map"))
+    return Outcome(replace(light, findings=(replace(first, **dropped),)), pictures, steps, *marks)
 
 
 def _jpeg(picture: Picture) -> bytes:

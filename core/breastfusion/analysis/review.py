@@ -16,7 +16,7 @@ from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
-from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.result import Result, Status
 
 MAX_UNDO = 30
 
@@ -29,10 +29,6 @@ _log = logging.getLogger(__name__)
 class State:
     result: Result
     selected: int = 0
-
-    @property
-    def finding(self) -> Finding | None:
-        return self.result.findings[self.selected] if self.result.findings else None
 
 
 class Edits:

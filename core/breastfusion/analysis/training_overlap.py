@@ -2,8 +2,6 @@
 
 import csv
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
@@ -27,9 +25,9 @@ def training_overlap(
     """A recompressed, resized or mirrored copy counts too."""
     cases, fingerprints = _learned(model)
     if not cases or not (found := matches(fingerprint(scan), fingerprints)):
-        known = public_patient and public_patient in _patients(model)
+        known = public_patient and public_patient in _held_out(model)[1]
         return TrainingOverlap(same_image=False) if known else None
-    stored = _held_out(model).get(cases[found[0]], {})
+    stored = _held_out(model)[0].get(cases[found[0]], {})
     wanted = "supplied" if outlined else "automatic"
     outline = wanted if wanted in stored else next(iter(stored), None)
     if outline is None:
@@ -43,7 +41,7 @@ def training_overlap(
 @lru_cache(maxsize=16)
 def learned_nothing(model: Model) -> bool:
     """Whether calibration has flattened its scores."""
-    stored = (each for outlines in _held_out(model).values() for each in outlines.values())
+    stored = (each for outlines in _held_out(model)[0].values() for each in outlines.values())
     scores = [score for score, answer in stored if answer != "no finding"]
     return bool(scores and np.ptp(logit(np.percentile(scores, [5, 95]))) < _LEAST_SPREAD)
 
@@ -59,27 +57,18 @@ def _learned(model: Model) -> tuple[list[str], list[str]]:
 
 
 @lru_cache(maxsize=16)
-def _patients(model: Model) -> set[str]:
-    with _predictions(model) as rows:
-        return {f"{r['source']}/{r['patient']}" for r in rows if r["split"] == "cross-validation"}
-
-
-@lru_cache(maxsize=16)
-def _held_out(model: Model) -> dict[str, dict[str, tuple[float, str]]]:
-    """By case and outline, the score and the answer."""
+def _held_out(model: Model) -> tuple[dict[str, dict[str, tuple[float, str]]], set[str]]:
+    """The score and the answer by case and outline; and the patients that it learned from."""
     scores: dict[str, dict[str, tuple[float, str]]] = {}
-    with _predictions(model) as rows:
-        for row in rows:
-            if row["outline"] != "false mark":
-                own = scores.setdefault(f"{row['source']}/{row['case']}", {})
-                own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
-    return scores
-
-
-@contextmanager
-def _predictions(model: Model) -> Iterator[csv.DictReader]:
+    patients = set()
     try:
         with (model.folder / PREDICTIONS).open(encoding="utf-8", newline="") as file:
-            yield csv.DictReader(file)
+            for row in csv.DictReader(file):
+                if row["split"] == "cross-validation":
+                    patients.add(f"{row['source']}/{row['patient']}")
+                if row["outline"] != "false mark":
+                    own = scores.setdefault(f"{row['source']}/{row['case']}", {})
+                    own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(model.folder, PREDICTIONS) from error
+    return scores, patients

@@ -59,9 +59,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     unreadable = False
     results = in_batches(work, jobs, title="Analysing", scheduler=arguments.scheduler)
-    for job, (fields, pngs, files, stem) in zip(jobs, results, strict=True):
-        if pngs:
-            fields["files"] = write_files(arguments.out, (job.case.image.stem, pngs), (stem, files))
+    for job, result in zip(jobs, results, strict=True):
+        fields, stem = result.fields, job.case.image.stem
+        if result.pictures:
+            groups = (stem, result.pictures), (result.exports_stem, result.exports)
+            fields["files"] = write_files(arguments.out, *groups)
         unreadable |= fields["status"] == "error"
         with tqdm.external_write_mode():
             print(json.dumps(fields) if arguments.json else summary_of(fields), flush=True)

@@ -3,7 +3,6 @@
 Below them, on request, a published method's score of each view, each breast and the patient.
 """
 
-from dataclasses import replace
 from html import escape
 
 import streamlit as st
@@ -62,7 +61,7 @@ def show_verdict(hanging: Hanging, view: ExamView) -> None:
     if state is None:
         return
     title = hanging.title(view) if view.place else view.name
-    summary = Summary(replace(state.result, scan=view.scan), state.selected)
+    summary = Summary(state.result, state.selected)
     heading = f"{title}, {summary.name.lower()}" if summary.finding else title
     st.html(_heading(heading) + verdict(summary))
     if state.result.findings:

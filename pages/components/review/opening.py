@@ -1,7 +1,9 @@
 """The ways to open a case: an upload, a sample, a case of a data folder, or the archive."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -142,15 +144,20 @@ def _folder_cases() -> None:
 
 def _case_chooser(label: str, cases: list[Case], key: str) -> None:
     named = {case.name: case for case in cases}
+    _chooser(label, list(named), lambda name: open_listed(named[name]), key)
 
+
+def _chooser(
+    label: str, options: Sequence[Any], use: Callable[[Any], None], key: str, name: Callable = str
+) -> None:
     def open_chosen() -> None:
-        if name := st.session_state[key]:
-            open_listed(named[name])
+        if (chosen := st.session_state[key]) is not None:
+            use(chosen)
         # Left empty, or it would still name this case after an upload.
         st.session_state[key] = None
 
-    placeholder = f"{len(named):,} to choose from"
-    st.selectbox(label, named, index=None, key=key, placeholder=placeholder, on_change=open_chosen)
+    placeholder = f"{len(options):,} to choose from"
+    st.selectbox(label, options, None, name, key, placeholder=placeholder, on_change=open_chosen)
 
 
 def _cases_at(place: str) -> tuple[list[Case], list[str]]:
@@ -198,20 +205,8 @@ def study_in_sidebar() -> None:
 
 
 def _study_images() -> None:
-    images = st.session_state.get(_STUDY, [])
-
-    def open_chosen() -> None:
-        if (index := st.session_state["study-image"]) is not None:
-            open_upload(*images[index])
-        st.session_state["study-image"] = None
-
-    if images:
-        st.selectbox(
-            "Image of the study",
-            range(len(images)),
-            None,
-            lambda index: images[index][0],
-            key="study-image",
-            placeholder=f"{len(images)} to choose from",
-            on_change=open_chosen,
+    if images := st.session_state.get(_STUDY):
+        label, places = "Image of the study", range(len(images))
+        _chooser(
+            label, places, lambda i: open_upload(*images[i]), "study-image", lambda i: images[i][0]
         )

@@ -3,15 +3,20 @@ import json
 
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.datasets.manifest import Label
-from breastfusion.records.result import Status
+from breastfusion.records.kinds import FindingKind
+from breastfusion.records.result import Finding, Result, Status
 from breastfusion.reporting.benchmarks.own_images import own_paired_scores
 from breastfusion.reporting.benchmarks.paired import size_in_words, sizes
 
 
-def outcome(picture, score, status=Status.OK, **more):
+def outcome(picture, score, status=Status.OK, *, suspicion=None, classes=(), seconds=0.0, **more):
     """Pictures of one name have one fingerprint."""
     mark = hashlib.shake_128(picture.encode()).hexdigest(72)
-    return Outcome(status, probability_malignant=score, fingerprint=mark, **more)
+    finding = Finding(
+        None, None, score, suspicion, {}, {}, None, dict(classes), kind=FindingKind.LESION
+    )
+    result = Result("", status, findings=(finding,) * (status is Status.OK), seconds=seconds)
+    return Outcome(result, fingerprint=mark, **more)
 
 
 def test_only_images_that_are_fair_to_every_model_count(tmp_path):

@@ -1,7 +1,7 @@
 """Several models' scores on a reader's own images, and what had to be left out."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +17,8 @@ from breastfusion.imaging.fingerprint import matches
 from breastfusion.records.result import Status
 
 TASK = Task(negatives=("benign", "normal"))
+# With fewer of either class, one image moves a rate by ten points or more.
+_FEW = 10
 
 
 def own_paired_scores(
@@ -31,7 +33,9 @@ def own_paired_scores(
     models = [
         model
         for model in folders
-        if any(outcomes[image][model].probability_malignant is not None for image in labelled)
+        if any(
+            outcomes[image][model].result.probability_malignant is not None for image in labelled
+        )
     ]
     left_out = [
         f"{model} is left out: it gave no labelled image a probability of malignancy."
@@ -49,7 +53,7 @@ def own_paired_scores(
     disputed = set()
     for image in labelled:
         own = [outcomes[image][model] for model in models]
-        if any(each.status in (Status.REFUSED, Status.ERROR) for each in own):
+        if any(each.result.status in (Status.REFUSED, Status.ERROR) for each in own):
             reasons["refused, or not analysed, by at least one model"] += 1
         elif matches(own[0].fingerprint, learned):
             reasons["in the training data of at least one model"] += 1
@@ -75,10 +79,19 @@ def own_paired_scores(
     )
     # As in the benchmarks, an image in which nothing was found scores 0.
     scores = {
-        model: [outcomes[image][model].probability_malignant or 0.0 for image in images]
+        model: [outcomes[image][model].result.probability_malignant or 0.0 for image in images]
         for model in models
     }
     return PairedScores(cases, pd.DataFrame(scores), TASK), left_out
+
+
+def reservations(
+    scores: PairedScores | None, outcomes: Mapping[str, Mapping[str, Outcome]]
+) -> Iterator[str]:
+    if scores and min(scores.truth.sum(), (~scores.truth).sum()) < _FEW:
+        yield f"With fewer than {_FEW} images of a class, these figures say very little."
+    if any(each.result.forced for own in outcomes.values() for each in own.values()):
+        yield "Some images were analysed on request, and their scores may mean nothing."
 
 
 def _patient(image: str, label: Label, key: str) -> str:

@@ -12,6 +12,7 @@ from breastfusion.analysis import exam as exam_module
 from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.review import Review
 from breastfusion.analysis.view_position import STANDARD_VIEWS, ViewPosition
+from breastfusion.errors import InputError
 from breastfusion.imaging.writing import png_bytes
 
 NAMES = ("RCC", "LCC", "RMLO", "LMLO")
@@ -98,6 +99,8 @@ def test_of_too_many_files_the_four_standard_views_are_kept():
 def test_each_further_patient_raises_the_question(files):
     exam = exam_of(*files[:2])
     assert exam.hanging().in_question
+    with pytest.raises(InputError, match="different patients"):
+        exam.patient()
     exam.declare_one_patient(exam.hanging().patients)
     assert not exam.hanging().in_question
     assert "different patients" in exam.hanging().notes()[0]
