@@ -31,7 +31,7 @@ def navigate() -> None:
         WARM_UP.start()
 
 
-# `streamlit run` imports this file and serves `app`. AppTest runs it as a script.
+# `breastfusion` and `streamlit run` import this file and serve `app`. AppTest runs it as a script.
 if __name__ == "__main__":
     navigate()
 else:

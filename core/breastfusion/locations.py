@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
+from ipaddress import ip_address
 from pathlib import Path
 
 import platformdirs
@@ -36,6 +37,14 @@ def data_root() -> Path:
     """The user's own folder: her case store, her models and downloaded samples."""
     chosen = os.environ.get("BREASTFUSION_HOME")
     return Path(chosen) if chosen else platformdirs.user_data_path("breastfusion")
+
+
+def is_loopback(name: str | None) -> bool:
+    """Whether a host's name or address is this computer's own."""
+    try:
+        return name == "localhost" or ip_address(name or "").is_loopback
+    except ValueError:
+        return False
 
 
 @cache

@@ -2,28 +2,28 @@
 
 from html import escape
 from pathlib import Path
+from typing import NoReturn
 
 import streamlit as st
-from streamlit.runtime.app_session import AppSession
-from streamlit.runtime.scriptrunner import script_runner
 
 from breastfusion.analysis.warming import WARM_UP, download_under_way
-from pages.components.access import is_demo, visitor
-from pages.components.gate import turn_away
-from pages.components.polling import start_run
-from pages.components.traces import leave_no_traces
+from pages.components.access import Visitor, is_demo, visitor
+from pages.components.internals import apply_patches
+from pages.components.markup import notice
 from pages.components.uploads import resume_uploads
 
 NOTICE = "Research software, not a medical device."
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLE = "".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))
+_WAYS_OUT = """
+- **On your own computer**, start it with `breastfusion` and open the address that it prints.
+- **To share it**, set up sign-in and the list of allowed users, as `docs/deployment.md` describes.
+- **To show it to anyone**, with no worklist and nothing stored, start `breastfusion --demo`.
+"""
 
-# After every run Streamlit clears Keras' state, for all threads. That breaks a network which
-# another thread is building, and costs each click a full garbage collection.
-script_runner._clean_problem_modules = lambda: None
-AppSession._create_scriptrunner = start_run  # type: ignore[assignment]
-leave_no_traces()
+# As the server starts, whether from app.py or from a page's file by itself.
+apply_patches()
 
 
 def header(title: str, lead: str = "", *, heading: bool = True) -> None:
@@ -48,11 +48,24 @@ def header(title: str, lead: str = "", *, heading: bool = True) -> None:
         if who.identity:
             st.button("Sign out", key="sign-out", type="tertiary", on_click=st.logout)
     if who.refusal:
-        turn_away(who)
+        _turn_away(who)
     if heading:
         st.header(title, anchor=False)
         if lead:
             st.caption(lead)
+
+
+def _turn_away(who: Visitor) -> NoReturn:
+    with st.container(key="gate", width=640):
+        st.header("Sign in" if who.can_sign_in else "No access", anchor=False)
+        st.html(notice(who.refusal or "", strong=not who.can_sign_in))
+        if who.can_sign_in:
+            st.button("Sign in", type="primary", on_click=st.login)
+        elif who.signed_in:
+            st.button("Sign out", on_click=st.logout)
+        else:
+            st.markdown(_WAYS_OUT)
+    st.stop()
 
 
 def _footer(identity: str | None, *, polling: bool) -> None:

@@ -5,21 +5,18 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit import cli_util, config, runtime
-from streamlit.auth_util import get_origin_from_redirect_uri
+from streamlit import cli_util, config
 from streamlit.url_util import make_url_path
 from streamlit.web.server import server_util
-from streamlit.web.server.starlette import starlette_websocket
 
-from pages.components.access import BROWSER_COOKIE, Visitor, admit, browser_id, is_demo
-from pages.components.exposure import exposure_of
+from pages.components.access import BROWSER_COOKIE, admit, browser_id, exposure, is_demo
+from pages.components.internals import release_if_ended, user_claims
 
 # In megabytes: one file, and all that the demo's open sessions have been sent.
 DEMO_FILE_LIMIT = 200
@@ -41,11 +38,13 @@ class AccessControl:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         route = _route(scope)
         if not route.startswith(_PRIVATE) or route in _PUBLIC:
-            await self.app(scope, receive, send)
-        elif refusal := _visitor(Request(scope)).refusal:
-            await _refusal(403, refusal)(scope, receive, send)
-        else:
-            await self.app(scope, receive, _with_headers(send, _NO_CACHE))
+            return await self.app(scope, receive, send)
+        request = Request(scope)
+        peer = request.client.host if request.client else None
+        exposed = exposure(config.get_option("server.address"), peer, request.headers)
+        if refusal := admit(exposed, lambda: user_claims(request.cookies)).refusal:
+            return await _refusal(403, refusal)(scope, receive, send)
+        return await self.app(scope, receive, _with_headers(send, _NO_CACHE))
 
 
 @dataclass
@@ -80,12 +79,8 @@ class DemoUploadLimit:
             self.arrived += upload
 
     def _room(self) -> int:
-        server = runtime.get_instance()
-        for session in list(self.arrived):
-            # Not is_active_session: one that has lost its connection still holds its files.
-            if server._session_mgr.get_session_info(session) is None:
-                server.uploaded_file_mgr.remove_session_files(session)
-                del self.arrived[session]
+        for session in filter(release_if_ended, list(self.arrived)):
+            del self.arrived[session]
         return DEMO_TOTAL_LIMIT * 2**20 - self.arriving.total() - self.arrived.total()
 
 
@@ -119,19 +114,6 @@ def _route(scope: Scope) -> str:
     """An HTTP request's path below `server.baseUrlPath`."""
     base = make_url_path(config.get_option("server.baseUrlPath"), "")
     return scope["path"].removeprefix(base).lstrip("/") if scope["type"] == "http" else ""
-
-
-def _visitor(request: Request) -> Visitor:
-    peer = request.client.host if request.client else None
-    exposed = exposure_of(config.get_option("server.address"), peer, request.headers)
-    return admit(exposed, lambda: _claims(request.cookies))
-
-
-def _claims(cookies: dict[str, str]) -> dict[str, Any]:
-    """What `st.user` would hold."""
-    signed = starlette_websocket._get_signed_cookie_with_chunks(cookies, "_streamlit_user")
-    origin = get_origin_from_redirect_uri() or ""
-    return starlette_websocket._parse_decoded_user_cookie(signed, origin) if signed else {}
 
 
 def _refusal(status: int, why: str) -> PlainTextResponse:

@@ -7,20 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime import forward_msg_queue
-from streamlit.runtime.scriptrunner import StopException, get_script_run_ctx
+from streamlit.runtime.scriptrunner import StopException
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pages.components.access import is_demo
+from pages.components.internals import release_upload
 from pages.components.server import DEMO_FILE_LIMIT
 
 Receiver = Callable[[list[UploadedFile]], None]
 
 _SCRIPT = (Path(__file__).parent / "assets/uploads.js").read_text("utf-8")
-
-# A run starts by dropping the messages not yet sent. One may tell the browser where to put a file,
-# and the browser would wait for it for ever.
-forward_msg_queue._LIFECYCLE_MSG_TYPES |= {"file_urls_response"}
 
 
 @dataclass
@@ -43,8 +39,9 @@ class _Inbox:
             for widget, receive in list(self.changed.items()):
                 if files := self.new_files(st.session_state.get(widget)):
                     self.due.append((receive, files))
-                    self.seen.update(file.file_id for file in files)
-                    _let_go(files)
+                    for file in files:
+                        self.seen.add(file.file_id)
+                        release_upload(file.file_id)
                 del self.changed[widget]
             while self.due:
                 receive, files = self.due.pop(0)
@@ -96,11 +93,3 @@ def resume_uploads() -> None:
 
 def _inbox() -> _Inbox:
     return st.session_state.setdefault("uploads", _Inbox())
-
-
-def _let_go(files: list[UploadedFile]) -> None:
-    """Streamlit would otherwise hold every upload until the session ends."""
-    context = get_script_run_ctx()
-    if context and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
-        for file in files:
-            remove(context.session_id, file.file_id)

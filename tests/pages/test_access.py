@@ -1,18 +1,16 @@
 import asyncio
-import logging
 import re
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
 import streamlit as st
-from starlette.requests import Request
-from streamlit import cli_util, net_util
+from streamlit import cli_util
 from streamlit.runtime.secrets import Secrets
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
-from streamlit.web import cli
 
 from breastfusion import cards
 from breastfusion.analysis.warming import WARM_UP
@@ -20,11 +18,9 @@ from breastfusion.cli.main import main
 from breastfusion.worklist.listing import Listing, View
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
-from pages.components.access import BROWSER_COOKIE, visitor
-from pages.components.exposure import exposure_of
+from pages.components.access import BROWSER_COOKIE, exposure, visitor
 from pages.components.markup import notice
 from pages.components.server import open_browser
-from pages.components.traces import leave_no_traces
 from tests.stored_cases import model_in, picture, scored
 
 ROOT = Path(__file__).parents[2]
@@ -46,6 +42,8 @@ def own_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("BREASTFUSION_HOME", str(tmp_path / "home"))
     # Named here so that whatever the command sets is undone.
     monkeypatch.setenv("BREASTFUSION_DEMO", "")
+    monkeypatch.setattr(sys, "argv", sys.argv)
+    monkeypatch.setattr(sys, "path", sys.path)
     monkeypatch.setattr(WARM_UP, "start", lambda: None)
     monkeypatch.setattr(WorklistWorker, "wake", lambda _: None)
 
@@ -103,13 +101,13 @@ def is_shut(app):
     ],
 )
 def test_whatever_lets_others_in_is_noticed(address, peer, headers, cause):
-    assert cause in exposure_of(address, peer, headers)
+    assert cause in exposure(address, peer, headers)
 
 
 @pytest.mark.parametrize("host", ["localhost:8501", "LOCALHOST", "127.0.0.1:80", "[::1]:8501"])
 def test_this_computers_own_user_is_let_in(host):
     for address in ("localhost", "127.0.0.1", "::1"):
-        assert exposure_of(address, None, {"host": host, "origin": f"http://{host}"}) is None
+        assert exposure(address, None, {"host": host, "origin": f"http://{host}"}) is None
 
 
 @pytest.mark.parametrize("script", ["app.py", *PAGES])
@@ -251,12 +249,11 @@ def test_a_demo_names_no_folder(folder, monkeypatch):
 
 def test_the_command_stays_on_localhost_unless_told(monkeypatch, tmp_path, capsys):
     started = []
-    monkeypatch.setattr(net_util, "get_external_ip", lambda: "asked a website")
-    monkeypatch.setattr(cli, "_main_run", lambda *_, **more: started.append(more["flag_options"]))
+    monkeypatch.setattr(st.App, "run", lambda _, config: started.append(config))
     monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "0.0.0.0")
     assert main([]) == main(["--address", "::"]) == 0
-    assert [flags["server_address"] for flags in started] == ["localhost", "::"]
-    assert net_util.get_external_ip() is None
+    assert [config["server.address"] for config in started] == ["localhost", "::"]
+    assert sys.argv == [str(ROOT / "app.py")]
     assert "Demo" not in words(visit())
 
     assert main(["--demo", "--data", str(tmp_path)]) == 1
@@ -274,7 +271,7 @@ def test_a_visitor_carries_her_browsers_value(demo, cookie, known, monkeypatch):
 
 
 def test_ctrl_c_is_no_error(monkeypatch):
-    monkeypatch.setattr(cli, "_main_run", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(st.App, "run", Mock(side_effect=KeyboardInterrupt))
     assert main([]) == 0
 
 
@@ -290,39 +287,3 @@ def test_starting_opens_the_browser_unless_headless(headless, monkeypatch):
     with patch_config_options({"server.headless": headless, "server.address": "0.0.0.0"}):
         asyncio.run(start())
     assert [urlsplit(url).hostname for url in opened] == ([] if headless else ["localhost"])
-
-
-def test_an_unforeseen_error_is_logged_without_its_words(caplog):
-    leave_no_traces()
-    name = "Doe^Jane"
-    try:
-        try:
-            float(name)
-        except ValueError as error:
-            raise KeyError(name) from error
-    except KeyError as error:
-        logging.getLogger("breastfusion.analysis.review").exception("It failed: %s", error)
-    assert re.search(r"float\(name\).*ValueError.*KeyError", caplog.text, re.DOTALL)
-    assert name not in caplog.text
-
-
-def test_the_server_asks_no_website_for_its_own_address(monkeypatch):
-    monkeypatch.setattr(net_util, "get_external_ip", lambda: "asked a website")
-    leave_no_traces()
-    assert net_util.get_external_ip() is None
-
-
-def test_a_large_upload_stays_in_memory():
-    leave_no_traces()
-    head = b'--x\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
-    headers = [(b"content-type", b"multipart/form-data; boundary=x")]
-
-    async def receive():
-        return {"type": "http.request", "body": head + bytes(3 * 2**20) + b"\r\n--x--\r\n"}
-
-    async def on_disk():
-        async with Request({"type": "http", "headers": headers}, receive).form() as form:
-            # A file in memory has no name.
-            return form["f"].file.name is not None
-
-    assert not asyncio.run(on_disk())

@@ -1,5 +1,7 @@
 """Private names that the pages patch or call. If one is renamed, nothing else would fail."""
 
+import asyncio
+import logging
 import re
 import sys
 import tomllib
@@ -8,11 +10,18 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from starlette.requests import Request
+from streamlit import net_util
 from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.runtime import app_session
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+from streamlit.web import bootstrap
+from streamlit.web.server import server_util
+
+import pages.components.frame  # noqa: F401
 
 
 @pytest.mark.parametrize("package", ["streamlit", "starlette", "huggingface-hub"])
@@ -23,8 +32,6 @@ def test_a_package_whose_internals_are_used_is_held_to_one_minor_release(package
 
 
 def test_a_run_leaves_the_state_of_keras_alone(monkeypatch):
-    import pages.components.frame  # noqa: F401
-
     monkeypatch.setitem(sys.modules, "keras", keras := Mock())
     assert not AppTest.from_string("", default_timeout=60).run().exception
     keras.backend.clear_session.assert_not_called()
@@ -32,8 +39,6 @@ def test_a_run_leaves_the_state_of_keras_alone(monkeypatch):
 
 @pytest.mark.parametrize("fragments", [None, ["a fragment"]])
 def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
-    import pages.components.uploads  # noqa: F401
-
     queue, message = ForwardMsgQueue(), ForwardMsg(file_urls_response={"response_id": "1"})
     queue.enqueue(message)
     queue.clear(retain_lifecycle_msgs=True, fragment_ids_this_run=fragments)
@@ -43,8 +48,6 @@ def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
 @pytest.mark.parametrize("poll", [True, False])
 @pytest.mark.parametrize("unsent", [True, False])
 def test_a_poll_does_not_replace_a_run_whose_output_is_unsent(monkeypatch, poll, unsent):
-    import pages.components.frame  # noqa: F401
-
     monkeypatch.setattr(app_session, "ScriptRunner", runners := Mock())
     session = Mock(_scriptrunner=Mock(**{"request_rerun.return_value": False}) if unsent else None)
     session._create_scriptrunner = partial(app_session.AppSession._create_scriptrunner, session)
@@ -68,3 +71,42 @@ def test_an_upload_is_let_go_once_it_is_handed_over():
     app = AppTest.from_function(page, default_timeout=60).run()
     app.file_uploader[0].upload("a.png", b"pixels").run()
     assert app.text[0].value == "0 held"
+
+
+def test_an_unforeseen_error_is_logged_without_its_words(caplog):
+    name = "Doe^Jane"
+    try:
+        try:
+            float(name)
+        except ValueError as error:
+            raise KeyError(name) from error
+    except KeyError as error:
+        logging.getLogger("breastfusion.analysis.review").exception("It failed: %s", error)
+    assert re.search(r"float\(name\).*ValueError.*KeyError", caplog.text, re.DOTALL)
+    assert name not in caplog.text
+
+
+def test_the_server_asks_no_website_for_its_own_address(monkeypatch):
+    monkeypatch.setattr(net_util, "_make_blocking_http_get", asked := Mock())
+    monkeypatch.setattr(net_util, "get_internal_ip", lambda: None)
+    monkeypatch.setattr(bootstrap.cli_util, "print_to_cli", printed := Mock())
+    with patch_config_options({"server.headless": True, "server.address": "0.0.0.0"}):
+        bootstrap._print_url(is_running_hello=False)
+    assert "Local URL" in str(printed.mock_calls)
+    assert not server_util.is_url_from_allowed_origins("https://example.org")
+    asked.assert_not_called()
+
+
+def test_a_large_upload_stays_in_memory():
+    head = b'--x\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
+    headers = [(b"content-type", b"multipart/form-data; boundary=x")]
+
+    async def receive():
+        return {"type": "http.request", "body": head + bytes(3 * 2**20) + b"\r\n--x--\r\n"}
+
+    async def on_disk():
+        async with Request({"type": "http", "headers": headers}, receive).form() as form:
+            # A file in memory has no name.
+            return form["f"].file.name is not None
+
+    assert not asyncio.run(on_disk())

@@ -1,12 +1,12 @@
 """Where the archive is. Only the operator says so, in the environment: never a form."""
 
-import ipaddress
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from breastfusion.errors import ArchiveError
+from breastfusion.locations import is_loopback
 
 PREFIX = "BREASTFUSION_ARCHIVE_"
 
@@ -56,15 +56,8 @@ def _check(url: str, *, allow_http: bool) -> None:
             f"{PREFIX}URL has to look like https://HOST:PORT/dicom-web. "
             f"A user and password go in {PREFIX}USER and {PREFIX}PASSWORD."
         )
-    if parts.scheme == "http" and not allow_http and not _is_this_machine(parts.hostname):
+    if parts.scheme == "http" and not allow_http and not is_loopback(parts.hostname):
         raise ArchiveError(
             f"{PREFIX}URL would send the password and patients' data unencrypted. Use https, or "
             f"set {PREFIX}ALLOW_HTTP=1 on a network that you trust."
         )
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import sys
 import tomllib
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from breastfusion.errors import InputError
@@ -24,9 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from streamlit import net_util
-    from streamlit.web import cli
-
     if arguments.demo:
         if arguments.data:
             raise InputError("A demo offers no folder of this computer. Leave out --data.")
@@ -35,23 +34,17 @@ def run(arguments: argparse.Namespace) -> int:
         if not arguments.data.exists():
             raise InputError(f"There is no folder at {arguments.data}.")
         os.environ[DATA_VARIABLE] = str(arguments.data.resolve())
+    root = resource_root()
+    # Passed on, so that no settings file in the working folder can open the app to the network.
+    sections = tomllib.loads((root / ".streamlit/config.toml").read_text("utf-8"))
     chosen = {"port": arguments.port, "address": arguments.address}
-    server = [f"--server.{name}={value}" for name, value in chosen.items() if value]
-    # Streamlit would ask a website for it, to greet with, before it has imported app.py.
-    net_util.get_external_ip = lambda: None  # type: ignore[assignment]
-    app = str(resource_root() / "app.py")
-    command = cli.main.make_context("streamlit", ["run", app, *_settings(), *server])
+    sections["server"] |= {name: value for name, value in chosen.items() if value}
+    settings = {
+        f"{part}.{name}": sections[part][name] for part in sections for name in sections[part]
+    }
+    # As `streamlit run` has them: it also looks for secrets beside the file that was launched.
+    sys.argv, sys.path = [str(root / "app.py")], [str(root), *sys.path]
     # Ctrl+C is the usual way to stop. The server raises it again once it has shut down.
-    with command, suppress(KeyboardInterrupt):
-        cli.main.invoke(command)
+    with suppress(KeyboardInterrupt):
+        import_module("app").app.run(config=settings)
     return 0
-
-
-def _settings() -> list[str]:
-    """As flags, so that no settings file in the working folder can open the app to the network."""
-    sections = tomllib.loads((resource_root() / ".streamlit/config.toml").read_text("utf-8"))
-    return [
-        f"--{section}.{name}={value}"
-        for section, settings in sections.items()
-        for name, value in settings.items()
-    ]

@@ -7,12 +7,11 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-import streamlit as st
-from streamlit import runtime
 
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.records.result import Finding
+from pages.components.internals import media_url
 from pages.components.markup import percent
 from pages.components.viewer.pixels import pixels_of, window_data
 
@@ -48,13 +47,16 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
     spacings = scan.spacings if pane.spacings is None else pane.spacings
     frame = f"Frame {scan.frame + 1} of {scan.frame_count}" if scan.frame_count > 1 else ""
     date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", scan.tags.study_date)
+    # The browser fetches the pixels once, so that no rerun has to carry them. Streamlit tells
+    # large files apart by a sample and by name, so the name holds the digest.
+    url = media_url(pixels.packed, "application/gzip", name=f"{pane.id}-{scan.digest}", place=place)
     return {
         "id": pane.id,
         "label": pane.label,
         "details": [pane.projection or projection_of(scan), date, frame, pane.remark],
         "align": pane.align,
         "image": {
-            "url": _address(pixels.packed, f"{pane.id}-{scan.digest}", place),
+            "url": url,
             "width": scan.shape[1],
             "height": scan.shape[0],
             "channels": 1 if scan.pixels.ndim == 2 else 3,
@@ -81,16 +83,6 @@ def projection_of(scan: Scan) -> str:
     if side or view:
         return f"{side}, view not stated" if side else f"{view}, side not stated"
     return "Side and view not stated"
-
-
-def _address(packed: bytes, name: str, place: str) -> str:
-    """The browser fetches the pixels once from here, so that no rerun has to carry them."""
-    if not runtime.exists():
-        return ""
-    # Streamlit tells large files apart by a sample and by name, so the name holds the digest.
-    path = runtime.get_instance().media_file_mgr.add(packed, "application/gzip", place, name)
-    base = st.get_option("server.baseUrlPath").strip("/")
-    return f"/{base}{path}" if base else path
 
 
 def _finding_data(pane: Pane, index: int) -> dict[str, Any]:
