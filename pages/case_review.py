@@ -10,8 +10,7 @@ from pages.components.progress import awaited, is_done
 from pages.components.review import settings
 from pages.components.review.case import addressed_case, close_case
 from pages.components.review.opening import openers, search_archive, study_in_sidebar, welcome
-from pages.components.viewer.component import new_edits, viewer
-from pages.components.viewer.pane import Pane
+from pages.components.viewer.component import Pane, new_edits, viewer
 from pages.components.worklist.stored import show_unanswered, stored_controls
 
 header("Case review", heading=False)

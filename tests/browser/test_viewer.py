@@ -16,9 +16,8 @@ from breastfusion.analysis.illustrations import HEAT_RAMP
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan, Spacing, Tags
-from pages.components.viewer.component import SCRIPT, STYLE
-from pages.components.viewer.pane import Pane, pane_data
-from pages.components.viewer.pixels import pixels_of
+from pages.components.viewer.component import SCRIPT, STYLE, Pane, pane_data
+from pages.components.viewer.pixels import packed_pixels
 from tests.imaging.windows import with_window
 
 FORMS = Path(__file__).parents[1] / "imaging/forms"
@@ -36,7 +35,7 @@ def show(page, *panes, linked=False, made=0):
     data = [pane_data(pane, place="") for pane in panes]
     for each, pane in zip(data, panes, strict=True):
         each["image"]["url"] = (
-            "data:;base64," + base64.b64encode(pixels_of(pane.scan).packed).decode()
+            "data:;base64," + base64.b64encode(packed_pixels(pane.scan).packed).decode()
         )
     page.add_style_tag(content=STYLE)
     viewer = {"columns": len(panes), "linked": linked, "height": "700px", "received": 0}

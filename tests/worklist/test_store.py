@@ -279,3 +279,19 @@ def test_every_case_of_a_blind_image_is_blind(store, model):
     for number in (first, second):
         add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
     assert [Listing(store, "A").entry(n).calls[0].blind for n in (first, second)] == [True, False]
+
+
+def test_a_store_of_schema_2_opens_and_knows_which_answers_were_on_the_list(store, model):
+    listed, blind = scored(store, model, 0.8), scored(store, model, 0.2, blind=True)
+    with closing(sqlite3.connect(store.folder / "cases.sqlite")) as connection:
+        connection.executescript(
+            "DROP TRIGGER made_blind; ALTER TABLE cases DROP COLUMN answer_was_open;"
+            " PRAGMA user_version = 2"
+        )
+
+    store = Store(store.folder)
+    assert store.add(new_case(seed=800_000), blind=True) is None
+    for number in (listed, blind):
+        add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
+    entries = Listing(store, "A").entries(View())
+    assert [(e.probability, e.calls[0].blind) for e in entries] == [(0.8, False), (0.2, True)]

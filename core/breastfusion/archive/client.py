@@ -14,15 +14,7 @@ from pydicom import Dataset, FileDataset, uid
 from requests.auth import HTTPBasicAuth
 
 from breastfusion.archive.settings import ArchiveSettings
-from breastfusion.archive.studies import (
-    Image,
-    Match,
-    Query,
-    Study,
-    satisfies,
-    unescaped,
-    value,
-)
+from breastfusion.archive.studies import Image, Match, Query, Study, satisfies, unescaped, value
 from breastfusion.errors import ArchiveError, BreastFusionError
 from breastfusion.imaging.dicom.decoding import PIXEL_KEYWORDS, UNDEFINED_LENGTH
 
@@ -125,29 +117,13 @@ class Archive:
             )
         for done, dataset in enumerate(results):
             try:
-                self._store(dataset)
+                with self._client() as client:
+                    _store(client, dataset)
             except ArchiveError as error:
                 raise ArchiveError(
                     f"{done} of {len(results)} objects were stored. {error} "
                     "Sending again makes no duplicates."
                 ) from None
-
-    def _store(self, dataset: Dataset) -> None:
-        # One to a request, since dicomweb-client takes "stored in part" for success.
-        instance = dataset.SOPInstanceUID
-        with self._client() as client:
-            stored = _receipt(client, dataset)
-            if instance not in stored:
-                # It also drops a reply whose media type names a character set.
-                matches = client.search_for_instances(
-                    dataset.StudyInstanceUID, dataset.SeriesInstanceUID
-                )
-                stored = [value(match, "SOPInstanceUID") for match in matches]
-        if instance not in stored:
-            raise ArchiveError(
-                "The archive did not confirm that it stored the next. Ask the operator whether "
-                f"it accepts {dataset.SOPClassUID.name}."
-            )
 
     @contextmanager
     def _client(self) -> Iterator[DICOMwebClient]:
@@ -193,16 +169,23 @@ def _in_words() -> Iterator[None]:
         raise ArchiveError(_NOT_DICOMWEB) from None
 
 
-def _receipt(client: DICOMwebClient, dataset: Dataset) -> list[str]:
-    """Sends it, and gives the instances that the archive says it stored."""
+def _store(client: DICOMwebClient, dataset: Dataset) -> None:
+    """One to a request, since dicomweb-client takes "stored in part" for success."""
     try:
-        reply = client.store_instances([dataset])
+        stored = client.store_instances([dataset]).get("ReferencedSOPSequence", [])
+        if any(each.ReferencedSOPInstanceUID == dataset.SOPInstanceUID for each in stored):
+            return
     except requests.HTTPError as error:
         # The answer to a class that it does not take, and in some archives to a second copy.
-        if cast(requests.Response, error.response).status_code == HTTPStatus.CONFLICT:
-            return []
-        raise
-    return [each.ReferencedSOPInstanceUID for each in reply.get("ReferencedSOPSequence", [])]
+        if cast(requests.Response, error.response).status_code != HTTPStatus.CONFLICT:
+            raise
+    # dicomweb-client also drops a receipt whose media type names a character set.
+    held = client.search_for_instances(dataset.StudyInstanceUID, dataset.SeriesInstanceUID)
+    if all(value(match, "SOPInstanceUID") != dataset.SOPInstanceUID for match in held):
+        raise ArchiveError(
+            "The archive did not confirm that it stored the next. Ask the operator whether "
+            f"it accepts {dataset.SOPClassUID.name}."
+        )
 
 
 def _studies(

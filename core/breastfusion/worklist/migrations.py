@@ -99,7 +99,7 @@ _SCHEMA_3 = (
     # Its image's answer was on the list before it was made blind, so no call on it is blind.
     "ALTER TABLE cases ADD COLUMN answer_was_open INTEGER NOT NULL DEFAULT 0",
     """CREATE TRIGGER made_blind AFTER UPDATE OF blind ON cases
-    WHEN new.blind AND NOT old.blind AND old.first_answer IS NOT NULL
+    WHEN new.blind AND NOT old.blind AND old.status IN ('ok', 'uncertain', 'no_finding')
     BEGIN UPDATE cases SET answer_was_open = TRUE WHERE image_key = new.image_key; END""",
 )
 

@@ -6,8 +6,7 @@ import streamlit as st
 
 from breastfusion.analysis.exam import Exam, ExamView, Hanging
 from breastfusion.analysis.view_position import STANDARD_VIEWS, Flip
-from pages.components.viewer.component import new_edits, viewer
-from pages.components.viewer.pane import Pane
+from pages.components.viewer.component import Pane, new_edits, viewer
 
 _VIEWER = "exam-viewer"
 _PAIR = "exam-pair"

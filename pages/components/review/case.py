@@ -26,7 +26,7 @@ from breastfusion.records.calls import ReaderCall
 from breastfusion.worklist.cases import public_patient
 from breastfusion.worklist.session import StoredCaseSession
 from pages.components import unsaved
-from pages.components.viewer.pane import Pane
+from pages.components.viewer.component import Pane
 from pages.components.worklist.shared import shared_store
 
 _SYNTHETIC = "This image is synthetic. Its score shows how the software works, and nothing else."

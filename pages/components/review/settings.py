@@ -21,7 +21,7 @@ from pages.components.access import is_demo
 from pages.components.markup import notice, small
 from pages.components.review.case import OpenCase
 from pages.components.uploads import uploader
-from pages.components.viewer.pane import Pane
+from pages.components.viewer.component import Pane
 
 
 def chosen_scan(case: OpenCase) -> Scan:

@@ -28,7 +28,7 @@ class Pixels:
 _packed: WeakKeyDictionary[Scan, Pixels] = WeakKeyDictionary()
 
 
-def pixels_of(scan: Scan) -> Pixels:
+def packed_pixels(scan: Scan) -> Pixels:
     if scan not in _packed:
         _packed[scan] = _grey(scan) if scan.pixels.ndim == 2 else _colour(scan)
     return _packed[scan]

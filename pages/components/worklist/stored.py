@@ -1,7 +1,9 @@
-"""A stored case in Case review."""
+"""A stored case in Case review: stepping through the list, her calls, and the ground truth."""
 
 from dataclasses import replace
 from functools import partial
+from html import escape
+from typing import Any
 
 import streamlit as st
 
@@ -9,8 +11,10 @@ from breastfusion.analysis.review import Review
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import ConflictError
 from breastfusion.imaging.scan import Scan
+from breastfusion.records.calls import ASSESSMENTS, TRUTHS
+from breastfusion.worklist.calls import add_call, make_final, set_truth
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.listing import Entry, Order, View
+from breastfusion.worklist.listing import Entry, Order, RecordedCall, View
 from breastfusion.worklist.session import StoredCaseSession
 from pages.components.markup import notice, small, working
 from pages.components.review import settings
@@ -22,7 +26,6 @@ from pages.components.review.case import (
     scale_choices,
 )
 from pages.components.review.settings import earlier_image
-from pages.components.worklist.calling import show_calls, show_truth
 from pages.components.worklist.shared import (
     ask_for_reader,
     current_reader,
@@ -54,9 +57,9 @@ def stored_controls(
     with st.container():
         show_problem()
     with st.container():
-        show_calls(entry)
+        _show_calls(entry)
         if not entry.concealed:
-            show_truth(entry)
+            _show_truth(entry)
     try:
         scan = settings.scaled(case, session.scan)
         earlier_image(case)
@@ -141,6 +144,11 @@ def remember_order(view: View) -> None:
     st.session_state[_ORDER] = (current_reader(), view, my_listing().numbers(view))
 
 
+def offer_to_make_final(label: str, numbers: list[int], **look: Any) -> None:
+    if_clicked = problem_kept()(lambda: make_final(shared_store(), numbers, current_reader()))
+    st.button(label, on_click=if_clicked, **look)
+
+
 def _show_stepping(number: int) -> None:
     """To the next case, in the order that the worklist had when she left it."""
     reader, view, numbers = st.session_state.get(_ORDER, (None, View(), []))
@@ -164,6 +172,78 @@ def _show_stepping(number: int) -> None:
                 args=(numbers[to] if there else number,),
             )
     st.html(small(f"{place + 1:,} of {len(numbers):,} in the list"))
+
+
+def _show_calls(entry: Entry) -> None:
+    if not entry.assessment_kind:
+        return
+    mine = entry.calls_by(current_reader())
+    if not entry.final:
+        _show_form(entry, entry.assessment_kind, earlier=len(mine))
+    if mine:
+        st.html(_listed(mine) + small("Your call is final.") * entry.final)
+    if entry.can_be_made_final:
+        means = "Shows the ground truth and the other readers' calls. You cannot revise after it."
+        offer_to_make_final("Make it final", [entry.number], width="stretch", help=means)
+    if others := [call for call in entry.calls if call not in mine]:
+        with st.expander("Other readers"):
+            st.html(_listed(others))
+
+
+def _show_form(entry: Entry, kind: str, *, earlier: int) -> None:
+    # What was typed stays if the call is refused, and never follows her to another case.
+    key, state = f"call-{entry.number}", st.session_state
+
+    @problem_kept()
+    def record() -> None:
+        chosen, note = state[f"{key}-call"] or "", state[f"{key}-note"].strip()
+        # Not for the second click of two, on the form that the first has emptied.
+        if chosen or note or not earlier:
+            add_call(shared_store(), entry.number, current_reader(), chosen, note, earlier=earlier)
+            state[f"{key}-call"], state[f"{key}-note"] = None, ""
+
+    with st.form(key, border=False):
+        st.selectbox("Your call", ASSESSMENTS[kind], None, key=f"{key}-call", placeholder=kind)
+        st.text_area("Note", height=68, max_chars=2000, key=f"{key}-note")
+        st.form_submit_button(
+            "Revise my call" if earlier else "Record my call",
+            type="secondary" if earlier else "primary",
+            width="stretch",
+            key=f"{key}-record",
+            on_click=record,
+        )
+
+
+def _show_truth(entry: Entry) -> None:
+    key = f"truth-{entry.number}-{entry.truth}"
+
+    @problem_kept()
+    def save() -> None:
+        set_truth(shared_store(), entry.number, st.session_state[key], was=entry.truth)
+
+    st.session_state.setdefault(key, entry.truth)
+    with st.expander("Ground truth", expanded=bool(entry.conflict or entry.final)):
+        if entry.conflict:
+            st.html(notice(f"This image came with two labels, {entry.conflict}. Choose one."))
+        st.selectbox(
+            "By pathology or follow-up",
+            TRUTHS,
+            None,
+            str.capitalize,
+            key=key,
+            placeholder="Not known",
+            on_change=save,
+        )
+
+
+def _listed(calls: list[RecordedCall]) -> str:
+    lines = (
+        f"<li><b>{escape(call.assessment)}</b>{' · blind' * call.blind}"
+        f"<small>{escape(call.reader)}, {call.made_at.astimezone():%Y-%m-%d %H:%M}</small>"
+        f"{escape(call.note)}</li>"
+        for call in calls
+    )
+    return f'<ul class="bf-calls">{"".join(lines)}</ul>'
 
 
 def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None:

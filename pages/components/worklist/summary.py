@@ -7,8 +7,8 @@ from breastfusion.worklist.accuracy import accuracy, agreement, cautions
 from breastfusion.worklist.listing import Listing, View, numbered
 from pages.components.charts.figures import show_rows
 from pages.components.markup import notice, small
-from pages.components.worklist.calling import offer_to_make_final
 from pages.components.worklist.shared import counted, show_problem
+from pages.components.worklist.stored import offer_to_make_final
 
 _METHOD = (
     "A call is positive at BI-RADS 0, 4, 5 or 6, or with a malignant diagnosis. The reader alone "
