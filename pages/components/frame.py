@@ -7,12 +7,11 @@ from typing import NoReturn
 import streamlit as st
 
 from breastfusion.analysis.warming import WARM_UP, download_under_way
+from breastfusion.reporting.wording import NOTICE
 from pages.components.access import Visitor, is_demo, visitor
 from pages.components.internals import apply_patches
 from pages.components.markup import notice
 from pages.components.uploads import resume_uploads
-
-NOTICE = "Research software, not a medical device."
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLE = "".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.reporting.wording import percent as percent
 from pages.components.access import is_demo
 
 _PATH = re.compile(r"(?<!\S)(/[^\s/]+/|[A-Za-z]:\\|\\\\)")

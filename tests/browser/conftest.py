@@ -94,11 +94,11 @@ def server_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def app_url(browser, server_folder):
-    from breastfusion.networks.dinov2 import BASE, SMALL
+    from breastfusion.networks.backbones import BACKBONES
 
     # With these cached, the server has no reason to use the network.
-    SMALL.weights.locate()
-    BASE.weights.locate()
+    for name in ("dinov2-small", "dinov2-base"):
+        BACKBONES[name].weights.locate()
     with serving(server_folder, TMPDIR=str(server_folder)) as address:
         yield address
 

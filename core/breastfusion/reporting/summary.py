@@ -17,9 +17,9 @@ from breastfusion.learning.roi_source import RoiSource, roi_source_of
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.models.folder import load_model
 from breastfusion.models.recipe import TREES
-from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.result import Finding, Result
 from breastfusion.records.size import Size, size_of
-from breastfusion.reporting.wording import HEADLINES, percent
+from breastfusion.reporting.wording import HEADLINES, UNSCORED, percent
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
@@ -28,11 +28,6 @@ FORCED = (
     "so its answer may mean nothing."
 )
 _REPLACED = "The model that gave this result has since been replaced or removed"
-_UNSCORED = {
-    Status.NO_FINDING: "No finding marked",
-    Status.REFUSED: "Not analysed",
-    Status.ERROR: "Failed",
-}
 _TESTED_ON = {
     RoiSource.AUTOMATIC: "automatic outlines",
     RoiSource.SUPPLIED: "supplied outlines",
@@ -96,7 +91,7 @@ class Summary:
     @property
     def headline(self) -> str:
         if self.finding is None:
-            return _UNSCORED[self.result.status]
+            return UNSCORED[self.result.status]
         if self.suspicion:
             return HEADLINES[self.suspicion]
         return f"Most like: {next(iter(self.ranked_classes))}"

@@ -1,12 +1,18 @@
 """The few words that every page and report uses. Unlike a summary, they load no model's records."""
 
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.records.result import Status
 
 NOTICE = "Research software, not a medical device."
 HEADLINES = {
     Suspicion.LOWER: "Lower suspicion",
     Suspicion.UNCERTAIN: "Too close to call",
     Suspicion.HIGHER: "Higher suspicion",
+}
+UNSCORED = {
+    Status.NO_FINDING: "No finding marked",
+    Status.REFUSED: "Not analysed",
+    Status.ERROR: "Failed",
 }
 
 

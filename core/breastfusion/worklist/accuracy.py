@@ -11,7 +11,9 @@ from scipy.stats import binomtest
 
 from breastfusion.evaluation.intervals import Estimate, Floats, divided, patient_weights
 from breastfusion.imaging.dicom.tags import patients_of
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.records.calls import POSITIVE, reader_key
+from breastfusion.reporting.wording import HEADLINES
 from breastfusion.worklist.listing import Entry, RecordedCall, numbered
 
 Row = dict[str, str | int | Estimate]
@@ -19,8 +21,8 @@ Row = dict[str, str | int | Estimate]
 _Readings = dict[int, list[RecordedCall]]
 
 _MODEL = {
-    "Model, higher suspicion only": ("higher",),
-    "Model, too close to call as well": ("higher", "uncertain"),
+    f"Model, {HEADLINES[Suspicion.HIGHER].lower()} only": ("higher",),
+    f"Model, {HEADLINES[Suspicion.UNCERTAIN].lower()} as well": ("higher", "uncertain"),
 }
 
 

@@ -15,8 +15,9 @@ from breastfusion.analysis.warming import WARM_UP
 from breastfusion.errors import ModelError
 from breastfusion.records.result import Result
 from breastfusion.reporting.summary import Summary
+from breastfusion.reporting.wording import percent
 from pages.components.exam.images import bring_into_sight
-from pages.components.markup import notice, percent, small
+from pages.components.markup import notice, small
 from pages.components.progress import awaited
 from pages.components.review.verdict import offer_mask, verdict
 

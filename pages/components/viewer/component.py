@@ -18,8 +18,8 @@ from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.once import Memo
 from breastfusion.records.result import Finding
+from breastfusion.reporting.wording import percent
 from pages.components.internals import media_url
-from pages.components.markup import percent
 from pages.components.viewer.pixels import packed_pixels, window_data
 
 _SIDES = {"L": "Left", "R": "Right", "B": "Both sides"}

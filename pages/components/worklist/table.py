@@ -8,6 +8,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from breastfusion.learning.thresholds import Suspicion
+from breastfusion.records.result import Status
+from breastfusion.reporting.wording import HEADLINES, UNSCORED
 from breastfusion.worklist.calls import end_blinding
 from breastfusion.worklist.export import export_table, to_csv, to_excel
 from breastfusion.worklist.listing import Entry, Listing, Order, View
@@ -30,20 +33,17 @@ _NAME_LENGTH = 22
 _POLL_S = 3
 _EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
+_ANSWERS: dict[str, str] = {
+    **{each: words.removesuffix(" suspicion") for each, words in reversed(HEADLINES.items())},
+    Status.NO_FINDING: UNSCORED[Status.NO_FINDING],
+}
 _STATUSES = {
-    "ok": "Scored",
-    "uncertain": "Scored, too close to call",
-    "no_finding": "No finding",
-    "refused": "Not analysed",
-    "error": "Failed",
+    Status.OK: "Scored",
+    Status.UNCERTAIN: f"Scored, {HEADLINES[Suspicion.UNCERTAIN].lower()}",
+    **UNSCORED,
+    Status.NO_FINDING: "No finding",
     "waiting": "Waiting",
     "hidden": "Hidden",
-}
-_ANSWERS = {
-    "higher": "Higher",
-    "uncertain": "Too close to call",
-    "lower": "Lower",
-    "no_finding": "No finding marked",
 }
 _GAPS = {0.0: "Any", 0.2: "20 points or more", 0.4: "40 points or more", 0.6: "60 points or more"}
 _GAP_HELP = "Between the highest and the lowest member's probability."
