@@ -1,5 +1,6 @@
 import asyncio
 import re
+import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock
@@ -260,6 +261,25 @@ def test_the_command_stays_on_localhost_unless_told(monkeypatch, tmp_path, capsy
     assert "Leave out --data" in capsys.readouterr().err
     assert main(["--demo"]) == 0
     assert "Demo" in words(visit())
+
+
+def test_the_commands_settings_outrank_the_working_folders_and_the_environments(
+    tmp_path, monkeypatch
+):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit/config.toml").write_text("[browser]\ngatherUsageStats = true")
+    monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "0.0.0.0")
+    monkeypatch.setenv("STREAMLIT_SERVER_BASE_URL_PATH", "review")
+    script = """
+import streamlit as st
+from streamlit.web.server.starlette.starlette_server import UvicornRunner
+from breastfusion.cli.main import main
+asked = "server.address", "browser.gatherUsageStats", "server.baseUrlPath"
+UvicornRunner.run = lambda _: print(*map(st.get_option, asked))
+main([])
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (run.stdout.split(), run.stderr) == ([b"localhost", b"False", b"review"], b"")
 
 
 @pytest.mark.parametrize("demo", ["", "1"])

@@ -37,11 +37,12 @@ _ANSWERS: dict[str, str] = {
     **{each: words.removesuffix(" suspicion") for each, words in reversed(HEADLINES.items())},
     Status.NO_FINDING: UNSCORED[Status.NO_FINDING],
 }
-_STATUSES = {
+_STATUSES: dict[str, str] = {
     Status.OK: "Scored",
     Status.UNCERTAIN: f"Scored, {HEADLINES[Suspicion.UNCERTAIN].lower()}",
-    **UNSCORED,
     Status.NO_FINDING: "No finding",
+    Status.REFUSED: UNSCORED[Status.REFUSED],
+    Status.ERROR: UNSCORED[Status.ERROR],
     "waiting": "Waiting",
     "hidden": "Hidden",
 }
