@@ -103,7 +103,7 @@ def saliency(model: Model, model_input: ModelInput, method: Method) -> HeatMap:
     }[method]
     with BUILDING:
         member = deep_member(model, model_input)
-        network = _Silent(member.inputs, member.outputs[0])
+        network = _Silent(member.inputs, member.outputs[0], name="deep_member")
     evidence = explainer(network, clone=False)(
         lambda logits: logits[:, 0],
         explained(model)[1].pictures([model_input]),
