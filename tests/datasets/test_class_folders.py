@@ -126,3 +126,5 @@ def test_masks_go_with_their_images():
     names = ["a.png", "a_mask.png", "a_mask_1.png", "lone_mask.png", "b.dcm"]
     expected = {"a.png": ("a_mask.png", "a_mask_1.png"), "lone_mask.png": (), "b.dcm": ()}
     assert images_and_masks(names) == expected
+    namesakes = ["a.png", "a.jpg", "a_mask.png"]
+    assert images_and_masks(namesakes) == dict.fromkeys(namesakes, ())

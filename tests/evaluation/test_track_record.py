@@ -67,6 +67,7 @@ def test_leaves_out_the_supplied_outlines_of_busi(tmp_path, sources, outline, us
     rows = [row for source in sources for row in pair(source=source, outline=outline)]
     record = track_record(write_model(tmp_path, rows), RoiSource(outline))
     assert (record.sources, record.patients) == (used, 2 * len(used))
+    assert record.by_patient == ("BUSI" not in used)
 
 
 def test_a_hold_out_serves_a_fine_tuned_network(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from breastfusion import cards
-from tests.model_folders import write_all_models, write_model, write_published_models
+from tests.model_folders import scored, write_all_models, write_model, write_published_models
 
 
 @pytest.fixture
@@ -72,3 +72,9 @@ def test_a_damaged_model_does_not_hide_the_others(models):
     shown = words(app, "mammogram")
     assert "card.json is missing or damaged" in shown
     assert shown.count("predictions.csv is missing or damaged") == 1
+
+
+def test_a_model_of_an_unknown_modality_still_has_its_card(models):
+    rows = [scored("a", "benign", 0.1), scored("b", "malignant", 0.9)]
+    write_model(models / "later", rows, modality="mri")
+    assert "AUC, automatic outline" in words(opened(), "later")

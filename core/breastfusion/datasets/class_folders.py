@@ -15,7 +15,7 @@ from breastfusion.datasets.public.catalogue import public_sets
 File = TypeVar("File", bound=Hashable)
 Folders = tuple[str, ...]
 
-MASK_NAME = re.compile(r"(.+?)[ _-]mask(?:[_-]?\d+)?", re.IGNORECASE)
+_MASK_NAME = re.compile(r"(.+?)[ _-]mask(?:[_-]?\d+)?", re.IGNORECASE)
 _MASK_FOLDERS = {"mask", "masks", "gt", "segmentations"}
 _PLAIN_FOLDERS = {"image", "images", "img", "imgs", "data", "dataset", "dicom", "png", "jpg"}
 # As in "0_benign" and "Malignant masses".
@@ -64,7 +64,7 @@ def pair_masks(
     Either list may be empty. `masks` are those files that are masks whatever their names."""
     pairs: dict[Hashable, tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
     for file, path in files.items():
-        named = MASK_NAME.fullmatch(path.stem)
+        named = _MASK_NAME.fullmatch(path.stem)
         images, outlines = pairs[path.parent, named[1] if named else path.stem]
         (outlines if named or file in masks else images).append(file)
     return list(pairs.values())

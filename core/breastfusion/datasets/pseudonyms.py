@@ -4,7 +4,7 @@ import csv
 import hmac
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -67,6 +67,14 @@ def decoded(code: str, cases: Iterable[Case]) -> Case | None:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             names |= {row[2] for row in csv.reader(file) if row[:1] == [code]}
     return next((case for case in cases if case.name in names and coded(case).name == code), None)
+
+
+def listed_as(source: str, name: str, cases: Sequence[Case]) -> Case | None:
+    """The case behind a model's row: a public set's by its name, and a user's by its code."""
+    # A patch stands for the image that it was cut from.
+    image = re.sub(r" patch \d+$", "", name)
+    named = (case for case in cases if case.source == source and case.name in (name, image))
+    return next(named, None) or (decoded(image, cases) if cases else None)
 
 
 def _code(*parts: str | None) -> str:

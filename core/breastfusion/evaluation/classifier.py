@@ -7,13 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from breastfusion.cards import (
-    HISTORY,
-    PREDICTIONS,
-    Card,
-    damaged,
-    read_card,
-)
+from breastfusion.cards import HISTORY, PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
 from breastfusion.evaluation.intervals import Estimate, Floats, mean_estimate, patient_weights
 from breastfusion.evaluation.metrics import THRESHOLD, weighted_auc
@@ -25,6 +19,7 @@ from breastfusion.evaluation.predictions import (
     Task,
     class_columns,
     cohorts,
+    is_tiled,
     model_task,
     read_json,
     read_predictions,
@@ -33,7 +28,6 @@ from breastfusion.evaluation.predictions import (
     score_columns,
 )
 from breastfusion.learning.roi_source import RoiSource
-from breastfusion.modalities.profile import profile_of
 
 # The first that a test set has is its headline.
 OUTLINES = (RoiSource.AUTOMATIC, RoiSource.WHOLE, RoiSource.SUPPLIED, RoiSource.CROP)
@@ -109,7 +103,7 @@ def read_classifier(folder: Path) -> Classifier:
     members, task, groups = score_columns(rows), model_task(card, rows), []
     if not _are_probabilities(rows[members]):
         raise damaged(folder, PREDICTIONS)
-    tiled = card.modality is not None and profile_of(card.modality).tiled
+    tiled = is_tiled(card)
     for cohort in cohorts(rows):
         cases = task.cases(cohort.rows)
         for outline in OUTLINES:

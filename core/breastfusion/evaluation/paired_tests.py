@@ -123,7 +123,8 @@ def holm(p_values: ArrayLike) -> Floats:
 
 def rank(paired: PairedScores) -> Ranking | None:
     """Friedman's and Nemenyi's tests of the AUCs in separate groups of patients. None if there is
-    too little to rank."""
+    too little to rank among the cases that all have scored."""
+    paired = paired.between(paired.names)
     if len(paired.names) < MIN_RANKED or not paired.has_both_classes:
         return None
     folds = paired.cases.get("fold")

@@ -15,6 +15,7 @@ from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
 from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.datasets.public.catalogue import public_sets
+from breastfusion.imaging.scan import Modality
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.profile import profile_of
 
@@ -160,6 +161,11 @@ def class_columns(card: Card) -> list[str]:
 def places_marks(card: Card) -> bool:
     """Whether its predictions are marks to be counted, not outlines to be overlapped."""
     return card.kind == "segmenter" and profile_of(str(card.modality)).places_marks
+
+
+def is_tiled(card: Card) -> bool:
+    """Whether its images are fields of one sample. A card may name no modality, or a later one."""
+    return card.modality in list(Modality) and profile_of(str(card.modality)).tiled
 
 
 def cohorts(rows: pd.DataFrame) -> Iterator[Cohort]:

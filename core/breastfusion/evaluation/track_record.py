@@ -53,7 +53,7 @@ class TrackRecord:
     at_higher: OperatingPoint
     # For each of ANSWERS: the cancers that got it, and all lesions that did.
     answers: dict[str, tuple[int, int]]
-    # False where the data had no patient ids, and `patients` counts images.
+    # False where the data had no patient ids, and `patients` counts images or duplicate groups.
     by_patient: bool = True
 
 
@@ -87,7 +87,7 @@ def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
 
 
 def _counted(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
-    malignant = rows.label == "malignant"
+    malignant, sources = rows.label == "malignant", tuple(sorted(set(rows.source)))
 
     def calling(*positive: Suspicion) -> OperatingPoint:
         called = rows.answer.isin(positive)
@@ -96,12 +96,12 @@ def _counted(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
     return TrackRecord(
         outline=outline,
         split=split,
-        sources=tuple(sorted(set(rows.source))),
+        sources=sources,
         images=len(rows),
         patients=count_patients(rows),
         malignant=int(malignant.sum()),
         at_lower=calling(Suspicion.UNCERTAIN, Suspicion.HIGHER),
         at_higher=calling(Suspicion.HIGHER),
         answers=answer_counts(rows),
-        by_patient=names_patients(rows),
+        by_patient=names_patients(rows) and all(about(s).grouped_by == "patient" for s in sources),
     )

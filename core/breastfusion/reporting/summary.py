@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from breastfusion.cards import Card
-from breastfusion.datasets.public import busi
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.evaluation.track_record import TrackRecord, track_record
@@ -312,9 +311,7 @@ def _misses(record: TrackRecord) -> Meaning | None:
 
 
 def _basis(record: TrackRecord) -> str:
-    # BUSI has no patient ids, only groups of duplicates.
-    by_patient = record.by_patient and busi.SOURCE not in record.sources
-    patients = f" of {record.patients:,} patients" * by_patient
+    patients = f" of {record.patients:,} patients" * record.by_patient
     return (
         f"{record.images:,} held-out images{patients}, "
         f"{record.malignant:,} malignant, with {_TESTED_ON[record.outline]}"

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
 
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.class_folders import MASK_NAME, class_of
+from breastfusion.datasets.class_folders import class_of, pair_masks
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.manifest import read_manifest
 from breastfusion.datasets.pictures import counting_order
@@ -30,9 +30,6 @@ MAX_TABLE_BYTES = 20_000_000
 _TABLES = {".csv", ".tsv", ".xlsx", ".xls"}
 _DOCUMENTS = {".txt", ".md", ".pdf", ".doc", ".docx", ".json", ".xml", ".htm", ".html", ".zip"}
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "dicomdir"}
-
-# A file's ZIP, folder and name without the extension.
-_Stem = tuple[int | None, PurePosixPath, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,28 +213,20 @@ def _add_listed(
 
 def _add_loose(gathered: Intake, files: Sequence[_File]) -> None:
     """By the rules for a folder: `a_mask.png` outlines `a.png`, and a class's folder labels it."""
-    images: dict[_Stem, list[_File]] = defaultdict(list)
-    masks: dict[_Stem, list[_File]] = defaultdict(list)
-    for file in files:
-        mask_of = MASK_NAME.fullmatch(file.path.stem)
-        key = (file.archive, file.path.parent, mask_of[1] if mask_of else file.path.stem)
-        (masks if mask_of else images)[key].append(file)
-    for key, alike in images.items():
-        folder = key[1].name.lower()
-        for file in alike:
-            if len(alike) > 1 and key in masks:
-                reason = "Several images share its name, so its mask could be another's."
-                gathered.left_out.append((str(file.path), reason))
-                continue
-            case = NewCase(
-                name=str(file.path),
-                image=file.content,
-                masks=tuple(mask.content for mask in masks.get(key, ())),
-                truth=class_of(folder),
-            )
-            gathered.cases.append(case)
-    for key in (key for key in masks if key not in images):
-        gathered.left_out += [(str(f.path), "This mask's image is missing.") for f in masks[key]]
+    # Each ZIP counts as a folder.
+    places = {file: PurePosixPath(f"{file.archive}/{file.path}") for file in files}
+    for images, masks in pair_masks(places):
+        if not images:
+            gathered.left_out += [(str(f.path), "This mask's image is missing.") for f in masks]
+        elif masks and len(images) > 1:
+            reason = "Several images share its name, so its mask could be another's."
+            gathered.left_out += [(str(file.path), reason) for file in images]
+        else:
+            outlines = tuple(mask.content for mask in masks)
+            for file in images:
+                truth = class_of(file.path.parent.name)
+                case = NewCase(name=str(file.path), image=file.content, masks=outlines, truth=truth)
+                gathered.cases.append(case)
 
 
 def _path(name: str) -> PurePosixPath:

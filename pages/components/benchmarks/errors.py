@@ -1,14 +1,12 @@
 """The cases that a classifier got most wrong, which open in Case review."""
 
-import re
-from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import streamlit as st
 
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.pseudonyms import decoded
+from breastfusion.datasets.pseudonyms import listed_as
 from breastfusion.errors import InputError
 from breastfusion.evaluation.classifier import Group
 from breastfusion.evaluation.predictions import NO_FINDING
@@ -19,9 +17,6 @@ from pages.components.markup import notice
 from pages.components.review.case import open_listed
 from pages.components.review.opening import listed_cases
 from pages.components.review.settings import as_tested
-
-# A patch opens as the image that it was cut from.
-_PATCH = re.compile(r" patch \d+$")
 
 
 def show_errors(model: str, group: Group) -> None:
@@ -35,7 +30,7 @@ def show_errors(model: str, group: Group) -> None:
             errors = group.worst_errors(positive=positive)
             with st.container(gap="xsmall"):
                 for index, row in errors.iterrows():
-                    case = _listed_as(row, listed)
+                    case = listed_as(row.source, row.case, listed)
                     present |= case is not None
                     _show_error(model, row, case, key=f"error-{index}")
             if errors.empty:
@@ -58,15 +53,6 @@ def _listed() -> list[Case]:
     except InputError as error:
         st.html(notice(str(error), strong=True))
         return []
-
-
-def _listed_as(row: Any, listed: Sequence[Case]) -> Case | None:
-    """A user's images are stored under codes, and a public set's under their names."""
-    image = _PATCH.sub("", row.case)
-    named = (
-        case for case in listed if case.source == row.source and case.name in (row.case, image)
-    )
-    return next(named, None) or (decoded(image, listed) if listed else None)
 
 
 def _show_error(model: str, row: Any, case: Case | None, *, key: str) -> None:

@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from breastfusion.evaluation import classifier
 from breastfusion.evaluation.classifier import Classifier, Components, Group
-from breastfusion.evaluation.intervals import Estimate
 from breastfusion.evaluation.metrics import THRESHOLD
 from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.paired_tests import MIN_RANKED
@@ -141,24 +140,14 @@ def _show_studies(model: Classifier, names: Sequence[str]) -> None:
         name = titled[chosen("Study", titled, key=f"study-{model.folder}")]
     study = remembered(classifier.read_study, model, name)
     if name == classifier.LEARNING_CURVE:
-        aucs = {test_set: remembered(_aucs, paired) for test_set, paired in study.items()}
         with st.columns(2)[0]:
-            show_chart(charts.learning_chart(aucs))
+            show_chart(remembered(charts.learning_chart, tuple(study.items())))
     show_table(remembered(tables.study_table, model, name))
-    if any(len(each.names) >= MIN_RANKED for each in study.values()) and st.toggle(
-        "Rank the variants"
-    ):
+    variants = max((len(each.names) for each in study.values()), default=0)
+    if variants >= MIN_RANKED and st.toggle("Rank the variants"):
         for test_set, paired in study.items():
-            table = remembered(_ranks, paired)
+            table = remembered(ranking_table, paired, "Variant")
             show_table(replace(table, title=f"{table.title}: {test_set}"), titled=True)
-
-
-def _aucs(paired: PairedScores) -> dict[str, Estimate]:
-    return paired.between(paired.names).aucs()
-
-
-def _ranks(paired: PairedScores) -> Table:
-    return ranking_table(paired.between(paired.names), "Variant")
 
 
 def _show_components(components: Components) -> None:

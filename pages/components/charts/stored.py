@@ -11,14 +11,13 @@ import streamlit as st
 
 from breastfusion.cards import Card, folder_digest, known_models, read_card, shipped_models
 from breastfusion.errors import ModelError
-from breastfusion.imaging.scan import Modality
+from breastfusion.evaluation.predictions import is_tiled
 from pages.components.access import is_demo
 from pages.components.markup import notice
 
 Figures = TypeVar("Figures")
 
 _KINDS = ("classifier", "segmenter", "recogniser")
-_MODALITIES = {modality.value: place for place, modality in enumerate(Modality)}
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,8 @@ def reporting_damage() -> Iterator[None]:
         st.html(notice(str(error), strong=True))
 
 
-def _place(card: Card) -> tuple[int, bool, int]:
-    return _KINDS.index(card.kind), card.paper is not None, _MODALITIES.get(str(card.modality), 0)
+def _place(card: Card) -> tuple[int, bool, bool]:
+    return _KINDS.index(card.kind), card.paper is not None, is_tiled(card)
 
 
 @lru_cache(maxsize=384)

@@ -1,6 +1,6 @@
 """The charts of measured performance, all in one look."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from html import escape
 
 import numpy as np
@@ -9,24 +9,22 @@ import plotly.graph_objects as go
 
 from breastfusion.evaluation import metrics
 from breastfusion.evaluation.classifier import READERS
-from breastfusion.evaluation.intervals import Estimate, Floats, Truth
+from breastfusion.evaluation.intervals import Floats, Truth
 from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE, Cohort
 from breastfusion.evaluation.segmentation import IN_BOX, UNAIDED, froc, with_truth
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The first is the model in use.
-COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#DDE3EA")
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
-MUTED = "rgba(160, 170, 180, 0.45)"
-UNIT = (-0.02, 1.02)
+_COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#DDE3EA")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_MUTED = "rgba(160, 170, 180, 0.45)"
+_UNIT = (-0.02, 1.02)
 # For a legend that would hide the lines.
-BELOW = {"orientation": "h", "x": 0, "xanchor": "left", "y": 0, "yref": "container"}
+_BELOW = {"orientation": "h", "x": 0, "xanchor": "left", "y": 0, "yref": "container"}
+_ERRORS = {"false_positives": "False positives", "false_negatives": "False negatives"}
 # The title of each chart of a network's epochs, with its columns and their names.
 EPOCH_CHARTS = {
-    "Validation errors": {
-        "false_positives": "False positives",
-        "false_negatives": "False negatives",
-    },
+    "Validation errors": _ERRORS,
     "Loss": {"loss": "Training", "validation_loss": "Validation"},
     "Validation accuracy": {"validation_accuracy": "Validation accuracy"},
     "Learning rate": {"learning_rate": "Learning rate"},
@@ -59,7 +57,7 @@ def decision_chart(paired: PairedScores) -> go.Figure:
     truth = paired.truth
     for name, score, dash in (("Act on all", 1.0, "solid"), ("Act on none", 0.0, "dot")):
         x, y = metrics.net_benefit(truth, np.full(len(truth), score))
-        figure.add_scatter(x=x, y=y, name=name, line={"color": MUTED, "dash": dash, "width": 1.4})
+        figure.add_scatter(x=x, y=y, name=name, line={"color": _MUTED, "dash": dash, "width": 1.4})
     figure.update_layout(legend={"y": 1, "yanchor": "top"})
     figure.update_xaxes(range=(0, 0.9), dtick=0.2, hoverformat=".2f")
     return figure.update_yaxes(range=(-0.1 * truth.mean(), 1.1 * truth.mean()), hoverformat=".3f")
@@ -97,26 +95,26 @@ def confusion_chart(paired: PairedScores, threshold: float) -> go.Figure:
 
 
 def dice_chart(cohort: Cohort) -> go.Figure:
-    figure = _blank(cohort.source, "", "Dice of each image")
+    figure = _blank(escape(cohort.source), "", "Dice of each image")
     lesions = pd.concat([with_truth(cohort.rows, given) for given in (UNAIDED, IN_BOX)])
     for index, (method, rows) in enumerate(lesions.groupby("method", sort=False)):
         figure.add_box(
             x=rows.given.map({UNAIDED: "Unaided", IN_BOX: "Given a box"}),
             y=rows.dice,
-            name=method,
+            name=escape(method),
             marker={"color": _colour(index), "size": 3},
             line_width=1.4,
         )
     legend = {"orientation": "h", "x": 0.5, "xanchor": "center", "y": -0.12, "yanchor": "top"}
     figure.update_layout(boxmode="group", legend=legend, showlegend=True)
-    return figure.update_yaxes(range=UNIT, hoverformat=".2f")
+    return figure.update_yaxes(range=_UNIT, hoverformat=".2f")
 
 
 def froc_chart(cohort: Cohort) -> go.Figure:
-    figure = _blank(f"FROC: {cohort.name}", "False marks per image", "Masses found")
+    figure = _blank(f"FROC: {escape(cohort.name)}", "False marks per image", "Masses found")
     for index, (method, rows) in enumerate(cohort.rows.groupby("method", sort=False)):
         x, y = froc(rows)
-        figure.add_scatter(x=x, y=y, name=method, mode="lines", line=_line(index))
+        figure.add_scatter(x=x, y=y, name=escape(method), mode="lines", line=_line(index))
         x, y = froc(rows.assign(confidence=rows.confidence.where(rows.shown)))
         dot = {"color": _colour(index), "size": 10}
         figure.add_scatter(
@@ -129,7 +127,7 @@ def froc_chart(cohort: Cohort) -> go.Figure:
             legendrank=2000,
         )
     figure.update_xaxes(rangemode="tozero", hoverformat=".2f")
-    return figure.update_yaxes(range=UNIT, tickformat=".0%")
+    return figure.update_yaxes(range=_UNIT, tickformat=".0%")
 
 
 def epoch_chart(epochs: pd.DataFrame, title: str) -> go.Figure:
@@ -138,13 +136,14 @@ def epoch_chart(epochs: pd.DataFrame, title: str) -> go.Figure:
         figure.add_scatter(
             x=epochs.epoch, y=epochs[column], name=name, mode="lines+markers", line=_line(index)
         )
-    figure.update_layout(legend=BELOW).update_traces(marker_size=5)
+    figure.update_layout(legend=_BELOW).update_traces(marker_size=5)
     figure.update_xaxes(dtick=max(1, len(epochs) // 6))
     return figure.update_yaxes(rangemode="tozero", exponentformat="e")
 
 
-def learning_chart(aucs: Mapping[str, Mapping[str, Estimate]]) -> go.Figure:
-    """`aucs` holds, for each test set, the AUC at each share of the training patients."""
+def learning_chart(test_sets: Iterable[tuple[str, PairedScores]]) -> go.Figure:
+    """Each has a score for each share of the training patients."""
+    aucs = {name: paired.between(paired.names).aucs() for name, paired in test_sets}
     figure = _blank("Learning curve", "Share of the training patients", "AUC")
     for index, (test_set, points) in enumerate(aucs.items()):
         value, low, high = np.array([(p.value, p.low, p.high) for p in points.values()]).T
@@ -157,7 +156,7 @@ def learning_chart(aucs: Mapping[str, Mapping[str, Estimate]]) -> go.Figure:
             offsetgroup=str(index),
             line=_line(index),
         )
-    figure.update_layout(legend=BELOW, showlegend=True, scattermode="group", scattergap=0.85)
+    figure.update_layout(legend=_BELOW, showlegend=True, scattermode="group", scattergap=0.85)
     lowest = np.nanmin([0.5, *(p.low for points in aucs.values() for p in points.values())])
     figure.update_yaxes(range=(lowest - 0.02, 1.02))
     return figure.update_xaxes(type="category").update_yaxes(hoverformat=".3f")
@@ -199,11 +198,11 @@ def _blank(title: str, x: str, y: str, *, height: int = 330) -> go.Figure:
 
 
 def _colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    return _COLOURS[index % len(_COLOURS)]
 
 
 def _line(index: int) -> dict[str, object]:
-    dash = DASHES[index % len(DASHES)]
+    dash = _DASHES[index % len(_DASHES)]
     return {"color": _colour(index), "dash": dash, "width": 1.4 if index else 2.6}
 
 
@@ -220,7 +219,7 @@ def _with_curves(
 
 def _in_unit_square(figure: go.Figure, *, guide: tuple[float, float]) -> go.Figure:
     figure.add_shape(
-        type="line", x0=0, x1=1, y0=guide[0], y1=guide[1], line={"color": MUTED, "width": 1}
+        type="line", x0=0, x1=1, y0=guide[0], y1=guide[1], line={"color": _MUTED, "width": 1}
     )
-    axis = {"range": UNIT, "dtick": 0.2, "hoverformat": ".2f"}
+    axis = {"range": _UNIT, "dtick": 0.2, "hoverformat": ".2f"}
     return figure.update_xaxes(axis).update_yaxes(axis)

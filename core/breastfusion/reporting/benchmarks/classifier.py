@@ -21,6 +21,7 @@ from breastfusion.evaluation.classifier import (
     class_calls,
     class_rows,
     read_study,
+    study_names,
 )
 from breastfusion.evaluation.intervals import Estimate, mean_estimate
 from breastfusion.evaluation.metrics import THRESHOLD, slope_and_intercept
@@ -33,22 +34,27 @@ from breastfusion.evaluation.predictions import (
     cohorts,
     read_json,
     reading,
+    score_columns,
 )
 from breastfusion.evaluation.track_record import answer_counts
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.modalities.profile import profile_of
 from breastfusion.reporting.benchmarks.paired import PAIRED, paired_table, pooling_in_words, sizes
-from breastfusion.reporting.benchmarks.tables import Amount, Headline, Row, Table, capitalised
+from breastfusion.reporting.benchmarks.papers import variant_table
+from breastfusion.reporting.benchmarks.tables import (
+    OUTLINE_NAMES,
+    Amount,
+    Headline,
+    Row,
+    Table,
+    capitalised,
+)
 
 GroupRows = Callable[[Group], Iterable[Row]]
 GroupTable = Callable[[Sequence[Group]], Table]
 
-OUTLINE_NAMES = {
-    RoiSource.AUTOMATIC: "automatic outline",
-    RoiSource.WHOLE: "whole image",
-    RoiSource.SUPPLIED: "supplied outline",
-    RoiSource.CROP: "lesion crop",
-}
+_POOLED = (Level.BREAST, Level.PATIENT)
 _CALLED = f"An image is called positive from a probability of {THRESHOLD}."
 _NOTHING_FOUND = "An image in which nothing was found scores 0, so a cancer in it counts as missed."
 _HEAT_MAPS = (
@@ -87,6 +93,50 @@ _STUDIES = {
     ),
 }
 _STUDY_METRICS = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Precision", "F1")
+
+
+def headlines(model: Classifier) -> list[Headline]:
+    return [headline(group, group.cohort.name) for group in _leading(model)]
+
+
+def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
+    groups = model.groups
+    return [
+        auc_table(model),
+        members_table(groups) if every_member else ensemble_table(groups),
+        answers_table(groups),
+        normal_tissue_table(model.rows),
+        *_calipers(model),
+        *(pooled_table(groups, level) for level in _POOLED),
+        calibration_table(groups),
+        radiologist_table(groups),
+        ablation_table(groups),
+        subgroup_table(groups),
+        class_table(model),
+        explanation_table(model.folder),
+        *(study_table(model, name) for name in study_names(model.folder)),
+        variant_table(model.card),
+    ]
+
+
+def brief_tables(model: Classifier) -> list[Table]:
+    leading = _leading(model)
+    members = [f"AUC, {member}" for member in score_columns(model.rows)[1:]]
+    tables = [auc_table(model)] + [
+        pooled_table(leading, level).without(*members) for level in _POOLED
+    ]
+    if model.card.paper:
+        return [*tables, variant_table(model.card)]
+    return [
+        *tables,
+        *(study_table(model, name) for name in study_names(model.folder) if name == OTHER_SOURCE),
+        calibration_table(model.groups),
+        answers_table(model.groups),
+        radiologist_table(leading),
+        explanation_table(model.folder),
+        normal_tissue_table(model.rows),
+        *_calipers(model),
+    ]
 
 
 def by_group(title: str, note: str = "") -> Callable[[GroupRows], GroupTable]:
@@ -313,6 +363,19 @@ def _subsets(folds: list[list[str]]) -> Row:
         "Features": Amount(float(np.mean(sizes or np.nan))),
         "Stability": Estimate(float(np.mean(overlaps or np.nan))),
     }
+
+
+def _leading(model: Classifier) -> list[Group]:
+    """The first of each test set, which is the product as it works unaided."""
+    firsts: dict[str, Group] = {}
+    for group in model.groups:
+        firsts.setdefault(group.cohort.name, group)
+    return list(firsts.values())
+
+
+def _calipers(model: Classifier) -> list[Table]:
+    has_calipers = profile_of(str(model.card.modality)).annotations is not None
+    return [caliper_table(model.groups)] if has_calipers else []
 
 
 def _names(group: Group) -> Row:

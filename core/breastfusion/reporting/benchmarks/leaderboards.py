@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from breastfusion.cards import FINGERPRINTS, Card
+from breastfusion.cards import FINGERPRINTS
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.evaluation.classifier import Classifier, Group
 from breastfusion.evaluation.metrics import THRESHOLD
@@ -21,7 +22,7 @@ from breastfusion.evaluation.predictions import (
     read_json,
 )
 from breastfusion.learning.roi_source import RoiSource
-from breastfusion.reporting.benchmarks.classifier import OUTLINE_NAMES, caveats
+from breastfusion.reporting.benchmarks.classifier import caveats
 from breastfusion.reporting.benchmarks.paired import (
     PAIRED,
     metric_table,
@@ -29,7 +30,7 @@ from breastfusion.reporting.benchmarks.paired import (
     ranking_table,
     sizes,
 )
-from breastfusion.reporting.benchmarks.tables import Row, Table
+from breastfusion.reporting.benchmarks.tables import OUTLINE_NAMES, Row, Table
 
 SHARED = (
     "Models are compared on the images that all of them were tested on, and only if they were "
@@ -45,9 +46,9 @@ _BRIEF_PAIRED = (
 _GIVEN = OUTLINE_NAMES | {RoiSource.AUTOMATIC: "unaided", RoiSource.WHOLE: "unaided"}
 
 
-@dataclass(frozen=True, eq=False)
-class _Entry:
-    card: Card
+class _Entry(NamedTuple):
+    # How it was tested, in its card's words, which also own up to training across a leak.
+    split: str
     group: Group
     # Indexed by what makes a case the same case for another model.
     cases: pd.DataFrame
@@ -97,10 +98,7 @@ class Board:
         return ranking_table(self.paired_scores(names, level), "Model")
 
     def splits(self, names: Sequence[str]) -> Table:
-        """In each card's words, which also own up to training across a leak."""
-        rows: list[Row] = [
-            {"Model": name, "Split": self.entries[name].card.split} for name in names
-        ]
+        rows: list[Row] = [{"Model": name, "Split": self.entries[name].split} for name in names]
         return Table("How each was tested", rows, SHARED)
 
     def tables(self) -> Iterator[Table]:
@@ -154,7 +152,7 @@ def _entry(model: Classifier, group: Group) -> _Entry:
     # An image has a row for each lesion that a manifest lists in it.
     keys = [cases.case, cases[POSITIVE], cases.groupby(["case", POSITIVE]).cumcount()]
     index = pd.MultiIndex.from_arrays(keys, names=[None] * len(keys))
-    return _Entry(model.card, group, cases.assign(fingerprint=marks).set_axis(index))
+    return _Entry(model.card.split, group, cases.assign(fingerprint=marks).set_axis(index))
 
 
 def _shared(*entries: _Entry) -> pd.Index:

@@ -9,13 +9,8 @@ from breastfusion.cards import COST, Card, Source, read_card
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.classifier import (
-    OTHER_SOURCE,
-    Classifier,
-    Group,
     read_classifier,
-    study_names,
 )
-from breastfusion.evaluation.paired_scores import Level
 from breastfusion.evaluation.predictions import (
     count_images,
     count_patients,
@@ -23,14 +18,10 @@ from breastfusion.evaluation.predictions import (
     read_decisions,
     read_json,
     read_predictions,
-    score_columns,
 )
-from breastfusion.modalities.profile import profile_of
 from breastfusion.reporting.benchmarks import classifier, recogniser, segmenter
-from breastfusion.reporting.benchmarks.papers import variant_table
 from breastfusion.reporting.benchmarks.tables import Amount, Headline, Row, Table
 
-_POOLED = (Level.BREAST, Level.PATIENT)
 # Each column's key, and its unit.
 _COSTS = {
     "CPU seconds an image": ("seconds_per_image", 1),
@@ -53,7 +44,7 @@ def headlines(folder: Path) -> list[Headline]:
         return recogniser.headlines(read_decisions(folder))
     if card.kind == "segmenter":
         return list(segmenter.headlines(card, read_predictions(folder)))
-    return [classifier.headline(g, g.cohort.name) for g in _leading(read_classifier(folder))]
+    return classifier.headlines(read_classifier(folder))
 
 
 def model_tables(folder: Path, *, brief: bool = False, every_member: bool = False) -> list[Table]:
@@ -64,9 +55,10 @@ def model_tables(folder: Path, *, brief: bool = False, every_member: bool = Fals
         tables = recogniser.tables(read_decisions(folder))
     elif card.kind == "segmenter":
         tables = segmenter.tables(card, read_predictions(folder))
+    elif brief:
+        tables = classifier.brief_tables(read_classifier(folder))
     else:
-        model = read_classifier(folder)
-        tables = _brief_tables(model) if brief else _all_tables(model, every_member=every_member)
+        tables = classifier.all_tables(read_classifier(folder), every_member=every_member)
     return [table for table in tables if table.rows]
 
 
@@ -112,60 +104,3 @@ def cost_table(folders: Mapping[str, Path]) -> Table:
 
 def _amount(stored: object, unit: float) -> Amount:
     return Amount(stored / unit if isinstance(stored, int | float) else math.nan)
-
-
-def _all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
-    groups = model.groups
-    return [
-        classifier.auc_table(model),
-        classifier.members_table(groups) if every_member else classifier.ensemble_table(groups),
-        classifier.answers_table(groups),
-        classifier.normal_tissue_table(model.rows),
-        *_calipers(model),
-        *(classifier.pooled_table(groups, level) for level in _POOLED),
-        classifier.calibration_table(groups),
-        classifier.radiologist_table(groups),
-        classifier.ablation_table(groups),
-        classifier.subgroup_table(groups),
-        classifier.class_table(model),
-        classifier.explanation_table(model.folder),
-        *(classifier.study_table(model, name) for name in study_names(model.folder)),
-        variant_table(model.card),
-    ]
-
-
-def _brief_tables(model: Classifier) -> list[Table]:
-    leading = _leading(model)
-    members = [f"AUC, {member}" for member in score_columns(model.rows)[1:]]
-    tables = [classifier.auc_table(model)] + [
-        classifier.pooled_table(leading, level).without(*members) for level in _POOLED
-    ]
-    if model.card.paper:
-        return [*tables, variant_table(model.card)]
-    return [
-        *tables,
-        *(
-            classifier.study_table(model, name)
-            for name in study_names(model.folder)
-            if name == OTHER_SOURCE
-        ),
-        classifier.calibration_table(model.groups),
-        classifier.answers_table(model.groups),
-        classifier.radiologist_table(leading),
-        classifier.explanation_table(model.folder),
-        classifier.normal_tissue_table(model.rows),
-        *_calipers(model),
-    ]
-
-
-def _leading(model: Classifier) -> list[Group]:
-    """The first of each test set, which is the product as it works unaided."""
-    firsts: dict[str, Group] = {}
-    for group in model.groups:
-        firsts.setdefault(group.cohort.name, group)
-    return list(firsts.values())
-
-
-def _calipers(model: Classifier) -> list[Table]:
-    has_calipers = profile_of(str(model.card.modality)).annotations is not None
-    return [classifier.caliper_table(model.groups)] if has_calipers else []

@@ -7,8 +7,7 @@ import pandas as pd
 from breastfusion.cards import PAPER_PROTOCOL, Card
 from breastfusion.evaluation.classifier import Classifier, class_rows, over_all_classes
 from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, names_patients, read_rows
-from breastfusion.reporting.benchmarks.classifier import OUTLINE_NAMES
-from breastfusion.reporting.benchmarks.tables import Row, Table
+from breastfusion.reporting.benchmarks.tables import OUTLINE_NAMES, Row, Table
 
 NOT_MEASURED = "not measured"
 THEIRS, OURS = "Ours by their protocol", "Ours by patient"

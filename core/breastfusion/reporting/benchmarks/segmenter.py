@@ -6,7 +6,7 @@ import pandas as pd
 
 from breastfusion.cards import Card
 from breastfusion.evaluation.intervals import mean_estimate
-from breastfusion.evaluation.predictions import cohorts, count_images, places_marks
+from breastfusion.evaluation.predictions import cohorts, count_images, is_tiled, places_marks
 from breastfusion.evaluation.segmentation import (
     IN_BOX,
     UNAIDED,
@@ -14,7 +14,6 @@ from breastfusion.evaluation.segmentation import (
     mean_dice,
     with_truth,
 )
-from breastfusion.modalities.profile import profile_of
 from breastfusion.reporting.benchmarks.tables import Headline, Row, Table, patients_cell
 
 
@@ -38,7 +37,7 @@ def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
             "rows."
         )
         return [Table("Masses", [names | _masses(own) for names, own in methods], note)]
-    if profile_of(str(card.modality)).tiled:
+    if is_tiled(card):
         nuclei = [names | _sizes(own) | {"Dice": mean_dice(own, UNAIDED)} for names, own in methods]
         return [Table("Nuclei", nuclei, "The mean over images of the Dice of all nuclear pixels.")]
     note = (

@@ -9,6 +9,7 @@ import pandas as pd
 
 from breastfusion.evaluation.intervals import RESAMPLES, Estimate
 from breastfusion.evaluation.predictions import count_patients, names_patients
+from breastfusion.learning.roi_source import RoiSource
 
 Cell = str | int | Estimate
 Row = dict[str, Cell]
@@ -18,6 +19,12 @@ INTERVALS = (
     "there are no patient ids. An interval is left out where every resample agrees, and a dash is "
     "a figure that the cases cannot give."
 )
+OUTLINE_NAMES = {
+    RoiSource.AUTOMATIC: "automatic outline",
+    RoiSource.WHOLE: "whole image",
+    RoiSource.SUPPLIED: "supplied outline",
+    RoiSource.CROP: "lesion crop",
+}
 _FORMULA = r"^([=+\-@\t\r])"
 
 
