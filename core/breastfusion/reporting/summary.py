@@ -22,6 +22,8 @@ from breastfusion.reporting.wording import HEADLINES, UNSCORED, percent
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
+# Beyond these, a score is its threshold to within the networks' own precision.
+_MOST_DECIMALS = 5
 FORCED = (
     "Forced result: the model would have refused this image as unfamiliar, "
     "so its answer may mean nothing."
@@ -142,10 +144,10 @@ class Summary:
             for threshold in (self.thresholds.lower, self.thresholds.higher)
             if finding.score < threshold
         ]
-        decimals = 0
-        while any(f"{score:.{decimals}%}" == f"{limit:.{decimals}%}" for score, limit in under):
-            decimals += 1
-        return decimals
+        for decimals in range(_MOST_DECIMALS):
+            if all(f"{score:.{decimals}%}" != f"{limit:.{decimals}%}" for score, limit in under):
+                return decimals
+        return _MOST_DECIMALS
 
     # How far it can be trusted
 

@@ -47,11 +47,8 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
     result, scan = summary.result, summary.scan
     if len(result.findings) > 1:
         _choose_finding(review, summary)
-    st.html(
-        verdict(
-            summary, notes=mismatches(scan.tags, case.earlier.scan.tags) if case.earlier else ()
-        )
-    )
+    notes = mismatches(scan.tags, case.earlier.scan.tags) if case.earlier else ()
+    st.html(verdict(summary, notes=notes))
     if review.can_force:
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
     if not case.session and not is_demo():

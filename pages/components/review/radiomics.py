@@ -33,7 +33,7 @@ def show_radiomics(review: Review, summary: Summary, finding: Finding) -> None:
     st.subheader("Radiomics", anchor=False)
     work = review.detail(("shap", finding), summary.main_features)
     features, muted = awaited(work, "Weighing the values")
-    if features and summary.card:
+    if features:
         _show_weightiest(features[:_SHOWN], muted=muted)
     else:
         st.html(small(_NO_SHAP if summary.card else _REPLACED))
