@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.testing.v1 import AppTest
 
 from breastfusion.analysis.analyzer import Analyzer
@@ -233,3 +234,30 @@ def test_storing_a_whole_breast_score_neither_drops_her_outline_nor_makes_the_br
 
     assert case in unsaved._held
     assert not app.session_state["case"].edited
+
+
+@pytest.mark.parametrize("typed", [False, True], ids=["upload", "path"])
+def test_a_second_click_while_cases_are_added_leaves_the_first_ones_receipt(
+    monkeypatch, tmp_path, typed
+):
+    add = Store.add
+
+    def clicked_meanwhile(store, *case, **options):
+        get_script_run_ctx().script_requests.request_stop()
+        return add(store, *case, **options)
+
+    app = tab(page="pages/worklist.py")
+    if typed:
+        (tmp_path / "benign").mkdir()
+        (tmp_path / "benign/a.png").write_bytes(picture())
+        labelled(app.text_input, "Or a folder").input(str(tmp_path / "benign"))
+    else:
+        labelled(app.file_uploader, "Images").set_value([("a.png", picture(), "")]).run()
+    button = labelled(app.button, "Add to worklist")
+    with monkeypatch.context() as first_click:
+        first_click.setattr(Store, "add", clicked_meanwhile)
+        button.click().run()
+    button.click().run()
+
+    assert re.search(r"Added 1 case\.(?! Already)", words(app))
+    assert labelled(app.text_input, "Or a folder").value == ""

@@ -1,5 +1,7 @@
 """Adding cases to the worklist."""
 
+import threading
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
@@ -15,19 +17,34 @@ from pages.components.uploads import uploader
 from pages.components.worklist.shared import counted, my_listing, shared_store, shared_worker
 
 _NAMED = 50
-_RECEIPT = "worklist-receipt"
+
+
+@dataclass
+class _Form:
+    """A session's. A second click stops the first one's run at its next use of Streamlit, so what
+    that has done is noted here, which is no such use."""
+
+    chosen: list[tuple[str, bytes]] = field(default_factory=list)
+    # Until its field has been emptied.
+    added_place: str = ""
+    receipt: Intake | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 def choose(name: str, content: bytes) -> None:
     """Held back until she presses Add, so that no option can come too late for it."""
-    _chosen().append((name, content))
+    _form().chosen.append((name, content))
 
 
 def show_adding() -> None:
-    chosen = _chosen()
+    form = _form()
+    chosen = form.chosen
+    if form.added_place:
+        st.session_state["worklist-place"] = ""
+        form.added_place = ""
     uploader(
         "Images, masks, a manifest or a ZIP",
-        lambda files: _chosen().extend((file.name, file.getvalue()) for file in files),
+        lambda files: chosen.extend((file.name, file.getvalue()) for file in files),
         key="worklist-files",
         several=True,
     )
@@ -57,7 +74,7 @@ def show_adding() -> None:
 
 
 def show_receipt() -> None:
-    receipt: Intake | None = st.session_state.get(_RECEIPT)
+    receipt = _form().receipt
     if receipt is None:
         return
     told = f"Added {counted(receipt.added)}."
@@ -83,32 +100,32 @@ def show_receipt() -> None:
         text += f'<ul class="bf-left-out">{"".join(f"<li>{escape(x)}</li>" for x in lines)}</ul>'
     with st.container(horizontal=True):
         st.html(notice(told) + text)
-        st.button("Dismiss", type="tertiary", on_click=st.session_state.pop, args=(_RECEIPT, None))
+        st.button("Dismiss", type="tertiary", on_click=setattr, args=(_form(), "receipt", None))
 
 
-def _chosen() -> list[tuple[str, bytes]]:
-    return st.session_state.setdefault("worklist-chosen", [])
+def _form() -> _Form:
+    return st.session_state.setdefault("worklist-form", _Form())
 
 
 def _add() -> None:
-    state, chosen = st.session_state, _chosen()
+    state, form, store, worker = st.session_state, _form(), shared_store(), shared_worker()
     # A path copied from a file manager comes in quotes.
-    place = state["worklist-place"].strip().strip("\"'")
-    if not chosen and not place:
-        # The second click of two must not wipe out what the first has to say.
-        state.setdefault(_RECEIPT, Intake(problem="Choose files, or type a path, first."))
-        return
-    store, wake = shared_store(), shared_worker().wake
+    typed = state["worklist-place"].strip().strip("\"'")
     options = {"blind": state["worklist-blind"], "modality": state["worklist-modality"]}
-    try:
-        if place:
-            check_place(Path(place))
-        # Nothing in here touches Streamlit, so a click or a reload cannot cut it short.
-        gathered = gather(chosen, Path(place) if place else None)
-        receipt = take_in(store, gathered, on_added=wake, **options)
-    except InputError as error:
-        receipt = Intake(problem=str(error))
-    state[_RECEIPT] = receipt
-    if not receipt.problem:
-        chosen.clear()
-        state["worklist-place"] = ""
+    with form.lock:
+        files = list(form.chosen)
+        place = Path(typed) if typed not in ("", form.added_place) else None
+        if not files and not place:
+            # The second click of two must not wipe out what the first has to say.
+            form.receipt = form.receipt or Intake(problem="Choose files, or type a path, first.")
+            return
+        try:
+            if place:
+                check_place(place)
+            # Nothing from here on touches Streamlit, so a click or a reload cannot cut it short.
+            form.receipt = take_in(store, gather(files, place), on_added=worker.wake, **options)
+        except InputError as error:
+            form.receipt = Intake(problem=str(error))
+        if not form.receipt.problem:
+            del form.chosen[: len(files)]
+            form.added_place = typed
