@@ -67,7 +67,7 @@ def dicom_source(pixels=None, **attributes):
 def result_of(source, masks=None, *, modality="ultrasound", frame=None, **changes):
     """The shipped model's identity, with scores that fall from 0.9 over the masks."""
     scan, model = read_scan(source, frame=frame), load_model(modality)
-    thresholds = model.ensemble.thresholds
+    thresholds = model.ensemble.thresholds_
     result = Result(
         "Müller_Zoë_19630417.dcm",
         Status.NO_FINDING,

@@ -13,9 +13,8 @@ from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.cards import PREDICTIONS, models_root
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.errors import InputError
-from breastfusion.evaluation.segmentation import dice
 from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.region import Box, painted
+from breastfusion.imaging.region import Box, dice, painted
 from breastfusion.imaging.scan import Tags
 from breastfusion.models.folder import load_model
 

@@ -40,7 +40,7 @@ def test_the_cells_shares_add_up_to_the_deep_members_logit(explained):
     features = measured.feature_maps[extractor.backbone]
     zones = extractor.zones(finding.model_input.cover, features.shape[:2])
     total = gradcam.shares_of_logit(head, features, zones).sum() + head.bias
-    assert total == pytest.approx(head.score(model.table([measured]))[0], abs=1e-3)
+    assert total == pytest.approx(head.decision_function(model.table([measured]))[0], abs=1e-3)
 
 
 def test_contributions_add_up_to_the_change_in_the_radiomics_member(explained, phantom_files):

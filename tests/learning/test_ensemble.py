@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -7,13 +5,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from breastfusion.learning.calibration import Platt
-from breastfusion.learning.ensemble import ENSEMBLE
+from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.kernel import KernelFusion
 from breastfusion.learning.members import BoostedRadiomics, LogisticHead
 from breastfusion.learning.selection import select
 from breastfusion.learning.thresholds import Suspicion, Thresholds
-from breastfusion.learning.trainer import EnsembleSpec, Trainer
-from breastfusion.learning.training_set import CalibrationGroups, Classes, TrainingSet, rows_of
+from breastfusion.learning.training_set import (
+    ENSEMBLE,
+    CalibrationGroups,
+    as_table,
+)
 
 LEARNERS = {
     "radiomics": BoostedRadiomics(selected=10, trees=30),
@@ -29,40 +30,40 @@ def cohort(signal):
     table = {"radiomics": rng.normal(size=(300, 1000)), "net": rng.normal(size=(300, 20))}
     for block in table.values():
         block[:, 3] += signal * target
-    return table, target
+    return as_table(table), target.astype(int)
 
 
-def training_set(table, target):
-    return TrainingSet(table, target.astype(int), np.ones(300), np.arange(300), np.zeros(300, bool))
-
-
-def trainer(table, target):
-    return Trainer(EnsembleSpec(LEARNERS), training_set(table, target), FOLD)
+def fitted_without(fold, table, target, memory=None):
+    kept = fold != FOLD
+    return Ensemble(LEARNERS).fit(table[kept], target[kept], folds=FOLD[kept], memory=memory)
 
 
 @pytest.mark.parametrize(("signal", "low", "high"), [(0, 0.38, 0.6), (2, 0.92, 1)])
 def test_cross_validation_finds_a_signal_and_invents_none(signal, low, high):
     table, target = cohort(signal)
-    fitting, held_out = trainer(table, target), np.zeros(300)
+    memory, held_out = {}, np.zeros(300)
     for fold in range(3):
-        ensemble = fitting.fit(without=fold)
-        held_out[fold == FOLD] = ensemble.predict(rows_of(table, fold == FOLD))[ENSEMBLE]
+        ensemble = fitted_without(fold, table, target, memory)
+        held_out[fold == FOLD] = ensemble.predict_proba(table[fold == FOLD])[:, 1]
     assert low < roc_auc_score(target, held_out) < high
 
 
 def test_nothing_is_learned_from_the_held_out_fold():
+    """Not even through the members that ensembles share."""
     table, target = cohort(1)
-    spoiled = {name: np.where((FOLD == 0)[:, None], 9.0, block) for name, block in table.items()}
-    one = trainer(table, target).fit(without=0)
-    other = trainer(spoiled, target ^ (FOLD == 0)).fit(without=0)
-    assert one.thresholds == other.thresholds
-    np.testing.assert_array_equal(one.predict(table)[ENSEMBLE], other.predict(table)[ENSEMBLE])
+    spoiled, memory = table.copy(), {}
+    spoiled[FOLD == 0] = 9
+    fitted_without(1, table, target ^ (FOLD == 0), memory)
+    one = fitted_without(0, table, target)
+    other = fitted_without(0, spoiled, target ^ (FOLD == 0), memory)
+    assert one.thresholds_ == other.thresholds_
+    np.testing.assert_array_equal(one.predict_proba(table), other.predict_proba(table))
 
 
 def test_a_member_with_nearly_all_the_votes_decides():
     table, target = cohort(1)
-    ensemble_spec = EnsembleSpec(LEARNERS, votes={"deep": 10_000})
-    probabilities = Trainer(ensemble_spec, training_set(table, target), FOLD).fit().predict(table)
+    ensemble = Ensemble(LEARNERS, votes={"deep": 10_000}).fit(table, target, folds=FOLD)
+    probabilities = ensemble.probabilities(table)
     np.testing.assert_allclose(probabilities[ENSEMBLE], probabilities["deep"], atol=1e-3)
     assert np.abs(probabilities[ENSEMBLE] - probabilities["radiomics"]).max() > 0.1
 
@@ -75,32 +76,19 @@ def test_each_kind_of_outline_is_calibrated_on_the_highest_finding_of_each_image
     # Two of each image's three marks are false.
     real = (outline != "automatic") | (np.arange(len(image)) % 3 == 0)
     table = {"net": rng.normal(size=(len(image), 1)) + 1.5 * (cancer & real)[:, None]}
-    training_rows = TrainingSet(
-        table, (cancer & real).astype(int), np.ones(len(image)), image, image < 0
-    )
-    training_rows = replace(
-        training_rows, calibration_groups=CalibrationGroups(outline, image, cancer)
-    )
+    table, images = as_table(table), CalibrationGroups(outline, image, cancer)
 
     def bias(kind, *, by_outline):
-        ensemble_spec = EnsembleSpec({"deep": LEARNERS["deep"]}, by_outline=by_outline)
-        ensemble = Trainer(ensemble_spec, training_rows, image % 3).fit()
-        assert "crop" not in ensemble.by_outline
-        scores = ensemble.predict(rows_of(table, outline == kind), kind)[ENSEMBLE]
+        ensemble = Ensemble({"deep": LEARNERS["deep"]}, by_outline=by_outline)
+        target = (cancer & real).astype(int)
+        ensemble.fit(table, target, folds=image % 3, calibration_groups=images)
+        assert "crop" not in ensemble.outline_calibrations_
+        scores = ensemble.probabilities(table[outline == kind], kind)[ENSEMBLE]
         return scores.reshape(900, -1).max(axis=1).mean() - cancer[:900].mean()
 
     assert bias("supplied", by_outline=False) < -0.1
     assert abs(bias("supplied", by_outline=True)) < 0.01
     assert abs(bias("automatic", by_outline=True)) < 0.01
-
-
-@pytest.mark.parametrize("name", LEARNERS)
-def test_a_saved_member_scores_the_same(name, tmp_path):
-    table, target = cohort(1)
-    member = LEARNERS[name].fit(training_set(table, target))
-    member.save(tmp_path, name)
-    loaded = LEARNERS[name].load(tmp_path, name, Classes())
-    np.testing.assert_array_equal(loaded.score(table), member.score(table))
 
 
 def test_selection_skips_copies_and_constants():

@@ -6,8 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import roc_auc_score
 
+from breastfusion.learning.base import fit_clone
 from breastfusion.learning.kernel import KernelFusion
-from breastfusion.learning.training_set import TrainingSet, rows_of
+from breastfusion.learning.training_set import TrainingSet, as_table
 
 LEARNER = KernelFusion({"net": 1}, penalty=0.5, curvature=3)
 SEEN = np.arange(600) < 400
@@ -20,12 +21,12 @@ def training_set():
     table = {"radiomics": rng.random((600, 5)), "net": rng.uniform(-1, 1, (600, 6))}
     target = (table["net"][:, 0] * table["net"][:, 1] > 0).astype(int)
     return TrainingSet(
-        table, target, rng.uniform(0.5, 1.5, 600), np.arange(600), np.zeros(600, bool)
+        as_table(table), target, rng.uniform(0.5, 1.5, 600), np.arange(600), np.zeros(600, bool)
     )
 
 
 def held_out_scores(learner, training_set):
-    return learner.fit(training_set.part(SEEN)).score(rows_of(training_set.table, ~SEEN))
+    return fit_clone(learner, training_set.part(SEEN)).decision_function(training_set.table[~SEEN])
 
 
 def test_it_agrees_with_scikit_learns_exact_kernel_ridge(training_set):
@@ -50,7 +51,7 @@ def test_a_few_landmarks_learn_what_a_line_cannot(training_set):
 
 
 def test_a_wild_or_missing_radiomics_value_stays_bounded(training_set):
-    member = replace(LEARNER, shares={"net": 1, "radiomics": 0.2}).fit(training_set)
-    table = {name: block[[0, 0, 0]] for name, block in training_set.table.items()}
+    member = fit_clone(replace(LEARNER, shares={"net": 1, "radiomics": 0.2}), training_set)
+    table = training_set.table[[0, 0, 0]]
     table["radiomics"][1:, 0] = 1e30, np.nan
-    assert np.ptp(member.score(table)) < 2
+    assert np.ptp(member.decision_function(table)) < 2

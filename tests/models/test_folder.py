@@ -29,7 +29,7 @@ from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import BreastFusionError, ModelError
 from breastfusion.explain.gradcam import saliency
-from breastfusion.learning.kernel import Kernel
+from breastfusion.learning.kernel import KernelFusion
 from breastfusion.models.catalogue import METHODS
 from breastfusion.models.folder import load_model
 from breastfusion.networks.backbones import BACKBONES, ENCODER
@@ -46,7 +46,7 @@ def test_a_model_gives_the_whole_result(name, phantom_files, tmp_path):
     image, mask = phantom_files[model.card.modality]
     result = breastfusion.analyze(image, model=name, mask=mask, force=True)
     assert result.model.name == name
-    assert list(result.members) == list(model.recipe.ensemble_spec.members)
+    assert list(result.members) == list(model.recipe.ensemble.members)
     assert all(0 < p < 1 for p in [result.findings[0].score, *result.members.values()])
     assert list(result.class_probabilities) == model.card.classes
     assert sum(result.class_probabilities.values()) == pytest.approx(1)
@@ -218,8 +218,8 @@ def test_the_first_releases_record_of_dinov2_is_read(tmp_path):
         (folder / "ensemble.json").write_text(json.dumps(content))
         return folder
 
-    thresholds = load_model("ultrasound").ensemble.thresholds
-    assert load_model(recorded("blocks (7, 9)")).ensemble.thresholds == thresholds
+    thresholds = load_model("ultrasound").ensemble.thresholds_
+    assert load_model(recorded("blocks (7, 9)")).ensemble.thresholds_ == thresholds
     with pytest.raises(ModelError, match="other weights"):
         load_model(recorded("blocks (6, 9)"))
 
@@ -248,6 +248,6 @@ def test_a_failed_import_is_not_blamed_on_the_weights(source, cause, tmp_path, m
     folder = shutil.copytree(models_root() / "ultrasound", tmp_path / "copy")
     (tmp_path / "broken_library.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(Kernel, "__init__", lambda *_: __import__("broken_library"))
+    monkeypatch.setattr(KernelFusion, "load", lambda *_: __import__("broken_library"))
     with pytest.raises(BreastFusionError, match=f"Importing broken_library failed.*{cause}"):
         load_model(folder)

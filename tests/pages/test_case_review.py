@@ -28,7 +28,7 @@ from breastfusion.modalities.ultrasound import profile
 from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import keras
 from breastfusion.records.heat_map import HeatMap
-from breastfusion.training.examples import measure_cases
+from breastfusion.training.cohort import measure_cases
 from breastfusion.worklist.cases import NewCase
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
@@ -110,7 +110,7 @@ def test_page_command_and_training_agree(
     [measured] = measure_cases([case], recipe=model.recipe, seed=0)
     outline = RoiSource.CROP if crop else RoiSource.SUPPLIED if masks else RoiSource.AUTOMATIC
     [trained] = [each.measured for each in measured.examples if each.outline is outline]
-    probability = model.ensemble.predict(model.table([trained]), outline)["ensemble"][0]
+    probability = model.ensemble.predictions(model.table([trained]), outline)[0].score
 
     assert len(page.radiomics) > 1000
     assert page.radiomics == command["radiomics"]

@@ -12,8 +12,11 @@ from breastfusion.preprocessing.intensity import rebuild_from_haar, sharpen
 from breastfusion.preprocessing.step import Step
 from breastfusion.published.hyfusion_x.texture import gabor_means, haar_bands
 from breastfusion.published.hyfusion_x.thresholding import brightest_class, inside_red_contour
-from breastfusion.published.screening_ensemble.breast_regions import dense_and_not
-from breastfusion.published.screening_ensemble.histograms import match_histogram, quantiles
+from breastfusion.published.screening_ensemble.breast import (
+    dense_and_not,
+    match_histogram,
+    quantiles,
+)
 from breastfusion.records.heat_map import HeatMap
 
 Y, X = np.mgrid[:112, :112]

@@ -11,7 +11,7 @@ from breastfusion.cards import HISTORY, PAPER_PROTOCOL, PREDICTIONS, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.pseudonyms import decoded
-from breastfusion.learning import epochs
+from breastfusion.learning import fine_tuning
 
 
 def picture(seed, label, *, stained):
@@ -47,15 +47,18 @@ SMALL_NETWORK = {"backbone": "mobilenet-v2", "side": 32, "epochs": 2, "batch": 8
 
 def test_a_stopped_network_resumes_and_is_tested_on_other_patients(tmp_path, monkeypatch):
     data = manifest(tmp_path, ["benign", "malignant"], patients=10, stained=True)
-    begun, one_epoch = [], epochs._one_epoch
+    begun, fit_network = [], fine_tuning.fit_network
 
-    def interrupted(*arguments):
-        begun.append(arguments[-1])
-        if begun == [0, 1]:
-            raise KeyboardInterrupt
-        return one_epoch(*arguments)
+    def interrupted(*arguments, batches, **options):
+        def counted(epoch):
+            begun.append(epoch)
+            if begun == [0, 1]:
+                raise KeyboardInterrupt
+            return batches(epoch)
 
-    monkeypatch.setattr(epochs, "_one_epoch", interrupted)
+        return fit_network(*arguments, batches=counted, **options)
+
+    monkeypatch.setattr(fine_tuning, "fit_network", interrupted)
     monkeypatch.setenv("BREASTFUSION_CACHE", str(tmp_path / "cache"))
     out = tmp_path / "model"
     assert train("m-vgg16", data, out, **SMALL_NETWORK) == 130

@@ -1,5 +1,4 @@
 import shutil
-from functools import partial
 
 import cv2
 import numpy as np
@@ -15,18 +14,11 @@ from breastfusion.datasets.pseudonyms import coded, decoded
 from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.features import extraction
 from breastfusion.imaging.region import Box, Region
-from breastfusion.imaging.scan import Modality
 from breastfusion.locations import cache_root, data_root
+from breastfusion.modalities.mammography.training import DetectorTrainer
+from breastfusion.modalities.profile import profile_of
 from breastfusion.records.cautions import SEEN
-from breastfusion.training import (
-    classifier,
-    mammogram_segmenter,
-    outlines,
-    recogniser,
-    run,
-    ultrasound_segmenter,
-)
-from breastfusion.training.decoder_fitting import Schedule
+from breastfusion.training import classifier, outlines, recogniser, segmenter
 
 
 def lump(path, *, rough, seed):
@@ -106,9 +98,9 @@ def test_a_model_folder_names_no_patient_or_file(recipe, tmp_path, monkeypatch):
         folder.mkdir(parents=True)
         lump(folder / "secret.png", rough=seed % 2, seed=seed)
         cv2.imwrite(str(folder / "secret_mask.png"), np.pad(np.full((40, 40), 255, np.uint8), 28))
-    brief = partial(mammogram_segmenter.train, schedule=Schedule(steps=2, batch=2))
-    monkeypatch.setitem(run._SEGMENTERS, Modality.MAMMOGRAM, brief)
-    monkeypatch.setattr(mammogram_segmenter, "fit", cache_first(mammogram_segmenter.fit))
+    monkeypatch.setattr(DetectorTrainer, "steps", 2)
+    monkeypatch.setattr(DetectorTrainer, "batch_size", 2)
+    monkeypatch.setattr(DetectorTrainer, "fit_decoder", cache_first(DetectorTrainer.fit_decoder))
     crops = ["--box", "all"] * (recipe == "default")
     assert (
         main(["train", recipe, str(data), "--out", str(out), "--modality=mammogram", *crops]) == 0
@@ -158,12 +150,14 @@ def test_stored_outlines_come_back_exactly():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("trainer", "folder"),
-    [(ultrasound_segmenter, "breast-lesions-usg"), (mammogram_segmenter, "cbis-ddsm")],
+    ("modality", "folder"),
+    [("ultrasound", "breast-lesions-usg"), ("mammogram", "cbis-ddsm")],
 )
-def test_a_segmenter_trains_and_predicts_every_case(trainer, folder, real_data, tmp_path):
+def test_a_segmenter_trains_and_predicts_every_case(modality, folder, real_data, tmp_path):
     cases = [case for case in find_cases(real_data / folder) if case.boxes != "all"][:30]
-    trainer.train(cases, tmp_path, seed=0, schedule=Schedule(steps=10, batch=4))
+    trainer = profile_of(modality).trainer()
+    trainer.steps, trainer.batch_size = 10, 4
+    segmenter.train(trainer, cases, tmp_path)
     rows = pd.read_csv(tmp_path / PREDICTIONS)
     assert set(rows.case) == {case.name for case in cases}
     assert read_card(tmp_path).kind == "segmenter"

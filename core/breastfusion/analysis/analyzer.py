@@ -295,5 +295,5 @@ def _has_other_detector(model: Model) -> bool:
 def _identity(model: Model) -> ModelIdentity:
     subject = _SUBJECTS.get(model.recipe.scoring_unit)
     return ModelIdentity(
-        model.card.name, model.digest, model.ensemble.thresholds, model.folder, subject
+        model.card.name, model.digest, model.ensemble.thresholds_, model.folder, subject
     )

@@ -8,7 +8,6 @@ from breastfusion.features import extraction
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Mask, Region
-from breastfusion.learning.ensemble import ENSEMBLE
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.models.folder import Model
 from breastfusion.records.kinds import FindingKind
@@ -39,20 +38,15 @@ def _finding(
     model_input: ModelInput,
     measured: Measurements,
 ) -> Finding:
-    ensemble, table = model.ensemble, model.table([measured])
-    scores = ensemble.predict(table, outline)
-    classes = ensemble.class_probabilities(table, scores[ENSEMBLE])
-    members = {name: float(each[0]) for name, each in scores.items()}
-    score = members.pop(ENSEMBLE)
-    malignancy = ensemble.classes.malignancy
+    [predicted] = model.ensemble.predictions(model.table([measured]), outline)
     return Finding(
         region,
         model_input,
-        score if malignancy else None,
-        ensemble.thresholds.suspicion(score) if malignancy else None,
-        members,
+        predicted.score if predicted.suspicion else None,
+        predicted.suspicion,
+        predicted.members,
         measured.radiomics,
         gradcam(model, measured, model_input),
-        {name: float(each[0]) for name, each in classes.items()},
+        predicted.classes,
         kind=kind,
     )

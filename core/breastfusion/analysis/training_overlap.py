@@ -10,7 +10,7 @@ from scipy.special import logit
 from breastfusion.cards import FINGERPRINTS, PREDICTIONS, damaged
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.scan import Scan
-from breastfusion.learning.ensemble import ENSEMBLE
+from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.models.folder import Model
 from breastfusion.records.cautions import TrainingOverlap
 from breastfusion.records.result import Status

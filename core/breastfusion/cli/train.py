@@ -5,15 +5,12 @@ import sys
 from pathlib import Path
 
 from breastfusion.cli.options import add_modality, add_scheduler
+from breastfusion.models.catalogue import METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "recipe",
-        metavar="RECIPE",
-        help="default, radiomics-fusion, hyfusion-x, screening-ensemble, m-vgg16, lr-pca, "
-        "segmenter or recogniser",
-    )
+    recipes = f"{', '.join(METHODS)}, segmenter or recogniser"
+    parser.add_argument("recipe", metavar="RECIPE", help=recipes)
     parser.add_argument(
         "data", type=Path, metavar="DATA", help="public sets, class folders or a manifest"
     )

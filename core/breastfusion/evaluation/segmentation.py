@@ -3,18 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from breastfusion.evaluation.intervals import Estimate, Truth, mean_estimate
+from breastfusion.evaluation.intervals import Estimate, mean_estimate
 from breastfusion.evaluation.metrics import Curve
 
 # What a segmenter was given.
 UNAIDED, IN_BOX = "nothing", "box"
-
-
-def dice(found: Truth, truth: Truth) -> float:
-    """Undefined, and so NaN, where there is nothing to find."""
-    if not truth.any():
-        return float("nan")
-    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
 
 
 def with_truth(rows: pd.DataFrame, given: str) -> pd.DataFrame:

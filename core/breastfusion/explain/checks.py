@@ -24,8 +24,8 @@ DELETED_SHARE = 0.2
 def seen_by_head(model: Model, model_input: ModelInput) -> tuple[float, HeatMap]:
     """The deep member's probability, and its map."""
     [measured] = measure([model_input], model.recipe.extractors)
-    score = explained(model)[0].score(model.table([measured]))  # type: ignore[union-attr]
-    probability = float(expit(model.ensemble.calibrations[HEAD](score))[0])
+    score = explained(model)[0].decision_function(model.table([measured]))
+    probability = float(expit(model.ensemble.calibrations_[HEAD](score))[0])
     return probability, gradcam(model, measured, model_input)
 
 

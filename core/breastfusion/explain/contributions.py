@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breastfusion.features.measurements import Measurements
-from breastfusion.learning.members import Trees
+from breastfusion.learning.members import BoostedRadiomics
 from breastfusion.models.folder import Model
 from breastfusion.models.recipe import TREES
 
@@ -24,12 +24,12 @@ class Contribution:
 def contributions(model: Model, radiomics: Mapping[str, float]) -> list[Contribution]:
     """One for each value that the radiomics member uses, the weightiest first. None for a
     model whose method has no such member."""
-    trees = model.ensemble.members.get(TREES)
-    if not isinstance(trees, Trees):
+    trees = model.ensemble.members_.get(TREES)
+    if not isinstance(trees, BoostedRadiomics):
         return []
     table = model.table([Measurements(dict(radiomics))])
     shares = trees.shap_values(table)[0]
-    names = [model.radiomics_names[column] for column in trees.columns]
+    names = [model.radiomics_names[column] for column in trees.columns_]
     found = [
         Contribution(name, radiomics[name], float(share), **model.distributions[name])
         for name, share in zip(names, shares, strict=True)

@@ -1,6 +1,6 @@
 """Grad-CAM (Selvaraju 2017) from the pass that gave the features, and its slower relatives."""
 
-from typing import Any, Literal, Protocol, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,9 @@ from breastfusion.features.deep import DeepExtractor
 from breastfusion.features.extraction import measure
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import ModelInput
-from breastfusion.learning.members import Linear
-from breastfusion.learning.training_set import Floats, Table
+from breastfusion.learning.fine_tuning import FineTuning
+from breastfusion.learning.members import LogisticHead
+from breastfusion.learning.training_set import Floats
 from breastfusion.models.folder import Model
 from breastfusion.models.recipe import HEAD
 from breastfusion.networks.backbones import FEATURE_MAP
@@ -24,26 +25,18 @@ Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
 _SCORECAM_CHANNELS = 32
 
 
-class Network(Protocol):
-    """A fine-tuned member."""
-
-    def evidence(self, table: Table) -> NDArray[np.float32]: ...
-
-    def flat(self, table: Table) -> keras.Model: ...
-
-
-def explained(model: Model) -> tuple[Linear | Network, DeepExtractor]:
+def explained(model: Model) -> tuple[LogisticHead | FineTuning, DeepExtractor]:
     """The member or auxiliary head that the heat map explains, and the backbone under it."""
-    head = {**model.ensemble.members, **model.ensemble.auxiliary_heads}[HEAD]
+    head = model.ensemble.parts_[HEAD]
     extractors = model.recipe.deep_extractors
-    if isinstance(head, Linear):
+    if isinstance(head, LogisticHead):
         return head, next(each for each in extractors if each.backbone == head.backbones[0])
-    return cast(Network, head), extractors[0]
+    return cast(FineTuning, head), extractors[0]
 
 
 def gradcam(model: Model, measured: Measurements, model_input: ModelInput) -> HeatMap:
     head, extractor = explained(model)
-    if not isinstance(head, Linear):
+    if not isinstance(head, LogisticHead):
         return HeatMap.over(model_input, head.evidence(model.table([measured]))[0])
     features = measured.feature_maps[extractor.backbone]
     zones = extractor.zones(model_input.cover, features.shape[:2])
@@ -51,12 +44,12 @@ def gradcam(model: Model, measured: Measurements, model_input: ModelInput) -> He
 
 
 def shares_of_logit(
-    head: Linear, features: NDArray[np.float32], zones: NDArray[np.float32]
+    head: LogisticHead, features: NDArray[np.float32], zones: NDArray[np.float32]
 ) -> Floats:
     """What each cell adds to the logit of an average finding. It is Grad-CAM of the map that is
     pooled: centred, and weighted by zone. The gradient there is the head's weights."""
     by_zone = (len(zones), -1)
-    weights, mean = head.weights.reshape(by_zone), head.mean.reshape(by_zone)
+    weights, mean = head.coef_.reshape(by_zone), head.mean_.reshape(by_zone)
     pushes = features @ weights.T - (mean * weights).sum(axis=1)
     return np.einsum("yxz,zyx->yx", pushes, zones)
 
@@ -64,14 +57,14 @@ def shares_of_logit(
 def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
     """The deep member as one flat network from picture to logit, with the outline held fixed."""
     member, extractor = explained(model)
-    if not isinstance(member, Linear):
+    if not isinstance(member, LogisticHead):
         return member.flat(model.table(measure([model_input], model.recipe.extractors)))
     network = extractor.network().model
     # Keras numbers its layers by thread. Nested, the backbone's cannot clash with those below.
     picture = keras.Input(network.input.shape[1:])
     features = keras.Model(network.input, network.outputs[0], name="backbone")(picture)
     zones = extractor.zones(model_input.cover, features.shape[1:3])
-    means = member.mean.reshape(len(zones), -1).astype(np.float32)
+    means = member.mean_.reshape(len(zones), -1).astype(np.float32)
     zoned = [
         (features - mean) * (zone.size * zone[..., None])
         for zone, mean in zip(zones, means, strict=True)
@@ -79,7 +72,7 @@ def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
     pooled_map = keras.layers.Identity(name=FEATURE_MAP)(keras.ops.concatenate(zoned, axis=-1))
     head = keras.layers.Dense(1, kernel_initializer="zeros")
     logit = head(keras.layers.GlobalAveragePooling2D()(pooled_map))
-    head.set_weights([member.weights[:, None], np.array([member.bias])])
+    head.set_weights([member.coef_[:, None], np.array([member.intercept_])])
     return keras.Model([picture], logit)
 
 

@@ -119,3 +119,10 @@ def painted(regions: Iterable[Region], shape: tuple[int, ...]) -> NDArray[np.boo
     for region in regions:
         mask[region.box.slices] |= region.inside
     return mask
+
+
+def dice(found: NDArray[np.bool_], truth: NDArray[np.bool_]) -> float:
+    """Undefined, and so NaN, where there is nothing to find."""
+    if not truth.any():
+        return float("nan")
+    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))

@@ -2,69 +2,220 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit
 
+from breastfusion.learning.base import Member, Multiclass, MulticlassMember, clone_for, fit_clone
 from breastfusion.learning.calibration import Platt
-from breastfusion.learning.thresholds import Thresholds
-from breastfusion.learning.training_set import Classes, Floats, Member, MulticlassClassifier, Table
+from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.learning.training_set import (
+    ENSEMBLE,
+    CalibrationGroups,
+    Classes,
+    Codes,
+    Flags,
+    Floats,
+    Table,
+    TrainingSet,
+)
 
-ENSEMBLE = "ensemble"
+# Images of each class.
+_FEWEST_TO_CALIBRATE = 50
 
 
-@dataclass(frozen=True, eq=False)
-class Ensemble:
+class Prediction(NamedTuple):
+    """Of one model input."""
+
+    # The probability of the positive classes.
+    score: float
+    # None where those are not malignancy.
+    suspicion: Suspicion | None
+    members: dict[str, float]
+    classes: dict[str, float]
+
+
+@dataclass(eq=False)
+class Ensemble(Multiclass):
     members: Mapping[str, Member]
-    # For each member, and for ENSEMBLE unless that is the plain mean of their probabilities.
-    calibrations: Mapping[str, Platt]
-    thresholds: Thresholds
-    classes: Classes = field(default_factory=Classes)
     # They draw the heat map or sort subtypes, and have no vote.
     auxiliary_heads: Mapping[str, Member] = field(default_factory=dict)
-    # Of each member that has more than one.
+    # Too slow to fit more than once. They stop early on one fold, and are calibrated on it.
+    tuned: tuple[str, ...] = ()
+    # The mean of the members' probabilities, in place of their recalibrated mean log-odds.
+    plain_mean: bool = False
+    # Of each member that has more than one in that mean.
     votes: Mapping[str, int] = field(default_factory=dict)
-    # In place of `calibrations`, for each kind of outline that has its own.
-    by_outline: Mapping[str, Mapping[str, Platt]] = field(default_factory=dict)
+    # Where there are several kinds of outline, each with enough images is calibrated apart.
+    by_outline: bool = False
+
+    def fit(
+        self,
+        X: Table,
+        y: Codes,
+        sample_weight: Floats | None = None,
+        *,
+        folds: Codes,
+        groups: Codes | None = None,
+        is_copy: Flags | None = None,
+        calibration_groups: CalibrationGroups | None = None,
+        memory: dict[Any, Member] | None = None,
+    ) -> Self:
+        """Each member is calibrated on the scores that it gave with one of the rows' `folds` left
+        out at a time. Ensembles on whole folds of one set may share their members in `memory`."""
+        data = TrainingSet(
+            X,
+            y,
+            np.ones(len(y)) if sample_weight is None else sample_weight,
+            np.arange(len(y)) if groups is None else groups,
+            np.zeros(len(y), bool) if is_copy is None else is_copy,
+            self.classes,
+            self.random_state,
+        )
+        fitted, every = {} if memory is None else memory, frozenset(folds.tolist())
+
+        def fit_on(name: str, kept: frozenset[int], validation: TrainingSet | None) -> Member:
+            if (name, kept) not in fitted:
+                member = {**self.members, **self.auxiliary_heads}[name]
+                part = data.part(np.isin(folds, list(kept)))
+                fitted[name, kept] = fit_clone(member, part, validation=validation)
+            return fitted[name, kept]
+
+        self.members_: dict[str, Member] = {}
+        scores = {name: np.full(len(y), np.nan) for name in self.members}
+        for name in self.members:
+            for fold in [min(every)] if name in self.tuned else sorted(every):
+                rows = (folds == fold) & ~data.is_copy
+                member = fit_on(name, every - {fold}, data.part(rows))
+                scores[name][rows] = member.decision_function(X[rows])
+            self.members_[name] = member if name in self.tuned else fit_on(name, every, None)
+        self.auxiliary_heads_ = {name: fit_on(name, every, None) for name in self.auxiliary_heads}
+        self._calibrate(scores, data, calibration_groups if self.by_outline else None)
+        return self
+
+    def _calibrate(
+        self, scores: Mapping[str, Floats], data: TrainingSet, images: CalibrationGroups | None
+    ) -> None:
+        """From the members' held-out scores, with NaN where there is none."""
+        # For each member, and for ENSEMBLE unless that is the plain mean.
+        self.calibrations_ = self._platts(scores, data.positive, data.weight)
+        # In their place, for each kind of outline that has its own.
+        self.outline_calibrations_: dict[str, dict[str, Platt]] = {}
+        joint = self._combined(scores, "")[ENSEMBLE]
+        reported, positive = ~np.isnan(joint), data.positive
+        if images and len(set(images.outline)) > 1:
+            # On each image's highest finding, as the product reports it. A mark may be false and a
+            # reader's outline is not, so one score means a different risk in each.
+            reported, positive = reported & images.highest(joint), images.positive
+            for outline in np.unique(images.outline).tolist():
+                rows = reported & (images.outline == outline)
+                if np.bincount(positive[rows], minlength=2).min() >= _FEWEST_TO_CALIBRATE:
+                    own = {name: score[rows] for name, score in scores.items()}
+                    platts = self._platts(own, positive[rows], np.ones(rows.sum()))
+                    self.outline_calibrations_[outline] = platts
+                    joint[rows] = self._combined(own, outline)[ENSEMBLE]
+        self.thresholds_ = Thresholds.fit(joint[reported], positive[reported])
+
+    def _platts(
+        self, scores: Mapping[str, Floats], positive: Flags, weight: Floats
+    ) -> dict[str, Platt]:
+        def fit(score: Floats) -> Platt:
+            known = ~np.isnan(score)
+            return Platt.fit(score[known], positive[known], weight[known])
+
+        platts = {name: fit(score) for name, score in scores.items()}
+        if not self.plain_mean:
+            platts[ENSEMBLE] = fit(self._mean({n: platts[n](each) for n, each in scores.items()}))
+        return platts
 
     def calibrations_for(self, outline: str) -> Mapping[str, Platt]:
-        return self.by_outline.get(outline, self.calibrations)
+        return self.outline_calibrations_.get(outline, self.calibrations_)
 
-    def predict(self, table: Table, outline: str = "") -> dict[str, Floats]:
-        """The probability of the positive classes from each member, and from ENSEMBLE."""
-        scores = {name: each.score(table) for name, each in self.members.items()}
-        return combined(scores, self.calibrations_for(outline), self.votes)
+    def _combined(self, scores: Mapping[str, Floats], outline: str) -> dict[str, Floats]:
+        platts = self.calibrations_for(outline)
+        logits = {name: platts[name](score) for name, score in scores.items()}
+        members = {name: expit(each) for name, each in logits.items()}
+        if ENSEMBLE not in platts:
+            return members | {ENSEMBLE: self._mean(members)}
+        return members | {ENSEMBLE: expit(platts[ENSEMBLE](self._mean(logits)))}
 
-    def class_probabilities(self, table: Table, positive: Floats) -> dict[str, Floats]:
+    def _mean(self, scores: Mapping[str, Floats]) -> Floats:
+        return np.average([*scores.values()], 0, [self.votes.get(name, 1) for name in scores])
+
+    def probabilities(self, X: Table, outline: str = "") -> dict[str, Floats]:
+        """Of the positive classes, from each member and from ENSEMBLE."""
+        scores = {name: each.decision_function(X) for name, each in self.members_.items()}
+        return self._combined(scores, outline)
+
+    def decision_function(self, X: Table) -> Floats:
+        return logit(self.probabilities(X)[ENSEMBLE])
+
+    def predict_proba(self, X: Table) -> Floats:
+        return self._shared_out(X, self.probabilities(X)[ENSEMBLE])
+
+    def predictions(self, X: Table, outline: str = "") -> list[Prediction]:
+        """What a user is told of each row, and what training stores of it."""
+        members = self.probabilities(X, outline)
+        scores = members.pop(ENSEMBLE)
+        return [
+            Prediction(
+                float(score),
+                self.thresholds_.suspicion(score) if self.classes.malignancy else None,
+                {name: float(each[row]) for name, each in members.items()},
+                dict(zip(self.classes.names, shares.tolist(), strict=True)),
+            )
+            for row, (score, shares) in enumerate(
+                zip(scores, self._shared_out(X, scores), strict=True)
+            )
+        ]
+
+    def _shared_out(self, X: Table, score: Floats) -> Floats:
         """Shares the ensemble's probability out among the positive classes, and the remainder
         among the others, so that the classes always add up to the calibrated score."""
-        shares = np.ones((len(positive), len(self.classes.names)))
-        if len(self.classes.names) > 2:
-            classifiers = [
-                each
-                for each in {**self.members, **self.auxiliary_heads}.values()
-                if isinstance(each, MulticlassClassifier)
-            ]
-            shares = np.mean([softmax(each.logits(table), axis=1) for each in classifiers], axis=0)
-            shares += 1e-12
-        for side, mass in (
-            (self.classes.is_positive, positive),
-            (~self.classes.is_positive, 1 - positive),
-        ):
-            shares[:, side] = shares[:, side] / shares[:, side].sum(axis=1, keepdims=True)
+        positive = self.classes.is_positive
+        shares = np.ones((len(X), len(positive)))
+        if len(positive) > 2:
+            sorters = [each for each in self.parts_.values() if isinstance(each, MulticlassMember)]
+            shares = np.mean([each.predict_proba(X) for each in sorters], axis=0) + 1e-12
+        for side, mass in (positive, score), (~positive, 1 - score):
+            shares[:, side] /= shares[:, side].sum(axis=1, keepdims=True)
             shares[:, side] *= mass[:, None]
-        return dict(zip(self.classes.names, shares.T, strict=True))
+        return shares
 
+    @property
+    def parts_(self) -> dict[str, Member]:
+        return self.members_ | self.auxiliary_heads_
 
-def combined(
-    scores: Mapping[str, Floats], calibrations: Mapping[str, Platt], votes: Mapping[str, int]
-) -> dict[str, Floats]:
-    logits = {name: calibrations[name](score) for name, score in scores.items()}
-    members = {name: expit(logit) for name, logit in logits.items()}
-    if ENSEMBLE not in calibrations:
-        return members | {ENSEMBLE: voted(members, votes)}
-    return members | {ENSEMBLE: expit(calibrations[ENSEMBLE](voted(logits, votes)))}
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Writes the members' files, and returns what else `load` needs."""
+        for name, member in self.parts_.items():
+            member.save(folder / name)
+        return {
+            "calibrations": self.calibrations_,
+            "by_outline": self.outline_calibrations_,
+            "thresholds": self.thresholds_,
+        }
 
+    def load(self, folder: Path, stored: Mapping[str, Any]) -> Self:
+        self.members_, self.auxiliary_heads_ = (
+            {name: clone_for(each, self.classes).load(folder / name) for name, each in own.items()}
+            for own in (self.members, self.auxiliary_heads)
+        )
+        self.calibrations_ = {name: Platt(**line) for name, line in stored["calibrations"].items()}
+        self.outline_calibrations_ = {
+            outline: {name: Platt(**line) for name, line in own.items()}
+            for outline, own in stored.get("by_outline", {}).items()
+        }
+        self.thresholds_ = Thresholds(**stored["thresholds"])
+        return self
 
-def voted(scores: Mapping[str, Floats], votes: Mapping[str, int]) -> Floats:
-    return np.average(list(scores.values()), axis=0, weights=[votes.get(n, 1) for n in scores])
+    @classmethod
+    def uncalibrated(cls, fitted: Mapping[str, Member], classes: Classes) -> Self:
+        """The plain mean of members that are already fitted, divided at a half."""
+        ensemble = cls(fitted, plain_mean=True, classes=classes)
+        ensemble.members_, ensemble.auxiliary_heads_ = dict(fitted), {}
+        ensemble.calibrations_ = dict.fromkeys(fitted, Platt(1, 0))
+        ensemble.outline_calibrations_, ensemble.thresholds_ = {}, Thresholds(0.5, 0.5)
+        return ensemble

@@ -1,18 +1,26 @@
-"""Members that are scikit-learn estimators, stored with skops."""
+"""What members that wrap scikit-learn's own estimators share, and the head that sorts subtypes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import skops.io
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet, joined
+from breastfusion.learning.base import MulticlassMember
+from breastfusion.learning.training_set import (
+    Classes,
+    Codes,
+    Floats,
+    Table,
+    joined,
+)
 
 # Beyond what skops trusts itself. A file that names any other type is refused.
 _TRUSTED = [
@@ -25,57 +33,44 @@ _TRUSTED = [
 _LEAST_PROBABILITY = 1e-3
 
 
-def save_estimator(estimator: Any, path: Path) -> None:
-    skops.io.dump(estimator, path, compression=ZIP_DEFLATED)
+def save_estimator(estimator: Any, stem: Path) -> None:
+    skops.io.dump(estimator, f"{stem}.skops", compression=ZIP_DEFLATED)
 
 
-def load_estimator(path: Path) -> Any:
-    return skops.io.load(path, trusted=_TRUSTED)
+def load_estimator(stem: Path) -> Any:
+    return skops.io.load(f"{stem}.skops", trusted=_TRUSTED)
 
 
-def logits_of(probabilities: Floats, seen: Any, classes: Classes) -> Floats:
+def class_logits(probabilities: Floats, seen: Any, classes: Classes) -> Floats:
     """`seen` are the columns' classes: a small training fold can lack a rare one."""
     logits = np.full((len(probabilities), len(classes.names)), np.log(_LEAST_PROBABILITY))
     logits[:, np.asarray(seen, int)] = np.log(probabilities + _LEAST_PROBABILITY)
     return logits
 
 
-@dataclass(frozen=True)
-class Estimator:
+def support_vectors(target: Codes) -> CalibratedClassifierCV:
+    folds = min(3, np.bincount(target).min())
+    return CalibratedClassifierCV(SVC(), cv=int(folds), ensemble=False)
+
+
+@dataclass(eq=False)
+class SubtypeHead(MulticlassMember):
     blocks: tuple[str, ...]
-    fitted: Callable[[Floats, TrainingSet], Any]
 
-    def fit(self, training_set: TrainingSet) -> "Estimated":
-        estimator = self.fitted(joined(training_set.table, self.blocks), training_set)
-        return Estimated(self.blocks, estimator, training_set.classes)
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.003, max_iter=500))
+        self.pipeline_ = pipeline.fit(
+            joined(X, self.blocks), y, logisticregression__sample_weight=sample_weight
+        )
+        return self
 
-    def load(self, folder: Path, name: str, classes: Classes) -> "Estimated":
-        return Estimated(self.blocks, load_estimator(folder / f"{name}.skops"), classes)
+    def logits(self, X: Table) -> Floats:
+        probabilities = self.pipeline_.predict_proba(joined(X, self.blocks))
+        return class_logits(probabilities, self.pipeline_.classes_, self.classes)
 
+    def save(self, stem: Path) -> None:
+        save_estimator(self.pipeline_, stem)
 
-@dataclass(frozen=True, eq=False)
-class Estimated:
-    blocks: tuple[str, ...]
-    estimator: Any
-    classes: Classes
-
-    def logits(self, table: Table) -> Floats:
-        probabilities = self.estimator.predict_proba(joined(table, self.blocks))
-        return logits_of(probabilities, self.estimator.classes_, self.classes)
-
-    def score(self, table: Table) -> Floats:
-        return self.classes.log_odds(self.logits(table))
-
-    def save(self, folder: Path, name: str) -> None:
-        save_estimator(self.estimator, folder / f"{name}.skops")
-
-
-def subtype_classifier(blocks: tuple[str, ...]) -> Estimator:
-    return Estimator(blocks, _multinomial)
-
-
-def _multinomial(values: Floats, training_set: TrainingSet) -> Any:
-    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.003, max_iter=500))
-    return pipeline.fit(
-        values, training_set.target, logisticregression__sample_weight=training_set.weight
-    )
+    def load(self, stem: Path) -> Self:
+        self.pipeline_ = load_estimator(stem)
+        return self

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
 from scipy.linalg import cholesky, solve_triangular
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.extmath import randomized_svd
 
 from breastfusion.features.measurements import RADIOMICS
+from breastfusion.learning.base import TensorMember
 from breastfusion.learning.selection import select
-from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet
+from breastfusion.learning.training_set import Codes, Floats, Table
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -24,8 +23,8 @@ _MOST_DEVIATIONS = 4
 _TO_LOG_ODDS = 2.0
 
 
-@dataclass(frozen=True)
-class KernelFusion:
+@dataclass(eq=False)
+class KernelFusion(TensorMember):
     """Ridge regression with the sum of two kernels: a linear one on every feature, and a Gaussian
     one on the leading principal components, through a bounded number of landmarks (Nyström)."""
 
@@ -40,12 +39,9 @@ class KernelFusion:
     components: int = 96
     landmarks: int = 1500
 
-    def fit(self, training_set: TrainingSet) -> "Kernel":
-        blocks = tuple(self.shares)
-        tensors = {
-            "columns": select(training_set.table[RADIOMICS], training_set.positive, self.radiomics)
-        }
-        parts = _parts(training_set.table, blocks, tensors["columns"])
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        tensors = {"columns": select(X[RADIOMICS], y, self.radiomics)}
+        parts = self._parts(X, tensors["columns"])
         joined = np.hstack(parts)
         sizes = [part.shape[1] for part in parts]
         shares = np.array([*self.shares.values()]) / sum(self.shares.values())
@@ -56,12 +52,12 @@ class KernelFusion:
         }
         scaled = _scaled(joined, tensors)
 
-        *_, axes = randomized_svd(scaled, self.components, n_iter=2, random_state=training_set.seed)
+        *_, axes = randomized_svd(scaled, self.components, n_iter=2, random_state=self.random_state)
         # In units that make the kernel's gamma 1.
         axes *= np.sqrt(self.sharpness / (2 * (scaled @ axes.T).var(axis=0).sum()))
         tensors["axes"] = np.ascontiguousarray(axes.T, np.float16)
         places = scaled @ tensors["axes"].astype(np.float32)
-        chosen = np.random.default_rng(training_set.seed).permutation(len(places))[: self.landmarks]
+        chosen = np.random.default_rng(self.random_state).permutation(len(places))[: self.landmarks]
         tensors["landmarks"] = places[chosen].astype(np.float16)
 
         among = _likeness(tensors["landmarks"], tensors) + 1e-3 * np.eye(len(chosen))
@@ -69,42 +65,28 @@ class KernelFusion:
         curved = solve_triangular(root, _likeness(places, tensors).T, lower=True).T
         ridge = Ridge(self.penalty, copy_X=False, solver="cholesky").fit(
             np.hstack([scaled, curved], dtype=np.float32),
-            np.where(training_set.positive, _TO_LOG_ODDS, -_TO_LOG_ODDS),
-            training_set.weight,
+            np.where(y, _TO_LOG_ODDS, -_TO_LOG_ODDS),
+            sample_weight,
         )
         weights, pulls = np.split(ridge.coef_, [scaled.shape[1]])
-        tensors |= {
+        self.tensors_ = tensors | {
             "weights": weights,
             "pulls": solve_triangular(root.T, pulls),
             "bias": np.array([ridge.intercept_]),
         }
-        return Kernel(blocks, tensors)
+        return self
 
-    def load(self, folder: Path, name: str, classes: Classes) -> "Kernel":
-        return Kernel(tuple(self.shares), load_file(folder / f"{name}.safetensors"))
-
-
-class Kernel:
-    def __init__(self, blocks: tuple[str, ...], tensors: Tensors) -> None:
-        self._blocks, self._tensors = blocks, tensors
-        self._axes = tensors["axes"].astype(np.float32)
-
-    def score(self, table: Table) -> Floats:
-        tensors = self._tensors
-        scaled = _scaled(np.hstack(_parts(table, self._blocks, tensors["columns"])), tensors)
-        curved = _likeness(scaled @ self._axes, tensors) @ tensors["pulls"]
+    def decision_function(self, X: Table) -> Floats:
+        tensors = self.tensors_
+        scaled = _scaled(np.hstack(self._parts(X, tensors["columns"])), tensors)
+        curved = _likeness(scaled @ tensors["axes"].astype(np.float32), tensors) @ tensors["pulls"]
         return scaled @ tensors["weights"] + curved + tensors["bias"]
 
-    def save(self, folder: Path, name: str) -> None:
-        save_file(self._tensors, folder / f"{name}.safetensors")
-
-
-def _parts(
-    table: Table, blocks: tuple[str, ...], columns: NDArray[np.int64]
-) -> list[NDArray[np.float32]]:
-    # Radiomics values span many orders of magnitude.
-    chosen = {**table, RADIOMICS: np.arcsinh(table[RADIOMICS][:, columns])}
-    return [np.asarray(chosen[name], np.float32) for name in blocks]
+    def _parts(self, X: Table, columns: Codes) -> list[NDArray[np.float32]]:
+        # Radiomics values span many orders of magnitude.
+        radiomics = np.arcsinh(X[RADIOMICS][:, columns])
+        blocks = [radiomics if name == RADIOMICS else X[name] for name in self.shares]
+        return [np.asarray(block, np.float32) for block in blocks]
 
 
 def _scaled(joined: NDArray[np.float32], tensors: Tensors) -> NDArray[np.float32]:

@@ -2,113 +2,94 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 from catboost import CatBoostClassifier, Pool
-from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
 from breastfusion.features.measurements import RADIOMICS
+from breastfusion.learning.base import Member, TensorMember
 from breastfusion.learning.selection import select
-from breastfusion.learning.training_set import Classes, Floats, Table, TrainingSet, joined
+from breastfusion.learning.training_set import (
+    Codes,
+    Floats,
+    Table,
+    joined,
+)
 
 
-@dataclass(frozen=True)
-class BoostedRadiomics:
+@dataclass(eq=False)
+class BoostedRadiomics(Member):
     selected: int = 40
     trees: int = 300
     depth: int = 4
 
-    def fit(self, training_set: TrainingSet) -> "Trees":
-        table, target, weight, seed = (
-            training_set.table,
-            training_set.positive,
-            training_set.weight,
-            training_set.seed,
-        )
-        columns = select(table[RADIOMICS], target, self.selected)
-        trees = CatBoostClassifier(
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        columns = select(X[RADIOMICS], y, self.selected)
+        names = [str(column) for column in columns]
+        self.trees_ = CatBoostClassifier(
             iterations=self.trees,
             depth=self.depth,
             learning_rate=0.03,
             l2_leaf_reg=10,
             border_count=32,
-            random_seed=seed,
+            random_seed=self.random_state,
             verbose=False,
             allow_writing_files=False,
-        )
-        names = [str(column) for column in columns]
-        values = table[RADIOMICS][:, columns]
-        return Trees(
-            trees.fit(Pool(values, target.astype(int), weight=weight, feature_names=names))
-        )
+        ).fit(Pool(X[RADIOMICS][:, columns], y, weight=sample_weight, feature_names=names))
+        return self
 
-    def load(self, folder: Path, name: str, classes: Classes) -> "Trees":
-        return Trees(CatBoostClassifier().load_model(blob=(folder / f"{name}.cbm").read_bytes()))
+    @property
+    def columns_(self) -> list[int]:
+        return [int(name) for name in self.trees_.feature_names_]
 
+    def decision_function(self, X: Table) -> Floats:
+        return self.trees_.predict(X[RADIOMICS][:, self.columns_], "RawFormulaVal")
 
-class Trees:
-    def __init__(self, trees: CatBoostClassifier) -> None:
-        self._trees = trees
-        self.columns = [int(name) for name in trees.feature_names_]
+    def shap_values(self, X: Table) -> Floats:
+        """For each row, what each of `columns_` adds to the score."""
+        pool = Pool(X[RADIOMICS][:, self.columns_])
+        return self.trees_.get_feature_importance(pool, type="ShapValues")[:, :-1]
 
-    def score(self, table: Table) -> Floats:
-        return self._trees.predict(table[RADIOMICS][:, self.columns], "RawFormulaVal")
+    def save(self, stem: Path) -> None:
+        self.trees_.save_model(f"{stem}.cbm")
 
-    def shap_values(self, table: Table) -> Floats:
-        """For each row, what each of `columns` adds to the score."""
-        pool = Pool(table[RADIOMICS][:, self.columns])
-        return self._trees.get_feature_importance(pool, type="ShapValues")[:, :-1]
-
-    def save(self, folder: Path, name: str) -> None:
-        self._trees.save_model(str(folder / f"{name}.cbm"))
+    def load(self, stem: Path) -> Self:
+        self.trees_ = CatBoostClassifier().load_model(blob=Path(f"{stem}.cbm").read_bytes())
+        return self
 
 
-@dataclass(frozen=True)
-class LogisticHead:
+@dataclass(eq=False)
+class LogisticHead(TensorMember):
     """Logistic regression on backbones' embeddings."""
 
     backbones: tuple[str, ...]
     # scikit-learn's C.
     strength: float
 
-    def fit(self, training_set: TrainingSet) -> "Linear":
-        values = joined(training_set.table, self.backbones).astype(float)
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        values = joined(X, self.backbones).astype(float)
         tensors = {"mean": values.mean(axis=0), "deviation": values.std(axis=0) + 1e-6}
         scaled = (values - tensors["mean"]) / tensors["deviation"]
         regression = LogisticRegression(
-            C=self.strength, max_iter=500, random_state=training_set.seed
-        )
-        regression.fit(scaled.astype(np.float32), training_set.positive, training_set.weight)
-        tensors |= {"weights": regression.coef_[0], "bias": regression.intercept_}
-        return Linear(self.backbones, tensors)
+            C=self.strength, max_iter=500, random_state=self.random_state
+        ).fit(scaled.astype(np.float32), y, sample_weight)
+        self.tensors_ = tensors | {"weights": regression.coef_[0], "bias": regression.intercept_}
+        return self
 
-    def load(self, folder: Path, name: str, classes: Classes) -> "Linear":
-        return Linear(self.backbones, load_file(folder / f"{name}.safetensors"))
-
-
-@dataclass(frozen=True, eq=False)
-class Linear:
-    backbones: tuple[str, ...]
-    tensors: dict[str, NDArray[Any]]
-
-    def score(self, table: Table) -> Floats:
-        return (joined(table, self.backbones) - self.mean) @ self.weights + self.bias
+    def decision_function(self, X: Table) -> Floats:
+        return (joined(X, self.backbones) - self.mean_) @ self.coef_ + self.intercept_
 
     @property
-    def mean(self) -> Floats:
-        return self.tensors["mean"]
+    def mean_(self) -> Floats:
+        return self.tensors_["mean"]
 
     @property
-    def weights(self) -> Floats:
+    def coef_(self) -> Floats:
         """On the embedding less its mean."""
-        return self.tensors["weights"] / self.tensors["deviation"]
+        return self.tensors_["weights"] / self.tensors_["deviation"]
 
     @property
-    def bias(self) -> float:
-        return float(self.tensors["bias"][0])
-
-    def save(self, folder: Path, name: str) -> None:
-        save_file(self.tensors, folder / f"{name}.safetensors")
+    def intercept_(self) -> float:
+        return float(self.tensors_["bias"][0])

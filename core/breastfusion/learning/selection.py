@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 _MOST_CORRELATION = 0.85
 
 
-def select(values: NDArray[np.float64], target: NDArray[np.bool_], count: int) -> NDArray[np.int64]:
+def select(values: NDArray[np.float64], target: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """The columns that best rank the classes, skipping any that repeats one already chosen."""
     ranks = rankdata(values, axis=0)
     ranks -= ranks.mean(axis=0)

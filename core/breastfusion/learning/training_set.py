@@ -1,19 +1,34 @@
-"""What a classifier learns from, and the small interface that every classifier answers."""
+"""What a classifier learns from. This imports no scikit-learn, so any page may import it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-# Blocks of features by name, with a row for each model input.
-Table = Mapping[str, NDArray[Any]]
+# Every estimator's X: a structured array, with a row for each model input and a field for each
+# block of features.
+Table = NDArray[Any]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.int64]
+
+# The name of an ensemble's own score, beside those of its members.
+ENSEMBLE = "ensemble"
+
+
+def as_table(blocks: Mapping[str, NDArray[Any]]) -> Table:
+    fields = [(name, block.dtype, block.shape[1:]) for name, block in blocks.items()]
+    table = np.zeros(len(next(iter(blocks.values()))), np.dtype(fields, align=True))
+    for name, block in blocks.items():
+        table[name] = block
+    return table
+
+
+def joined(table: Table, blocks: tuple[str, ...]) -> Floats:
+    return np.hstack([table[name] for name in blocks])
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,8 @@ class CalibrationGroups:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
+    """The arguments of `fit`, kept together so that they are split together."""
+
     table: Table
     # Each row's place in `classes.names`.
     target: Codes
@@ -66,8 +83,6 @@ class TrainingSet:
     seed: int = 0
     # The names of the radiomics block's columns.
     radiomics_names: tuple[str, ...] = ()
-    # For a learner that stops early.
-    validation: "TrainingSet | None" = None
     # For an ensemble that is calibrated by outline.
     calibration_groups: CalibrationGroups | None = None
 
@@ -78,41 +93,10 @@ class TrainingSet:
     def part(self, rows: Flags) -> "TrainingSet":
         return replace(
             self,
-            table=rows_of(self.table, rows),
+            table=self.table[rows],
             target=self.target[rows],
             weight=self.weight[rows],
             patient=self.patient[rows],
             is_copy=self.is_copy[rows],
             calibration_groups=self.calibration_groups and self.calibration_groups.part(rows),
         )
-
-
-def rows_of(table: Table, chosen: Flags) -> Table:
-    return {name: block[chosen] for name, block in table.items()}
-
-
-def joined(table: Table, blocks: tuple[str, ...]) -> Floats:
-    return np.hstack([table[name] for name in blocks])
-
-
-class Member(Protocol):
-    def score(self, table: Table) -> Floats:
-        """Uncalibrated log-odds of the positive classes."""
-
-    def save(self, folder: Path, name: str) -> None: ...
-
-
-@runtime_checkable
-class MulticlassClassifier(Protocol):
-    """A member that also tells the classes on each side apart."""
-
-    def logits(self, table: Table) -> Floats:
-        """A column for each class."""
-
-
-class Learner(Protocol):
-    """A member's settings. All that learns, scaling and selection too, is in `fit`."""
-
-    def fit(self, training_set: TrainingSet) -> Member: ...
-
-    def load(self, folder: Path, name: str, classes: Classes) -> Member: ...

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,15 @@ from numpy.typing import NDArray
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.modalities import PACKAGES
+from breastfusion.modalities.augmentation import Augmentation
 from breastfusion.modalities.checks import RefusalReason, Thumbnail
 from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
+
+if TYPE_CHECKING:
+    from breastfusion.modalities.trainer import SegmenterTrainer
 
 # Whether a region holds tissue, and not air, a label, a screen, a shadow or glass.
 Check = Callable[[Region], bool]
@@ -80,7 +84,7 @@ class Profile:
     # Calipers and text over the tissue, where it has them.
     annotations: Callable[[NDArray[np.float32]], NDArray[np.bool_]] | None = None
 
-    # These two are imported when they are asked for, since they load TensorFlow.
+    # These are imported when they are asked for, since they load TensorFlow.
     @property
     def finder(self) -> Finder:
         return import_module(f"{PACKAGES[self.modality]}.finder").FINDER
@@ -89,6 +93,14 @@ class Profile:
     def recipe(self) -> Recipe:
         """The default model's."""
         return import_module(f"{PACKAGES[self.modality]}.recipe").RECIPE
+
+    @property
+    def trainer(self) -> "type[SegmenterTrainer]":
+        return import_module(f"{PACKAGES[self.modality]}.training").TRAINER
+
+    @property
+    def augmentation(self) -> Augmentation:
+        return import_module(f"{PACKAGES[self.modality]}.augmentation").AUGMENTATION
 
 
 def profile_of(modality: str) -> Profile:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -26,12 +27,13 @@ from breastfusion.errors import BreastFusionError, ModelError, failed_import
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import RADIOMICS, Measurements
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.calibration import Platt
-from breastfusion.learning.ensemble import Ensemble
-from breastfusion.learning.thresholds import Thresholds
-from breastfusion.learning.training_set import Classes, Table
-from breastfusion.models.catalogue import find_recipe, with_classes
+from breastfusion.learning.training_set import Classes, Table, as_table
+from breastfusion.models.catalogue import find_recipe
 from breastfusion.models.recipe import Recipe
+
+# It loads scikit-learn, which a page that only names the models must not wait for.
+if TYPE_CHECKING:
+    from breastfusion.learning.ensemble import Ensemble
 
 _ENSEMBLE_FILE = "ensemble.json"
 _REFERENCE_FILE = "reference.safetensors"
@@ -47,43 +49,31 @@ class Model:
     digest: str
     card: Card
     recipe: Recipe
-    ensemble: Ensemble
+    ensemble: "Ensemble"
     radiomics_names: Sequence[str]
     distributions: Distributions
 
     def table(self, measurements: Sequence[Measurements]) -> Table:
-        return table_of(measurements, self.radiomics_names)
+        return feature_table(measurements, self.radiomics_names)
 
 
-def table_of(measurements: Sequence[Measurements], radiomics_names: Sequence[str]) -> Table:
+def feature_table(measurements: Sequence[Measurements], radiomics_names: Sequence[str]) -> Table:
     """A radiomics value that could not be measured is NaN."""
     radiomics = np.array([[each.radiomics[n] for n in radiomics_names] for each in measurements])
-    return {RADIOMICS: np.where(np.isfinite(radiomics), radiomics, np.nan)} | {
-        name: np.stack([each.blocks[name] for each in measurements])
-        for name in measurements[0].blocks
+    blocks = {
+        n: np.stack([each.blocks[n] for each in measurements]) for n in measurements[0].blocks
     }
+    return as_table({RADIOMICS: np.where(np.isfinite(radiomics), radiomics, np.nan)} | blocks)
 
 
-def save_model(
-    folder: Path,
-    recipe: Recipe,
-    ensemble: Ensemble,
-    *,
-    reference: Arrays,
-    radiomics_names: Sequence[str],
-    distributions: Distributions,
-) -> None:
-    for name, member in {**ensemble.members, **ensemble.auxiliary_heads}.items():
-        member.save(folder, name)
+def save_model(model: Model, reference: Arrays, folder: Path) -> None:
+    """All but its card and its figures. `reference` is what its preprocessing learned."""
     if reference:
         save_file(reference, folder / _REFERENCE_FILE)
-    content = {
-        "calibrations": ensemble.calibrations,
-        "by_outline": ensemble.by_outline,
-        "thresholds": ensemble.thresholds,
-        "radiomics_names": radiomics_names,
-        "distributions": distributions,
-        "pretrained_weights": _pretrained_weights(recipe),
+    content = model.ensemble.save(folder) | {
+        "radiomics_names": model.radiomics_names,
+        "distributions": model.distributions,
+        "pretrained_weights": _pretrained_weights(model.recipe),
     }
     (folder / _ENSEMBLE_FILE).write_text(json.dumps(content, default=asdict))
 
@@ -139,24 +129,12 @@ def _load(folder: Path, digest: str) -> Model:
 
             recipe = replace(recipe, **recipe_fields(card.spec))
         classes = Classes(tuple(card.classes), tuple(card.positive), recipe.classes.malignancy)
-        recipe = with_classes(recipe, classes)
+        recipe = recipe.with_classes(classes)
         if recipe.learn_reference:
             recipe = recipe.with_reference(load_file(folder / _REFERENCE_FILE))
         content = json.loads((folder / _ENSEMBLE_FILE).read_bytes())
         _require_same_weights(card, recipe, content.get("pretrained_weights", {}))
-        members, auxiliary_heads = (
-            {name: learner.load(folder, name, classes) for name, learner in learners.items()}
-            for learners in (recipe.ensemble_spec.members, recipe.ensemble_spec.auxiliary_heads)
-        )
-        ensemble = Ensemble(
-            members,
-            _platts(content["calibrations"]),
-            Thresholds(**content["thresholds"]),
-            classes,
-            auxiliary_heads,
-            recipe.ensemble_spec.votes,
-            {outline: _platts(own) for outline, own in content.get("by_outline", {}).items()},
-        )
+        ensemble = replace(recipe.ensemble).load(folder, content)
         names, distributions = content["radiomics_names"], content["distributions"]
     except BreastFusionError:
         raise
@@ -172,10 +150,6 @@ def _not_loaded(folder: Path, error: Exception) -> BreastFusionError:
             f"There is not enough memory to load the model in {folder}. Close other programs."
         )
     return failed_import(error) or damaged(folder, "one of its files")
-
-
-def _platts(lines: Mapping[str, Mapping[str, float]]) -> dict[str, Platt]:
-    return {name: Platt(**line) for name, line in lines.items()}
 
 
 def _pretrained_weights(recipe: Recipe) -> dict[str, str]:

@@ -12,16 +12,16 @@ from breastfusion.cards import Card, Paper, Variant
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import Extractor
 from breastfusion.features.model_input import ModelInput
-from breastfusion.imaging.region import Region
+from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.studies import Study
-from breastfusion.learning.trainer import EnsembleSpec
 from breastfusion.learning.training_set import Classes
 from breastfusion.preprocessing.cleaning import Cleaned
 
-# These load TensorFlow, which reading a card or a stored result must not wait for.
+# These load TensorFlow or scikit-learn, which reading a card or a stored result must not wait for.
 if TYPE_CHECKING:
     from breastfusion.features.deep import DeepExtractor
+    from breastfusion.learning.ensemble import Ensemble
+    from breastfusion.learning.studies import Study
     from breastfusion.records.located import Located
 
 # The member that gives the SHAP values, and the one that gives the heat map.
@@ -97,6 +97,8 @@ class Recipe:
     scoring_unit: ScoringUnit = ScoringUnit.FINDINGS
     # Takes the place of the modality's segmenter.
     search: "Callable[[Cleaned], Located] | None" = None
+    # For PATCHES: where in a normal image to take one.
+    normal_patch: Callable[[Cleaned, np.random.Generator], Box] | None = None
     # From a cleaned image and a region, and where there is `learn_reference`, a `reference`.
     model_input: Callable[..., ModelInput]
     # What preprocessing learns from the training images, such as a template.
@@ -106,13 +108,12 @@ class Recipe:
     extractors: tuple[Extractor, ...]
     # Whether a member reads the standard radiomics values.
     radiomics: bool = True
-    classes: Classes = field(default_factory=Classes)
     # The class of each label that is not itself one.
     merged_labels: Mapping[str, str] = field(default_factory=dict)
-    # HEAD, as a member or an auxiliary head, gives the heat map.
-    ensemble_spec: EnsembleSpec
+    # Not yet fitted. HEAD, as a member or an auxiliary head, gives the heat map.
+    ensemble: "Ensemble"
     excludes_implants: bool = False
-    studies: Mapping[str, Study] = field(default_factory=dict)
+    studies: "Mapping[str, Study]" = field(default_factory=dict)
     protocol: PaperProtocol | None = None
 
     summary: str
@@ -126,6 +127,10 @@ class Recipe:
     # The data that the paper's explanation speaks of.
     explained_on: Data | None = None
     variants: tuple[Variant, ...] = ()
+
+    @property
+    def classes(self) -> Classes:
+        return self.ensemble.classes
 
     @property
     def deep_extractors(self) -> "list[DeepExtractor]":
@@ -144,3 +149,13 @@ class Recipe:
 
     def with_reference(self, reference: Arrays) -> "Recipe":
         return replace(self, model_input=partial(self.model_input, reference=reference))
+
+    def with_classes(self, classes: Classes) -> "Recipe":
+        """For subtypes. A network learns them itself, and other members get an auxiliary head."""
+        heads: dict[str, Any] = dict(self.ensemble.auxiliary_heads)
+        if classes != self.classes and not self.ensemble.tuned:
+            from breastfusion.learning.estimators import SubtypeHead
+
+            heads["subtypes"] = SubtypeHead({**self.ensemble.members, **heads}[HEAD].backbones)
+        ensemble = replace(self.ensemble, auxiliary_heads=heads, classes=classes)
+        return replace(self, ensemble=ensemble)

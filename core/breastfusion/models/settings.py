@@ -1,15 +1,10 @@
 """A method's settings: changed from the command line, and compared with the full recipe's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from typing import Any
 
 from breastfusion.errors import InputError
-
-
-@dataclass(frozen=True)
-class NoSettings:
-    pass
 
 
 def setting(default: Any, title: str, *, least: float = 0) -> Any:

@@ -13,9 +13,9 @@ import numpy as np
 from breastfusion.features.deep import ContextFeatures, ZonedFeatures, with_context
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
+from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.kernel import KernelFusion
 from breastfusion.learning.members import BoostedRadiomics, LogisticHead
-from breastfusion.learning.trainer import EnsembleSpec
 from breastfusion.models.crops import lesion_input, tissue_input
 from breastfusion.models.recipe import HEAD, TREES
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -69,7 +69,7 @@ def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
         "spec": msgspec.to_builtins(spec),
         "model_input": partial(_model_input, spec=spec),
         "extractors": tuple(extractors),
-        "ensemble_spec": EnsembleSpec(members, votes={FUSION: spec.fusion_votes}, by_outline=True),
+        "ensemble": Ensemble(members, votes={FUSION: spec.fusion_votes}, by_outline=True),
     }
 
 

@@ -6,8 +6,9 @@ from functools import partial
 from breastfusion.cards import Paper, Reported, Variant
 from breastfusion.features.trunk import Trunk
 from breastfusion.imaging.scan import Modality
-from breastfusion.learning.trainer import EnsembleSpec
-from breastfusion.learning.tuned import FineTuning
+from breastfusion.learning.ensemble import Ensemble
+from breastfusion.learning.fine_tuning import FineTuning
+from breastfusion.learning.fitting import Schedule
 from breastfusion.models.crops import tissue_input
 from breastfusion.models.recipe import (
     BEYOND_BREAKHIS,
@@ -21,7 +22,6 @@ from breastfusion.models.recipe import (
 )
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
-from breastfusion.networks.schedule import Schedule
 from breastfusion.preprocessing.augmentation import jittered
 
 MODALITIES = (Modality.HISTOLOGY,)
@@ -61,10 +61,9 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         shape="cyclical",
         cycle_epochs=settings.cycle_epochs,
         clip_norm=1.0,
-        class_weights=True,
     )
     head = Head((256, 128), dropout=0.25, l2=1e-5, batch_norm=True)
-    network = FineTuning(trunk, head, schedule, augment=jittered)
+    network = FineTuning(trunk, head, schedule, augment=jittered, balanced=True)
     return Recipe(
         name="m-vgg16",
         modality=modality,
@@ -72,7 +71,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         model_input=partial(tissue_input, side=settings.side),
         extractors=(trunk,),
         radiomics=False,
-        ensemble_spec=EnsembleSpec({HEAD: network}, tuned=(HEAD,), plain_mean=True),
+        ensemble=Ensemble({HEAD: network}, tuned=(HEAD,), plain_mean=True),
         protocol=PaperProtocol(test_share=0.3),
         summary="A published method: VGG16 with its last 12 layers fine-tuned, under two dense "
         "layers. It uses no radiomics.",

@@ -289,7 +289,7 @@ class Summary:
             return [], False
         model = load_model(self.result.model.folder)
         features = contributions(model, self.finding.crop_radiomics)
-        return features, bool(features) and model.ensemble.calibrations[TREES].muted
+        return features, bool(features) and model.ensemble.calibrations_[TREES].muted
 
     @property
     def _scored(self) -> Finding:

@@ -1,52 +1,63 @@
-"""The card of a classifier that has just been trained."""
+"""A trained model's card, and what it may say of the data that the model learned from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
 
-from breastfusion.cards import Card, installed_checksums
+from breastfusion.cards import Card, Source, installed_checksums
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.folds import FOLDS
+from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.datasets.public import (
+    breakhis,
+    breast_usg,
+    bus_bra,
+    busi,
+    cbis_ddsm,
+    mini_ddsm,
+    mini_mias,
+)
+from breastfusion.datasets.public.catalogue import about
 from breastfusion.models.catalogue import method_named
-from breastfusion.models.recipe import Recipe
+from breastfusion.models.recipe import Data, Recipe, When
 from breastfusion.models.settings import differences
-from breastfusion.training.wording import data_of, sources_of, split_by, true_of, unit_of
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."
 _OTHER_DATA = "This run has other data than the paper, so their figures do not compare."
 
 
-def card_of(
-    name: str,
+def classifier_card(
     recipe: Recipe,
     training: Sequence[Case],
     *,
     seed: int,
+    folds: int,
     tested: bool,
-    leaks: Sequence[str],
+    leaky: bool,
     prevalence: float,
 ) -> Card:
-    split = f"{FOLDS}-fold cross-validation {split_by(training)}. {_INSIDE}"
+    """Named for its recipe, until it has a folder."""
+    split = f"{folds}-fold cross-validation {split_by(training)}. {_INSIDE}"
     split += " Test and outside cases are scored by the final model, which never saw them." * tested
-    if recipe.ensemble_spec.tuned:
+    if recipe.ensemble.tuned:
         split = (
-            f"One hold-out {split_by(training)}. Of the other {unit_of(training)}s, one group "
+            f"One hold-out {split_by(training)}. Of the other {split_unit(training)}s, one group "
             "stops the network's training and calibrates it. Nothing is fitted on the hold-out."
         )
-    if leaks:
+    if leaky:
         split += " It was trained across leaks on request, so its figures are too high."
     paper = recipe.paper
-    if paper and recipe.explained_on not in data_of(training):
+    if paper and recipe.explained_on not in _facts(training):
         paper = replace(paper, explanation=_OTHER_DATA)
     return Card(
-        name=name,
+        name=recipe.name,
         kind="classifier",
         modality=recipe.modality,
         recipe=recipe.name,
         summary=recipe.summary,
         intended_input=recipe.intended_input,
         split=split,
-        known_failures=true_of(recipe.known_failures, training),
-        sources=sources_of(training),
+        known_failures=statements_about(training, recipe.known_failures),
+        sources=card_sources(training),
         backbones=list(dict.fromkeys(each.origin for each in recipe.deep_extractors)),
         seed=seed,
         settings=asdict(recipe.settings),
@@ -59,3 +70,56 @@ def card_of(
         paper=paper,
         variants=list(recipe.variants),
     )
+
+
+def card_sources(cases: Collection[Case]) -> list[Source]:
+    sources = []
+    for name in dict.fromkeys(case.source for case in cases):
+        patients = [patient_of(case) for case in cases if case.source == name]
+        credit = about(name).credit, about(name).terms
+        sources.append(Source(coded_source(name), len(patients), len(set(patients)), *credit))
+    return sources
+
+
+def split_unit(cases: Collection[Case]) -> str:
+    return "patient" if any(case.has_patient_id for case in cases) else "image"
+
+
+def split_by(cases: Collection[Case]) -> str:
+    """What stays on one side of a split, as in "cross-validation by patient"."""
+    unknown = sum(not case.has_patient_id for case in cases)
+    if unknown == len(cases):
+        return "by image, since the data has no patient ids"
+    grouped = any(case.source == busi.SOURCE and case.has_patient_id for case in cases)
+    words = "by patient" + " (BUSI: by duplicate group)" * grouped
+    return words + f", and by image for the {unknown:,} with no patient id" * bool(unknown)
+
+
+def statements_about(cases: Collection[Case], statements: Iterable[str | When]) -> list[str]:
+    """Those that hold for a model of these cases."""
+    data = _facts(cases)
+    said = (
+        each if isinstance(each, str) else each.text if each.data in data else each.otherwise
+        for each in statements
+    )
+    return [each for each in said if each]
+
+
+def _facts(cases: Collection[Case]) -> set[Data]:
+    sources = {case.source for case in cases}
+    normal = [case.source for case in cases if case.label == "normal"]
+    at_100 = sum(case.magnification == "100×" for case in cases)
+    holds = {
+        Data.FILM: sources <= {cbis_ddsm.SOURCE, mini_ddsm.SOURCE, mini_mias.SOURCE},
+        Data.CBIS_MASSES: sources == {cbis_ddsm.SOURCE} and not any(c.no_mass for c in cases),
+        Data.MIAS: sources == {mini_mias.SOURCE},
+        Data.MIAS_AS_JPEG: sources == {mini_mias.SOURCE}
+        and all(case.image.suffix.lower() in (".jpg", ".jpeg") for case in cases),
+        Data.PUBLIC_ULTRASOUND: sources <= {busi.SOURCE, breast_usg.SOURCE, bus_bra.SOURCE},
+        Data.WITH_BUSI: busi.SOURCE in sources,
+        Data.NORMALS_OF_BUSI: normal.count(busi.SOURCE) > 0.9 * len(normal),
+        Data.NO_NORMALS: not normal,
+        Data.BREAKHIS: sources == {breakhis.SOURCE},
+        Data.BREAKHIS_SAMPLE: sources == {breakhis.SOURCE} and 2 * at_100 > len(cases),
+    }
+    return {data for data, is_so in holds.items() if is_so}

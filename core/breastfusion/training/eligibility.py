@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 
 from breastfusion.datasets.case import OUTSIDE, Case
+from breastfusion.datasets.folds import require_patients
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
 from breastfusion.imaging.formats import DICOM, SUFFIXES
@@ -32,7 +33,7 @@ def eligible(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
     return list(cases)
 
 
-def of_masses(cases: Sequence[Case]) -> list[Case]:
+def masses_only(cases: Sequence[Case]) -> list[Case]:
     """For what finds or scores masses. An outside test stays whole."""
     others = [case for case in cases if case.no_mass and case.split != OUTSIDE]
     return _without(cases, others, "show calcifications or a distortion, and no mass")
@@ -48,7 +49,16 @@ def class_of(recipe: Recipe, case: Case, label: str | None) -> str | None:
     return next((name for name in names if name in recipe.classes.names), None)
 
 
-def subtypes_of(cases: Sequence[Case]) -> Classes:
+def require_both_sides(recipe: Recipe, named: Sequence[tuple[Case, str | None]], kind: str) -> None:
+    """`kind` has a place for the name of the class."""
+    classes = recipe.classes
+    negative = [name for name in classes.names if name not in classes.positive]
+    for side, title in (negative, "benign"), (classes.positive, "malignant"):
+        cases = [case for case, name in named if name in side]
+        require_patients(cases, kind.format(title if classes.malignancy else side[0]))
+
+
+def subtype_classes(cases: Sequence[Case]) -> Classes:
     labels = {(case.subtype, case.label) for case in cases if case.subtype}
     names = sorted({name for name, _ in labels if name})
     if len(names) < 3:

@@ -20,24 +20,24 @@ from breastfusion.locations import file_digest
 FILE_NAME = "outlines.json"
 
 
-def key_of(case: Case) -> str:
+def _key(case: Case) -> str:
     """Only the public sets' names are known to mean one image everywhere."""
     if is_published(case.source, case.name):
         return f"{case.source}/{case.name}"
     return f"own/{file_digest(case.image)}"
 
 
-def write_outlines(folder: Path, outlines: Mapping[str, Sequence[Region]]) -> None:
+def write_outlines(folder: Path, outlines: Mapping[Case, Sequence[Region]]) -> None:
     stored = {
-        key: [{"confidence": r.confidence, "box": r.box, "edge": _edge(r)} for r in regions]
-        for key, regions in outlines.items()
+        _key(case): [{"confidence": r.confidence, "box": r.box, "edge": _edge(r)} for r in regions]
+        for case, regions in outlines.items()
     }
     (folder / FILE_NAME).write_text(json.dumps(stored, separators=(",", ":")))
 
 
 def held_out_regions(case: Case, modality: Modality) -> list[Region] | None:
     """None for a case that the shipped segmenter has no stored outlines of."""
-    stored = _shipped(modality).get(key_of(case))
+    stored = _shipped(modality).get(_key(case))
     return None if stored is None else [_region(**each) for each in stored]
 
 

@@ -1,92 +1,79 @@
 """A method measured as its paper measured it, leaks and all. Only the predictions are kept."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold
 
-from breastfusion.datasets.folds import draw_folds, patient_of
-from breastfusion.datasets.pseudonyms import coded
-from breastfusion.learning.calibration import Platt
+from breastfusion.datasets.folds import FOLDS, draw_folds, patient_of
+from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
-from breastfusion.learning.thresholds import Thresholds
-from breastfusion.learning.trainer import Trainer
-from breastfusion.learning.training_set import Classes, Flags, Member, TrainingSet, rows_of
-from breastfusion.models.recipe import PaperProtocol, Recipe, ScoringUnit
-from breastfusion.training.rows import Row
-from breastfusion.training.scoring import described, scored
-from breastfusion.training.training_sets import TrainingRow, training_set_of
+from breastfusion.learning.training_set import Flags, TrainingSet
+from breastfusion.models.recipe import PaperProtocol, ScoringUnit
+from breastfusion.training.cohort import HOLD_OUT, Cohort
+from breastfusion.training.predictions import Row, described, score_columns
 
 SPLIT = "paper protocol"
 _TENTHS = 10
+_log = logging.getLogger(__name__)
 
 
-def split_at_random(
-    recipe: Recipe, rows: Sequence[TrainingRow], seed: int
-) -> tuple[list[Row], Mapping[str, Member]]:
-    """The held-out samples' predictions, and the members that made the last of them."""
-    protocol, training_set = recipe.protocol, training_set_of(recipe, rows, seed)
-    assert protocol is not None
+def repeat(cohort: Cohort, by_patient: Ensemble) -> tuple[list[Row], Ensemble | None]:
+    """The predictions, and the last ensemble whose networks were trained for them, if any were."""
+    if (protocol := cohort.recipe.protocol) is None:
+        return [], None
+    _log.warning("Measuring by the paper's protocol.")
+    cohort = cohort.as_supplied or cohort.restricted_to(list(cohort.measured))
+    if protocol.test_share:
+        return _split_at_random(cohort, protocol)
+    tested = [case for case in cohort.training if case.split in ("test", HOLD_OUT)]
+    return _fitted_on_test(cohort.restricted_to(tested), by_patient), None
+
+
+def _split_at_random(cohort: Cohort, protocol: PaperProtocol) -> tuple[list[Row], Ensemble]:
     # The papers weigh every sample alike, and their members are not calibrated.
-    training_set = replace(training_set, weight=np.ones(len(rows)))
+    data = replace(cohort.training_set, weight=np.ones(len(cohort.rows)))
     if protocol.augments_first:
-        training_set = replace(training_set, is_copy=np.zeros(len(rows), bool))
-    predicted = []
-    for train, validation, test in _splits(protocol, training_set):
-        learned = replace(training_set.part(train), validation=training_set.part(validation))
+        data = replace(data, is_copy=np.zeros(len(cohort.rows), bool))
+    rows: list[Row] = []
+    for train, validation, test in _splits(protocol, data):
         members = {
-            name: learner.fit(learned) for name, learner in recipe.ensemble_spec.members.items()
+            name: fit_clone(member, data.part(train), validation=data.part(validation))
+            for name, member in cohort.recipe.ensemble.members.items()
         }
-        as_they_are = dict.fromkeys(members, Platt(1, 0))
-        ensemble = Ensemble(members, as_they_are, Thresholds(0.5, 0.5), recipe.classes)
-        predicted += _rows(recipe, rows, training_set, test, ensemble)
-    return predicted, members
+        ensemble = Ensemble.uncalibrated(members, data.classes)
+        rows += _rows(cohort, test, ensemble)
+    return rows, ensemble
 
 
-def fitted_on_test(
-    recipe: Recipe, rows: Sequence[TrainingRow], by_patient: Ensemble, seed: int
-) -> list[Row]:
+def _fitted_on_test(cohort: Cohort, by_patient: Ensemble) -> list[Row]:
     """The networks stay as they are. All else is fitted on the test patients, fold by fold."""
-    training_set, folds = (
-        training_set_of(recipe, rows, seed),
-        draw_folds([row.case for row in rows]),
-    )
-    fold = np.array([folds[patient_of(row.case)] for row in rows])
-    fixed = {name: _Fitted(by_patient.members[name]) for name in recipe.ensemble_spec.tuned}
-    ensemble_spec = replace(
-        recipe.ensemble_spec, members={**recipe.ensemble_spec.members, **fixed}, tuned=()
-    )
-    trainer = Trainer(ensemble_spec, training_set, fold)
-    return [
-        row
-        for each in np.unique(fold).tolist()
-        for row in _rows(recipe, rows, training_set, fold == each, trainer.fit(without=each))
-    ]
+    patients = {(patient_of(row.case), row.class_name) for row in cohort.rows}
+    if min(sum(name == each for _, name in patients) for each in by_patient.classes.names) < FOLDS:
+        _log.warning("The test patients are too few for that.")
+        return []
+    fold = cohort.row_folds(draw_folds([row.case for row in cohort.rows]))
+    frozen = {name: FrozenEstimator(by_patient.members_[name]) for name in by_patient.tuned}
+    refitted = replace(by_patient, members={**by_patient.members, **frozen}, tuned=())
+    rows, memory = list[Row](), dict[Any, Any]()
+    for test in (fold == each for each in np.unique(fold)):
+        data = cohort.training_set.part(~test)
+        rows += _rows(cohort, test, fit_clone(refitted, data, folds=fold[~test], memory=memory))
+    return rows
 
 
-@dataclass(frozen=True)
-class _Fitted:
-    member: Member
-
-    def fit(self, training_set: TrainingSet) -> Member:
-        return self.member
-
-    def load(self, folder: Path, name: str, classes: Classes) -> Member:
-        return self.member
-
-
-def _splits(
-    protocol: PaperProtocol, training_set: TrainingSet
-) -> Iterator[tuple[Flags, Flags, Flags]]:
+def _splits(protocol: PaperProtocol, data: TrainingSet) -> Iterator[tuple[Flags, Flags, Flags]]:
     """Training, validation and test rows. A copy follows its original, which precedes it."""
     assert protocol.test_share is not None
-    originals = ~training_set.is_copy
-    side = training_set.positive[originals]
+    originals = ~data.is_copy
+    side = data.positive[originals]
     tenth = np.zeros(len(side), int)
     parts = min(_TENTHS, int(np.bincount(side).min()))
-    folds = StratifiedKFold(parts, shuffle=True, random_state=training_set.seed)
+    folds = StratifiedKFold(parts, shuffle=True, random_state=data.seed)
     for index, (_, held) in enumerate(folds.split(side, side)):
         tenth[held] = index
     tenth = tenth[np.cumsum(originals) - 1]
@@ -98,21 +85,12 @@ def _splits(
         yield ~test & ~validation, validation & originals, test & originals
 
 
-def _rows(
-    recipe: Recipe,
-    rows: Sequence[TrainingRow],
-    training_set: TrainingSet,
-    test: Flags,
-    ensemble: Ensemble,
-) -> list[Row]:
-    tested = [row for row, is_tested in zip(rows, test, strict=True) if is_tested]
-    suffix = " patch" * (recipe.scoring_unit is ScoringUnit.PATCHES)
-    return [
-        described(recipe, row.case, {})
-        | {"case": coded(row.case).name + suffix, "split": SPLIT, "truth": row.name}
-        | {"outline": row.example.outline, "annotated": bool(row.case.annotated)}
-        | scores
-        for row, scores in zip(
-            tested, scored(ensemble, rows_of(training_set.table, test)), strict=True
-        )
-    ]
+def _rows(cohort: Cohort, test: Flags, ensemble: Ensemble) -> Iterator[Row]:
+    suffix = " patch" * (cohort.recipe.scoring_unit is ScoringUnit.PATCHES)
+    predictions = ensemble.predictions(cohort.training_set.table[test])
+    for index, prediction in zip(np.flatnonzero(test), predictions, strict=True):
+        tested = cohort.rows[index]
+        row = described(cohort.recipe, tested.case, {})
+        row |= {"case": row["case"] + suffix, "split": SPLIT, "truth": tested.class_name}
+        row |= {"outline": tested.example.outline, "annotated": bool(tested.case.annotated)}
+        yield row | score_columns(prediction)

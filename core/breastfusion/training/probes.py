@@ -1,7 +1,7 @@
 """The images on which refusals are measured. They come without tags, which is the harder test."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -13,54 +13,18 @@ from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.datasets.public import busi, monuseg
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.checks import RefusalReason
-from breastfusion.training import domain_augmentation, synthetic_ood
-from breastfusion.training.domain_augmentation import Change, Picture
-from breastfusion.training.package_samples import (
-    BODY_PART,
-    DOCUMENT,
-    OTHER_STAIN,
-    PATTERN,
-    package_samples,
-)
-from breastfusion.training.seeds import rng_for
+from breastfusion.modalities.augmentation import Picture, recompressed
+from breastfusion.modalities.profile import profile_of
+from breastfusion.preprocessing.morphology import reduced
+from breastfusion.training.foreign_images import BODY_PART, DRAWINGS, package_samples
+from breastfusion.training.regions import rng_for
 
 AS_PUBLISHED, DOPPLER = "as published", "Doppler"
-DRAWINGS: dict[str, Callable[[np.random.Generator], Picture]] = {
-    DOCUMENT: synthetic_ood.document,
-    "noise": synthetic_ood.noise,
-    PATTERN: synthetic_ood.pattern,
-}
 # The rule that was written for each kind, and is left out with it.
 RULES = {
-    DOPPLER: RefusalReason.DOPPLER,
-    "elastography": RefusalReason.COLOUR_MAP,
-    "split screen": RefusalReason.SPLIT_SCREEN,
-    "implant": RefusalReason.IMPLANT,
-    "raw mammogram": RefusalReason.RAW,
-    OTHER_STAIN: RefusalReason.OTHER_STAIN,
-}
-_CHANGES: dict[Modality, dict[str, Change]] = {
-    Modality.ULTRASOUND: {
-        "tinted": domain_augmentation.tinted,
-        "coloured calipers and logo": domain_augmentation.marked,
-        "whole screen": domain_augmentation.on_a_screen,
-        "cropped": domain_augmentation.cropped,
-        DOPPLER: synthetic_ood.doppler,
-        "elastography": synthetic_ood.elastography,
-        "split screen": synthetic_ood.split_screen,
-    },
-    Modality.MAMMOGRAM: {
-        "film made to look digital": domain_augmentation.as_digital,
-        "patch of tissue": domain_augmentation.tissue_patch,
-        "implant": synthetic_ood.implant,
-        "raw mammogram": synthetic_ood.raw_mammogram,
-    },
-    Modality.HISTOLOGY: {
-        "other shades of H&E": domain_augmentation.restained,
-        "lower power": domain_augmentation.wider_field,
-        OTHER_STAIN: synthetic_ood.other_stain,
-    },
+    kind: rule
+    for modality in Modality
+    for kind, (_, rule) in profile_of(modality).augmentation.foreign.items()
 }
 _OF_A_SOURCE, _OF_A_KIND = 200, 30
 # Public files that belong to no data set.
@@ -111,6 +75,12 @@ def probes(cases: Sequence[Case], seed: int) -> Iterator[Probe]:
             yield Probe("Drawn", name, name, kind, draw(rng), synthetic=True)
 
 
+def plain(case: Case, modality: Modality) -> Picture:
+    """What the changes start from: grey unless it is stained, and small enough to be quick."""
+    scan = load_scan(case)
+    return reduced(scan.pixels if profile_of(modality).tiled else scan.grey, 800)
+
+
 def _breast_images(cases: Sequence[Case], seed: int) -> list[Case]:
     usable = [
         case
@@ -128,15 +98,18 @@ def _settled_the_rules(case: Case) -> bool:
 
 
 def _changed(cases: Sequence[Case], seed: int) -> Iterator[Probe]:
-    for modality, changes in _CHANGES.items():
+    for modality in Modality:
+        augmentation = profile_of(modality).augmentation
+        foreign = {kind: change for kind, (change, _) in augmentation.foreign.items()}
+        changes = {**augmentation.familiar, **foreign}
         own = [case for case in cases if case.modality is modality and case.boxes != "all"]
         own.sort(key=lambda case: rng_for(case, seed + 1).random())
         turns = zip(own, cycle(changes.items()), strict=False)
         for case, (kind, change) in islice(turns, _OF_A_KIND * len(changes)):
             rng = rng_for(case, seed + 2)
-            pixels = change(domain_augmentation.plain(load_scan(case), modality), rng)
+            pixels = change(plain(case, modality), rng)
             if rng.random() < 0.4:
-                pixels = domain_augmentation.recompressed(pixels, rng)
+                pixels = recompressed(pixels, rng)
             yield _probe(case, kind, pixels, None if kind in RULES else modality, synthetic=True)
 
 

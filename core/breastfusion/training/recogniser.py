@@ -1,56 +1,134 @@
-"""Learning what each modality looks like, and measuring what is then refused."""
+"""Training the input check's recogniser in three steps: fit, evaluate, export."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from safetensors.numpy import save_file
+from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
-from breastfusion.analysis.recogniser import FILE_NAME, Floats, appearance
+from breastfusion.analysis.input_check import refusals_in_pixels
+from breastfusion.analysis.recogniser import (
+    FILE_NAME,
+    Floats,
+    Recogniser,
+    Recognition,
+    appearance,
+    distance,
+)
 from breastfusion.cards import Card, write_card
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of, require_patients
-from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded
-from breastfusion.evaluation.predictions import DECISIONS
+from breastfusion.evaluation.predictions import DECISIONS, PATIENTS, SOURCE, WRONG_MODALITY
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.checks import thumbnail_of
+from breastfusion.modalities.checks import Thumbnail, thumbnail_of
+from breastfusion.modalities.profile import profile_of
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.preprocessing.morphology import reduced
-from breastfusion.training import domain_augmentation
-from breastfusion.training.package_samples import BODY_PART, OTHER_STAIN, package_samples
-from breastfusion.training.probes import DRAWINGS, probes
-from breastfusion.training.recogniser_fitting import TrainingImage, fit
-from breastfusion.training.refusal_check import decisions
-from breastfusion.training.seeds import rng_for
-from breastfusion.training.wording import sources_of
+from breastfusion.training.card import card_sources
+from breastfusion.training.foreign_images import (
+    BODY_PART,
+    DRAWINGS,
+    OTHER_STAIN,
+    package_samples,
+    reframed,
+)
+from breastfusion.training.predictions import Row
+from breastfusion.training.probes import AS_PUBLISHED, RULES, Probe, plain, probes
+from breastfusion.training.regions import rng_for
 
 _OF_A_MODALITY = 600
 _DRAWINGS_OF_A_KIND = 25
 # Of each foreign sample. The medical ones are the fewest, and the hardest to tell apart.
 _VIEWS, _MEDICAL_VIEWS = 8, 20
+_AXES = 64
+# Embeddings of unit length differ little, and the solver wants values near 1.
+_SCALE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingImage:
+    embedding: Floats
+    # None for a foreign image.
+    modality: Modality | None
+    # The data set, or the kind of a foreign image.
+    origin: str
+    fold: int | None = None
 
 
 def train(cases: Sequence[Case], out: Path, *, seed: int) -> None:
     folds = assign_folds(cases)
-    chosen = [(case, modality) for modality in Modality for case in _chosen(cases, modality, seed)]
-    examples = []
-    for case, modality in tqdm(chosen, "Breast images"):
-        plain = domain_augmentation.plain(load_scan(case), modality)
-        embedding = _embedded(domain_augmentation.varied(plain, modality, rng_for(case, seed + 1)))
-        examples.append(
-            TrainingImage(embedding, modality, coded(case).source, folds[patient_of(case)])
-        )
+    chosen = {case: modality for modality in Modality for case in _chosen(cases, modality, seed)}
+    examples = [*_breast_examples(chosen, folds, seed)]
     examples += tqdm(_foreign_examples(seed), "Foreign images")
-    save_file(asdict(fit(examples)), out / FILE_NAME)
-    folds = {patient_of(coded(c)): folds[patient_of(c)] for c in cases if patient_of(c) in folds}
-    rows = decisions(tqdm(probes(cases, seed + 2), "Measuring"), examples, folds)
-    pd.DataFrame(rows).to_csv(out / DECISIONS, index=False)
-    write_card(out, _card(out.name, [case for case, _ in chosen], seed))
+    recogniser = fit(examples)
+    coded_folds = {patient_of(coded(c)): folds[p] for c in cases if (p := patient_of(c)) in folds}
+    decisions = evaluate(tqdm(probes(cases, seed + 2), "Measuring"), examples, coded_folds)
+    export(recogniser, decisions, recogniser_card(out.name, list(chosen), seed), out)
+
+
+def fit(examples: Sequence[TrainingImage]) -> Recogniser:
+    embeddings = np.stack([example.embedding for example in examples])
+    kinds = np.array([[*Modality, None].index(example.modality) for example in examples])
+    folds = np.array([example.fold for example in examples])
+    centre = embeddings.mean(axis=0)
+    regression = LogisticRegression(class_weight="balanced", max_iter=200, tol=1e-3)
+    regression.fit((embeddings - centre) * _SCALE, kinds)
+    weights = regression.coef_ * _SCALE
+
+    own = [kinds == kind for kind in range(len(Modality))]
+    count = min(_AXES, *(int(rows.sum()) // 5 for rows in own))
+    spreads = [_scaled_spread(embeddings[rows], folds[rows], count) for rows in own]
+    parts = (weights, regression.intercept_ - weights @ centre, *zip(*spreads, strict=True))
+    return Recogniser(*(np.ascontiguousarray(part, np.float32) for part in parts))
+
+
+def evaluate(
+    probes: Iterable[Probe], examples: Sequence[TrainingImage], folds: Mapping[str, int]
+) -> Iterator[Row]:
+    """Each probe is decided by a recogniser that learned from neither its source nor its kind."""
+
+    @cache
+    def without(origin: str | None, fold: int | None) -> Recogniser:
+        return fit([e for e in examples if e.origin != origin and (fold is None or e.fold != fold)])
+
+    origins = {example.origin for example in examples}
+    # A modality's only source cannot be left out, so its patients are.
+    sources = [{e.origin for e in examples if e.modality is modality} for modality in Modality]
+    needed = {source for each in sources if len(each) == 1 for source in each}
+    for probe in probes:
+        if probe.source in needed:
+            recogniser = without(None, folds.get(probe.patient))
+        else:
+            recogniser = without(next(iter(origins & {probe.source, probe.kind}), None), None)
+        thumbnail = thumbnail_of(probe.pixels)
+        recognition = recogniser.recognise(appearance(thumbnail.grey))
+        row = {
+            "source": probe.source,
+            "case": probe.name,
+            "patient": probe.patient,
+            "held_out": PATIENTS if probe.source in needed else SOURCE,
+            "kind": probe.kind,
+            "synthetic": probe.synthetic,
+            "modality": probe.modality,
+        }
+        yield row | _decided(thumbnail, recognition, recognition.modality, probe.kind)
+        if probe.kind == AS_PUBLISHED and probe.source not in needed:
+            for given in (modality for modality in Modality if modality is not probe.modality):
+                decided = _decided(thumbnail, recognition, given, WRONG_MODALITY)
+                yield row | {"kind": WRONG_MODALITY, "modality": None} | decided
+
+
+def export(recogniser: Recogniser, decisions: Iterable[Row], card: Card, out: Path) -> None:
+    save_file(asdict(recogniser), out / FILE_NAME)
+    pd.DataFrame(decisions).to_csv(out / DECISIONS, index=False)
+    write_card(out, card)
 
 
 def _chosen(cases: Sequence[Case], modality: Modality, seed: int) -> list[Case]:
@@ -63,18 +141,27 @@ def _chosen(cases: Sequence[Case], modality: Modality, seed: int) -> list[Case]:
     return [case for name in sources for case in [c for c in own if c.source == name][:share]]
 
 
+def _breast_examples(
+    chosen: Mapping[Case, Modality], folds: Mapping[str, int], seed: int
+) -> Iterator[TrainingImage]:
+    for case, modality in tqdm(chosen.items(), "Breast images"):
+        augmentation = profile_of(modality).augmentation
+        embedding = _embedded(augmentation.varied(plain(case, modality), rng_for(case, seed + 1)))
+        yield TrainingImage(embedding, modality, coded(case).source, folds[patient_of(case)])
+
+
 def _foreign_examples(seed: int) -> Iterator[TrainingImage]:
-    def rng_of(name: str) -> np.random.Generator:
+    def rng_named(name: str) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
     for kind, _, name, pixels in package_samples():
         # In grey, another stain is a section like any other.
         if kind != OTHER_STAIN:
-            rng, small = rng_of(name), reduced(pixels, 800)
+            rng, small = rng_named(name), reduced(pixels, 800)
             for _ in range(_MEDICAL_VIEWS if kind == BODY_PART else _VIEWS):
-                yield TrainingImage(_embedded(domain_augmentation.reframed(small, rng)), None, kind)
+                yield TrainingImage(_embedded(reframed(small, rng)), None, kind)
     for kind, draw in DRAWINGS.items():
-        rng = rng_of(kind)
+        rng = rng_named(kind)
         yield from (
             TrainingImage(_embedded(draw(rng)), None, kind) for _ in range(_DRAWINGS_OF_A_KIND)
         )
@@ -84,7 +171,40 @@ def _embedded(picture: Floats) -> Floats:
     return appearance(thumbnail_of(picture).grey)
 
 
-def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
+def _scaled_spread(embeddings: Floats, folds: np.ndarray, count: int) -> tuple[Floats, ...]:
+    """In a unit such that 95% of held-out patients' images lie within 1."""
+    held_out = [
+        distance(embeddings[folds == fold], *_spread(embeddings[folds != fold], count))
+        for fold in set(folds)
+    ]
+    mean, axes, variances = _spread(embeddings, count)
+    return mean, axes, variances * np.percentile(np.concatenate(held_out), 95) ** 2
+
+
+def _spread(embeddings: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """The mean, the principal axes, and the variance along each of them and besides them."""
+    mean = embeddings.mean(axis=0)
+    offsets = embeddings - mean
+    # There are fewer images than dimensions, so their products are the smaller matrix.
+    squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(offsets @ offsets.T))
+    count = min(count, len(embeddings) // 2)
+    axes = (mixes[:, :count] / np.sqrt(squares[:count])).T @ offsets
+    besides = squares[count:].sum() / (offsets.shape[1] - count)
+    return mean, axes, np.append(squares[:count], besides) / len(embeddings)
+
+
+def _decided(thumbnail: Thumbnail, recognition: Recognition, modality: Modality, kind: str) -> Row:
+    refusals = list(refusals_in_pixels(thumbnail, recognition, modality))
+    return {
+        "taken_for": modality,
+        "strangeness": round(recognition.ood_score[modality], 3),
+        "objection": refusals[0].name.lower() if refusals else None,
+        "refused": bool(refusals),
+        "refused_without_rule": any(each is not RULES.get(kind) for each in refusals),
+    }
+
+
+def recogniser_card(name: str, cases: Sequence[Case], seed: int) -> Card:
     left_out = "patient" if all(case.has_patient_id for case in cases) else "fold"
     return Card(
         name=name,
@@ -106,7 +226,7 @@ def _card(name: str, cases: Sequence[Case], seed: int) -> Card:
             "only.",
             "It may refuse a small, dense breast on film, or a patch with little structure.",
         ],
-        sources=sources_of(cases),
+        sources=card_sources(cases),
         backbones=list(encoder_sha256()),
         backbone_sha256=encoder_sha256(),
         seed=seed,

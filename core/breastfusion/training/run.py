@@ -21,23 +21,13 @@ from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.pseudonyms import write_key
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
-from breastfusion.models.catalogue import find_recipe, method_named, with_classes
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.catalogue import find_recipe, method_named
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.models.settings import changed
-from breastfusion.training import (
-    classifier,
-    mammogram_segmenter,
-    nuclei_check,
-    recogniser,
-    ultrasound_segmenter,
-)
-from breastfusion.training.eligibility import eligible, of_masses, subtypes_of
+from breastfusion.training import classifier, recogniser, segmenter
+from breastfusion.training.eligibility import eligible, masses_only, subtype_classes
 
-_SEGMENTERS = {
-    Modality.ULTRASOUND: ultrasound_segmenter.train,
-    Modality.MAMMOGRAM: mammogram_segmenter.train,
-    Modality.HISTOLOGY: nuclei_check.measure,
-}
 _log = logging.getLogger(__name__)
 
 
@@ -70,14 +60,14 @@ def train(name: str, data: Path, out: Path, options: Options) -> None:
 
     only = method.MODALITIES[0] if method and len(method.MODALITIES) == 1 else None
     modality = options.modality or only or _only_modality(cases)
-    cases = _of_modality(cases, modality)
+    cases = [replace(c, modality=modality) for c in cases if c.modality in (None, modality)]
     if options.crops:
         cases = [replace(case, masks=(), boxes="all") for case in cases]
     with _staging(out.resolve(), name, modality) as folder:
         if not method:
-            cases = _audited(of_masses(cases), options)[0]
+            cases = _audited(masses_only(cases), options)[0]
             _write_key(cases, out)
-            _SEGMENTERS[modality](cases, folder, seed=options.seed)
+            segmenter.train(profile_of(modality).trainer(options.seed), cases, folder)
             return None
         settings = changed(method.FULL if options.full else method.Settings(), options.changes)
         _train_classifier(find_recipe(name, modality, asdict(settings)), cases, folder, options)
@@ -96,13 +86,13 @@ def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: 
         )
     # Before the audit, or a calcification's split or label would count against a mass.
     if recipe.scoring_unit in (ScoringUnit.FINDINGS, ScoringUnit.LESIONS):
-        cases = of_masses(cases)
+        cases = masses_only(cases)
     cases, fingerprints, leaks = _audited(cases, options)
     cases = eligible(recipe, cases)
     if options.subtypes:
         if not recipe.classes.malignancy or recipe.merged_labels:
             raise InputError(f"{recipe.name} cannot learn subtypes. Leave out --target subtype.")
-        recipe = with_classes(recipe, subtypes_of(cases))
+        recipe = recipe.with_classes(subtype_classes(cases))
     _write_key(cases, folder)
     classifier.train(
         recipe,
@@ -142,10 +132,6 @@ def _only_modality(cases: list[Case]) -> Modality:
     return found.pop()
 
 
-def _of_modality(cases: list[Case], modality: Modality) -> list[Case]:
-    return [replace(c, modality=modality) for c in cases if c.modality in (None, modality)]
-
-
 @contextmanager
 def _staging(out: Path, recipe: str, modality: Modality | None) -> Iterator[Path]:
     """A run that fails or is stopped leaves an earlier model in `out` as it was."""
@@ -166,13 +152,8 @@ def _staging(out: Path, recipe: str, modality: Modality | None) -> Iterator[Path
         out.mkdir(exist_ok=True)
         fresh = [path.replace(out / path.name) for path in folder.iterdir()]
         # An earlier run's figures must not pass for this one's.
-        for pattern in (
-            "study-*.csv",
-            PAPER_PROTOCOL,
-            HISTORY,
-            EXPLANATIONS,
-            "selectors.json",
-            "components.json",
-        ):
-            for stale in set(out.glob(pattern)) - set(fresh):
-                stale.unlink()
+        studies = list(out.glob("study-*.csv"))
+        notes = [f"{path.stem.removeprefix('study-')}.json" for path in studies]
+        others = [out / name for name in (*notes, PAPER_PROTOCOL, HISTORY, EXPLANATIONS)]
+        for stale in {*studies, *others} - set(fresh):
+            stale.unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from catboost import CatBoostClassifier
@@ -13,41 +13,42 @@ from sklearn.feature_selection import f_classif
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from breastfusion.learning.estimators import load_estimator, logits_of, save_estimator
-from breastfusion.learning.training_set import Classes, Codes, Floats, Table, TrainingSet, joined
+from breastfusion.learning.base import MulticlassMember
+from breastfusion.learning.estimators import class_logits, load_estimator, save_estimator
+from breastfusion.learning.training_set import (
+    Codes,
+    Floats,
+    Table,
+    joined,
+)
 
 Kind = Literal["xgboost", "adaboost", "catboost"]
 # Blocks that compete with each other, and how many of their features are kept.
 Quota = tuple[tuple[str, ...], int]
 
 _RATE = 0.1
-_SUFFIXES = {"xgboost": "ubj", "adaboost": "skops", "catboost": "cbm"}
+_SUFFIXES = {"xgboost": "ubj", "catboost": "cbm"}
 
 
-@dataclass(frozen=True)
-class Boosting:
+@dataclass(eq=False)
+class Boosting(MulticlassMember):
     kind: Kind
     quotas: tuple[Quota, ...]
     trees: int
     # The share of the features that each split may choose from.
     feature_share: float
 
-    def fit(self, training_set: TrainingSet) -> "Booster":
-        columns = [
-            best_by_anova(joined(training_set.table, blocks), training_set.target, count)
-            for blocks, count in self.quotas
-        ]
-        seen, target = np.unique(training_set.target, return_inverse=True)
-        booster = Booster(
-            self, self._unfitted(training_set.seed), columns, seen, training_set.classes
-        )
-        booster.trees.fit(
-            booster.values(training_set.table), target, sample_weight=training_set.weight
-        )
-        return booster
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        self.columns_ = [best_by_anova(joined(X, own), y, count) for own, count in self.quotas]
+        # The classes that it met.
+        self.seen_, codes = np.unique(y, return_inverse=True)
+        self.trees_ = self._unfitted()
+        self.trees_.fit(self._values(X), codes, sample_weight=sample_weight)
+        return self
 
-    def _unfitted(self, seed: int) -> Any:
-        shared = {"n_estimators": self.trees, "learning_rate": _RATE, "random_state": seed}
+    def _unfitted(self) -> Any:
+        shared = {"n_estimators": self.trees, "learning_rate": _RATE}
+        shared["random_state"] = self.random_state
         if self.kind == "xgboost":
             return XGBClassifier(max_bin=32, colsample_bytree=self.feature_share, **shared)
         if self.kind == "adaboost":
@@ -62,47 +63,33 @@ class Boosting:
             **shared,
         )
 
-    def load(self, folder: Path, name: str, classes: Classes) -> "Booster":
-        path = folder / f"{name}.{_SUFFIXES[self.kind]}"
+    def _values(self, X: Table) -> Floats:
+        groups = zip(self.quotas, self.columns_, strict=True)
+        return np.hstack([joined(X, blocks)[:, kept] for (blocks, _), kept in groups])
+
+    def logits(self, X: Table) -> Floats:
+        return class_logits(self.trees_.predict_proba(self._values(X)), self.seen_, self.classes)
+
+    def save(self, stem: Path) -> None:
+        if self.kind == "adaboost":
+            save_estimator(self.trees_, stem)
+        else:
+            self.trees_.save_model(f"{stem}.{_SUFFIXES[self.kind]}")
+        arrays = {str(index): kept for index, kept in enumerate(self.columns_)}
+        save_file(arrays | {"seen": self.seen_}, f"{stem}.safetensors")
+
+    def load(self, stem: Path) -> Self:
         if self.kind == "xgboost":
-            trees = XGBClassifier()
-            trees.load_model(bytearray(path.read_bytes()))
+            self.trees_ = XGBClassifier()
+            self.trees_.load_model(bytearray(Path(f"{stem}.ubj").read_bytes()))
         elif self.kind == "adaboost":
-            trees = load_estimator(path)
+            self.trees_ = load_estimator(stem)
         else:
-            trees = CatBoostClassifier().load_model(blob=path.read_bytes())
-        arrays = load_file(folder / f"{name}.safetensors")
-        columns = [arrays[str(index)] for index in range(len(self.quotas))]
-        return Booster(self, trees, columns, arrays["seen"], classes)
-
-
-@dataclass(frozen=True, eq=False)
-class Booster:
-    settings: Boosting
-    trees: Any
-    columns: list[Codes]
-    # The classes that it met in training.
-    seen: Codes
-    classes: Classes
-
-    def values(self, table: Table) -> Floats:
-        groups = zip(self.settings.quotas, self.columns, strict=True)
-        return np.hstack([joined(table, blocks)[:, kept] for (blocks, _), kept in groups])
-
-    def logits(self, table: Table) -> Floats:
-        return logits_of(self.trees.predict_proba(self.values(table)), self.seen, self.classes)
-
-    def score(self, table: Table) -> Floats:
-        return self.classes.log_odds(self.logits(table))
-
-    def save(self, folder: Path, name: str) -> None:
-        path = folder / f"{name}.{_SUFFIXES[self.settings.kind]}"
-        if self.settings.kind == "adaboost":
-            save_estimator(self.trees, path)
-        else:
-            self.trees.save_model(str(path))
-        arrays = {str(index): kept for index, kept in enumerate(self.columns)}
-        save_file(arrays | {"seen": self.seen}, folder / f"{name}.safetensors")
+            self.trees_ = CatBoostClassifier().load_model(blob=Path(f"{stem}.cbm").read_bytes())
+        arrays = load_file(f"{stem}.safetensors")
+        self.columns_ = [arrays[str(index)] for index in range(len(self.quotas))]
+        self.seen_ = arrays["seen"]
+        return self
 
 
 def best_by_anova(values: Floats, target: Codes, count: int) -> Codes:

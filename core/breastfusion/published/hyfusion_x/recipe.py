@@ -10,8 +10,8 @@ from breastfusion.features.deep import PlainFeatures
 from breastfusion.features.model_input import SIDE, ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.members import LogisticHead
-from breastfusion.learning.trainer import EnsembleSpec
 from breastfusion.learning.training_set import Classes
 from breastfusion.models.crops import lesion_input
 from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, ScoringUnit
@@ -36,6 +36,7 @@ class Settings:
 
 FULL = Settings(feature_share=1.0)
 
+_CLASSES = Classes(("normal", "benign", "malignant"))
 _BACKBONES = ("resnet50", "inception-v3", "mobilenet-v2")
 _QUOTAS = ((_BACKBONES, 550), ((GABOR,), 10), ((HAAR,), 40))
 _CITATION = (
@@ -109,8 +110,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         augment=sheared,
         extractors=(*(PlainFeatures(name, SIDE) for name in _BACKBONES), GaborAndHaar()),
         radiomics=False,
-        classes=Classes(("normal", "benign", "malignant")),
-        ensemble_spec=EnsembleSpec(boosters, {HEAD: LogisticHead(_BACKBONES[:1], 0.003)}),
+        ensemble=Ensemble(boosters, {HEAD: LogisticHead(_BACKBONES[:1], 0.003)}, classes=_CLASSES),
         protocol=PaperProtocol(test_share=0.3 if ultrasound else 0.1, supplied_outlines=True),
         summary="A published method: XGBoost, AdaBoost and CatBoost on 600 deep, Gabor and Haar "
         "features of the whole image, masked by its outline. It tells normal, benign and "

@@ -3,26 +3,28 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from breastfusion.cards import Paper, Reported, Variant
 from breastfusion.features.deep import PlainFeatures
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.members import LogisticHead
-from breastfusion.learning.trainer import EnsembleSpec
 from breastfusion.learning.training_set import Classes
+from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.modalities.mammography.scale import pixel_mm
 from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, ScoringUnit, When
 from breastfusion.models.settings import setting
 from breastfusion.networks.backbones import input_side
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.geometry import crop, resize
+from breastfusion.preprocessing.intensity import equalise, stretch
 from breastfusion.preprocessing.step import Step
-from breastfusion.published.lr_pca.components import Basis
-from breastfusion.published.lr_pca.families import FAMILIES, ComponentStudy, OnComponents
-from breastfusion.published.lr_pca.pseudo_colour import pseudo_colour
+from breastfusion.published.lr_pca.components import FAMILIES, Basis, ComponentStudy, OnComponents
 
 MODALITIES = (Modality.MAMMOGRAM,)
 
@@ -38,6 +40,8 @@ FULL = Settings(backbone="alexnet")
 
 _PATCH = 32
 _PATCH_MM = 6.4
+# Of the breast's greatest depth. A normal patch keeps this far from the skin and the muscle.
+_INSIDE = 0.3
 _PAPER = Paper(
     citation="A Hybrid Deep Transfer Learning of CNN-Based LR-PCA for Breast Lesion Diagnosis via "
     "Medical Breast Mammograms",
@@ -69,6 +73,19 @@ def patch(image: Cleaned, region: Region, *, side: int, coloured: bool) -> Model
     return ModelInput(frame, tuple(steps), np.ones((side, side), np.float32))
 
 
+def normal_patch(image: Cleaned, rng: np.random.Generator) -> Box:
+    breast = np.pad(find_breast(image.picture).mask, 1).astype(np.uint8)
+    depth = cv2.distanceTransform(breast, cv2.DIST_L2, 3)[1:-1, 1:-1]
+    y, x = rng.choice(np.argwhere(depth >= _INSIDE * depth.max())).tolist()
+    return Box(x, y, x, y)
+
+
+def pseudo_colour(grey: NDArray[np.float32]) -> Step:
+    channels = grey, equalise(grey, (2, 2)).picture, stretch(grey, percentiles=(1, 99)).picture
+    parameters = {"red": "as it is", "green": "CLAHE", "blue": "1% saturated at each end"}
+    return Step("Pseudo-colour", np.dstack(channels), parameters)
+
+
 def turned(original: ModelInput, rng: np.random.Generator) -> list[ModelInput]:
     picture = original.picture
     copies = np.rot90(picture), picture[::-1], picture[:, ::-1]
@@ -83,14 +100,15 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         modality=modality,
         scoring_unit=ScoringUnit.PATCHES,
         model_input=partial(patch, side=features.side, coloured=settings.pseudo_colour),
+        normal_patch=normal_patch,
         augment=turned,
         extractors=(features,),
         radiomics=False,
-        classes=Classes(("normal", "abnormal"), ("abnormal",), malignancy=False),
         merged_labels={"benign": "abnormal", "malignant": "abnormal"},
-        ensemble_spec=EnsembleSpec(
+        ensemble=Ensemble(
             {family: OnComponents(features.vector, basis, family) for family in FAMILIES},
             {HEAD: LogisticHead((settings.backbone,), 0.01)},
+            classes=Classes(("normal", "abnormal"), ("abnormal",), malignancy=False),
         ),
         studies={"components": ComponentStudy(features.vector, basis)},
         protocol=PaperProtocol(test_share=0.2, cross_validated=True, augments_first=True),

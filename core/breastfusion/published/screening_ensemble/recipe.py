@@ -15,9 +15,9 @@ from breastfusion.features.radiomics.sample import Sample
 from breastfusion.features.trunk import Trunk
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import ACQUISITION, Modality
-from breastfusion.learning.soft_vote import SoftVote
-from breastfusion.learning.trainer import EnsembleSpec
-from breastfusion.learning.tuned import FineTuning
+from breastfusion.learning.ensemble import Ensemble
+from breastfusion.learning.fine_tuning import FineTuning
+from breastfusion.learning.fitting import Schedule
 from breastfusion.modalities.mammography.scale import pixel_mm
 from breastfusion.models.recipe import (
     CASE_MIX,
@@ -32,22 +32,21 @@ from breastfusion.models.recipe import (
 )
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
-from breastfusion.networks.schedule import Schedule
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
-from breastfusion.published.screening_ensemble.breast_regions import (
-    PERIPHERY_MM,
-    dense_and_not,
-    whole_breast,
-)
-from breastfusion.published.screening_ensemble.histograms import match_histogram, quantiles
-from breastfusion.published.screening_ensemble.radiomics import (
+from breastfusion.published.screening_ensemble.breast import (
     ACQUIRED,
+    PERIPHERY_MM,
     REGIONS,
     TISSUE,
     BreastRadiomics,
+    dense_and_not,
+    match_histogram,
+    quantiles,
+    whole_breast,
 )
+from breastfusion.published.screening_ensemble.soft_vote import SoftVote
 
 MODALITIES = (Modality.MAMMOGRAM,)
 
@@ -158,7 +157,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         extractors=(trunk, BreastRadiomics()),
         radiomics=False,
         merged_labels={"normal": "benign"},
-        ensemble_spec=EnsembleSpec(members, tuned=(HEAD,), plain_mean=True),  # type: ignore[arg-type]
+        ensemble=Ensemble(members, tuned=(HEAD,), plain_mean=True),
         excludes_implants=True,
         protocol=PaperProtocol(test_share=None),
         summary="A published method: the mean of two calibrated scores of a whole view, from a "

@@ -1,0 +1,195 @@
+"""What a classifier learns from and is tested on: the features of each region in each case."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+from tqdm import tqdm
+
+from breastfusion.analysis.batches import in_batches
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import is_for_training, patient_of
+from breastfusion.datasets.loading import load_scan
+from breastfusion.errors import InputError
+from breastfusion.features.cache import Arrays
+from breastfusion.features.extraction import measure_resumably
+from breastfusion.features.measurements import Measurements
+from breastfusion.features.model_input import ModelInput
+from breastfusion.imaging.region import Region
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.training_set import CalibrationGroups, Codes, TrainingSet
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import feature_table
+from breastfusion.models.recipe import Recipe, ScoringUnit
+from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.training.eligibility import class_of, require_both_sides
+from breastfusion.training.regions import case_regions, rng_for, supplied_regions
+
+# The split of the patients who test a network, where the data has no test split.
+HOLD_OUT = "hold-out"
+_REFERENCE_CASES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    outline: RoiSource
+    # None for an automatic outline that lies away from every known lesion.
+    label: str | None
+    measured: Measurements
+    # Of its augmented copies.
+    copies: Sequence[Measurements] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredCase:
+    """It may have been searched automatically and still have no automatic example."""
+
+    examples: list[Example]
+    outlines: list[RoiSource]
+    annotated: bool
+    # A mark away from the labelled lesion may lie on another.
+    partly_marked: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRow:
+    case: Case
+    example: Example
+    # The example's own, or a copy's.
+    measured: Measurements
+    class_name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    recipe: Recipe
+    measured: Mapping[Case, MeasuredCase]
+    # The cases to learn from. The others only test.
+    training: Sequence[Case]
+    seed: int = 0
+    # What the recipe's preprocessing learned from them.
+    reference: Arrays = field(default_factory=dict)
+    # Every case with the data set's own outlines, if the paper's protocol reads those.
+    as_supplied: "Cohort | None" = None
+
+    def restricted_to(self, cases: Sequence[Case]) -> "Cohort":
+        """It learns from these, whatever their split."""
+        return replace(self, training=cases)
+
+    @cached_property
+    def rows(self) -> list[TrainingRow]:
+        return [
+            TrainingRow(case, example, measured, name)
+            for case in self.training
+            for example in self.measured[case].examples
+            if (name := self._learned_as(case, example))
+            for measured in (example.measured, *example.copies)
+        ]
+
+    def _learned_as(self, case: Case, example: Example) -> str | None:
+        recipe = self.recipe
+        name = class_of(recipe, case, example.label)
+        if name or recipe.scoring_unit is not ScoringUnit.FINDINGS:
+            return name
+        # A mark on a normal image is benign, and in some modalities a false mark too.
+        false_marks = profile_of(recipe.modality).learns_false_marks
+        learned = example.label or (false_marks and not self.measured[case].partly_marked)
+        return "benign" if learned and "benign" in recipe.classes.names else None
+
+    @cached_property
+    def training_set(self) -> TrainingSet:
+        rows, classes = self.rows, self.recipe.classes
+        names, cases = tuple(rows[0].measured.radiomics), [row.case for row in rows]
+        patient = np.unique([patient_of(case) for case in cases], return_inverse=True)[1]
+        # Many images of one patient tell less than as many of different patients.
+        weight = np.bincount(patient)[patient] ** -0.5
+        image = {case: number for number, case in enumerate(cases)}
+        return TrainingSet(
+            feature_table([row.measured for row in rows], names),
+            np.array([classes.names.index(row.class_name) for row in rows]),
+            weight / weight.mean(),
+            patient,
+            np.array([row.measured is not row.example.measured for row in rows]),
+            classes,
+            self.seed,
+            names,
+            CalibrationGroups(
+                np.array([str(row.example.outline) for row in rows]),
+                np.array([image[case] for case in cases]),
+                np.array([class_of(self.recipe, c, c.label) in classes.positive for c in cases]),
+            ),
+        )
+
+    def row_folds(self, folds: Mapping[str, int]) -> Codes:
+        return np.array([folds[patient_of(row.case)] for row in self.rows])
+
+
+def measure_cohort(
+    recipe: Recipe, cases: Sequence[Case], *, seed: int = 0, scheduler: str | None = None
+) -> Cohort:
+    """The slow part, which depends on no fold. `cases` are labelled."""
+    named = [(c, class_of(recipe, c, c.label)) for c in cases if is_for_training(c)]
+    require_both_sides(recipe, named, "labelled {}")
+    training = list(dict.fromkeys(case for case, _ in named if case.split != HOLD_OUT))
+    reference: Arrays = {}
+    if recipe.learn_reference:
+        chosen = random.Random(seed).sample(training, min(len(training), _REFERENCE_CASES))
+        reference = recipe.learn_reference(_regions(recipe, chosen))
+        recipe = recipe.with_reference(reference)
+
+    def measured(some: Sequence[Case], *, supplied: bool) -> dict[Case, MeasuredCase]:
+        work = partial(measure_cases, recipe=recipe, seed=seed, supplied=supplied)
+        outcomes = in_batches(work, some, title="Measuring", scheduler=scheduler)
+        return dict(zip(some, outcomes, strict=True))
+
+    listed = Counter(case.image for case in cases)
+    curated = {
+        case: replace(each, partly_marked=len(case.masks) > 1 or listed[case.image] > 1)
+        for case, each in measured([c for c in cases if c.curated], supplied=False).items()
+    }
+    cohort = Cohort(recipe, curated, training, seed, reference)
+    rows = cohort.restricted_to([case for case, _ in named]).rows
+    found = [(row.case, row.class_name) for row in rows if row.example.label]
+    require_both_sides(recipe, found, "with a {} finding to measure")
+    if recipe.protocol and recipe.protocol.supplied_outlines:
+        everything = measured(cases, supplied=True)
+        return replace(cohort, as_supplied=Cohort(recipe, everything, list(everything), seed))
+    return cohort
+
+
+def measure_cases(
+    cases: Sequence[Case], *, recipe: Recipe, seed: int, supplied: bool = False
+) -> list[MeasuredCase]:
+    measured: list[MeasuredCase] = []
+    drafts: list[tuple[MeasuredCase, RoiSource, str | None, int]] = []
+    model_inputs: list[ModelInput] = []
+    for case in cases:
+        rng = rng_for(case, seed)
+        try:
+            image = profile_of(recipe.modality).clean(load_scan(case))
+            regions = (supplied_regions if supplied else case_regions)(case, image, recipe)
+            annotated = image.annotated or bool(case.annotated)
+            measured.append(MeasuredCase([], list(regions), annotated))
+            for outline, labelled in regions.items():
+                for region, label in labelled:
+                    original = recipe.model_input(image, region)
+                    copies = recipe.augment(original, rng) if recipe.augment else []
+                    model_inputs += [original, *copies]
+                    drafts.append((measured[-1], outline, label, len(copies)))
+        except InputError as error:
+            raise InputError(f"{case.name}: {error}") from error
+    features = iter(measure_resumably(model_inputs, recipe.extractors, radiomics=recipe.radiomics))
+    for owner, outline, label, count in drafts:
+        owner.examples.append(Example(outline, label, next(features), [*islice(features, count)]))
+    return measured
+
+
+def _regions(recipe: Recipe, cases: Sequence[Case]) -> Iterator[tuple[Cleaned, Region]]:
+    for case in tqdm(cases, "Learning the reference", unit="image"):
+        image = profile_of(recipe.modality).clean(load_scan(case))
+        for labelled in case_regions(case, image, recipe).values():
+            yield from ((image, region) for region, _ in labelled)

@@ -1,0 +1,104 @@
+"""The rows that a model folder keeps of its held-out cases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.utils import gen_batches
+
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import patient_of
+from breastfusion.datasets.pseudonyms import coded
+from breastfusion.learning.ensemble import Ensemble, Prediction
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.training_set import ENSEMBLE
+from breastfusion.models.folder import feature_table
+from breastfusion.models.recipe import Recipe, ScoringUnit
+from breastfusion.training.cohort import Cohort, Example
+from breastfusion.training.eligibility import class_of
+
+Row = dict[str, Any]
+# By patient.
+Folds = Mapping[str, int]
+
+_SUBGROUPS = ("side", "scanner", "density", "magnification", "birads", "subtype")
+_AT_ONCE = 256
+
+
+def identify(case: Case, folds: Folds) -> Row:
+    """The columns that every table starts with."""
+    fold, shown = folds.get(patient_of(case)), coded(case)
+    return {
+        "source": shown.source,
+        "case": shown.name,
+        "patient": shown.patient,
+        "split": case.split if fold is None else "cross-validation",
+        "fold": "" if fold is None else fold,
+        "label": case.label,
+    }
+
+
+def described(recipe: Recipe, case: Case, folds: Folds) -> Row:
+    subgroups = {name: getattr(case, name) for name in _SUBGROUPS}
+    return identify(case, folds) | subgroups | {"truth": class_of(recipe, case, case.label)}
+
+
+def score_columns(prediction: Prediction) -> Row:
+    classes = {f"p:{name}": share for name, share in prediction.classes.items()}
+    answer = {"answer": prediction.suspicion}
+    return prediction.members | {ENSEMBLE: prediction.score} | classes | answer
+
+
+def case_rows(
+    cohort: Cohort, cases: Sequence[Case], ensemble: Ensemble, folds: Folds
+) -> Iterator[Row]:
+    """For each case, a row for each kind of outline, and one for each false mark."""
+    recipe = cohort.recipe
+    examples = [example for case in cases for example in cohort.measured[case].examples]
+    predicted = _predictions(examples, ensemble, cohort.training_set.radiomics_names)
+    for case in cases:
+        measured, identity = cohort.measured[case], described(recipe, case, folds)
+        rows = {
+            outline: identity | {"outline": outline, "annotated": measured.annotated}
+            for outline in RoiSource
+        }
+        if recipe.scoring_unit is ScoringUnit.PATCHES:
+            for number, each in enumerate(measured.examples, 1):
+                name = {"case": f"{identity['case']} patch {number}"}
+                yield rows[each.outline] | name | score_columns(predicted[each])
+            continue
+        for outline in measured.outlines:
+            own = [predicted[each] for each in measured.examples if each.outline is outline]
+            highest = score_columns(max(own, key=lambda each: each.score)) if own else None
+            yield rows[outline] | (highest or _no_finding(ensemble))
+        if recipe.scoring_unit is ScoringUnit.FINDINGS and not measured.partly_marked:
+            false_mark = rows[RoiSource.FALSE_MARK] | {"label": "normal", "truth": None}
+            false = [each for each in measured.examples if each.label in (None, "normal")]
+            yield from (false_mark | score_columns(predicted[each]) for each in false)
+
+
+def write_rows(rows: Sequence[Row] | pd.DataFrame, path: Path) -> None:
+    pd.DataFrame(rows).to_csv(path, index=False, float_format="%.5f")
+
+
+def _predictions(
+    examples: Sequence[Example], ensemble: Ensemble, names: Sequence[str]
+) -> dict[Example, Prediction]:
+    """Many at once, since asking a booster about one costs nearly as much."""
+    predicted: dict[Example, Prediction] = {}
+    for outline in {example.outline for example in examples}:
+        own = [example for example in examples if example.outline is outline]
+        for batch in gen_batches(len(own), _AT_ONCE):
+            table = feature_table([example.measured for example in own[batch]], names)
+            predicted |= zip(own[batch], ensemble.predictions(table, outline), strict=True)
+    return predicted
+
+
+def _no_finding(ensemble: Ensemble) -> Row:
+    """An image in which nothing was found counts as the lowest score, and so as a missed cancer."""
+    names = ensemble.classes.names
+    negative = next(name for name in names if name not in ensemble.classes.positive)
+    classes = {name: float(name == negative) for name in names}
+    nothing = Prediction(0.0, None, dict.fromkeys(ensemble.members, 0.0), classes)
+    return score_columns(nothing) | {"answer": "no finding"}

@@ -1,0 +1,93 @@
+"""Training a modality's segmenter: its `SegmenterTrainer` fits and evaluates, and this exports."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from breastfusion.cards import PREDICTIONS, Card, write_card
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import assign_folds, patient_of, require_patients
+from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.modalities.trainer import (
+    DecoderTrainer,
+    LabelledImage,
+    SegmenterEvaluation,
+    SegmenterTrainer,
+)
+from breastfusion.networks import decoders
+from breastfusion.networks.backbones import encoder_sha256
+from breastfusion.training.card import card_sources, split_by, statements_about
+from breastfusion.training.outlines import write_outlines
+from breastfusion.training.predictions import Folds, identify, write_rows
+from breastfusion.training.regions import rng_for
+
+
+def train(trainer: SegmenterTrainer, cases: Sequence[Case], out: Path) -> None:
+    images = {labelled_image(case, trainer.seed): case for case in cases}
+    images = {image: case for image, case in images.items() if trainer.accepts(image)}
+    folds: Folds = {}
+    if isinstance(trainer, DecoderTrainer):
+        folds = assign_folds(list(images.values()))
+        if trainer.cross_validation_only:
+            images = {i: c for i, c in images.items() if c.curated and patient_of(c) in folds}
+        lesions = [c for c in images.values() if patient_of(c) in folds and c.label != "normal"]
+        require_patients(lesions, f"with {trainer.needs}")
+    trainer.fit({image: folds.get(patient_of(case)) for image, case in images.items()})
+    export(trainer, trainer.evaluate(), images, folds, out)
+
+
+def labelled_image(case: Case, seed: int) -> LabelledImage:
+    return LabelledImage(
+        scan=partial(load_scan, case),
+        mask=partial(load_mask, case) if case.masks else None,
+        boxes=case.boxes,
+        nuclei=case.nuclei,
+        normal=case.label == "normal",
+        annotated=bool(case.annotated),
+        source=coded_source(case.source),
+        rng=rng_for(case, seed),
+    )
+
+
+def export(
+    trainer: SegmenterTrainer,
+    evaluation: SegmenterEvaluation,
+    cases: Mapping[LabelledImage, Case],
+    folds: Folds,
+    out: Path,
+) -> None:
+    rows = [identify(cases[image], folds) | row for image, row in evaluation.rows]
+    # Whole numbers stay whole where some rows lack them.
+    write_rows(pd.DataFrame(rows).convert_dtypes(), out / PREDICTIONS)
+    if isinstance(trainer, DecoderTrainer):
+        decoders.save_decoders(out / decoders.FILE_NAME, list(trainer.decoders_.values()))
+        write_outlines(out, {cases[image]: own for image, own in evaluation.outlines.items()})
+    used = [case for case in cases.values() if not folds or patient_of(case) in folds]
+    count = len({folds[patient_of(case)] for case in used}) if folds else 0
+    write_card(out, segmenter_card(out.name, trainer, used, count, evaluation.threshold))
+
+
+def segmenter_card(
+    name: str, trainer: SegmenterTrainer, cases: Sequence[Case], folds: int, threshold: float | None
+) -> Card:
+    by = split_by(cases)
+    drawn = "patients" if all(case.has_patient_id for case in cases) else f"images, drawn {by}"
+    encoder = encoder_sha256() if isinstance(trainer, DecoderTrainer) else {}
+    return Card(
+        name=name,
+        kind="segmenter",
+        modality=trainer.modality,
+        recipe="segmenter",
+        summary=trainer.summary,
+        intended_input=trainer.intended_input,
+        split=trainer.split.format(folds=folds, by=by, drawn=drawn),
+        known_failures=statements_about(cases, trainer.known_failures),
+        sources=card_sources(cases),
+        backbones=list(encoder),
+        backbone_sha256=encoder,
+        seed=trainer.seed,
+        settings={} if threshold is None else {"threshold": threshold},
+    )

@@ -1,0 +1,153 @@
+"""What is measured of a classifier besides its predictions: variants, other sources, heat maps
+and cost."""
+
+import math
+import random
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from breastfusion.datasets.case import Case
+from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.evaluation.classifier import LEARNING_CURVE, OTHER_SOURCE
+from breastfusion.explain import checks
+from breastfusion.features.extraction import measure
+from breastfusion.imaging.region import painted
+from breastfusion.learning.base import fit_clone
+from breastfusion.learning.ensemble import Ensemble
+from breastfusion.learning.fine_tuning import FineTuning
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.studies import LearningCurve
+from breastfusion.learning.training_set import ENSEMBLE
+from breastfusion.modalities.profile import profile_of
+from breastfusion.models.folder import Model
+from breastfusion.networks.cost import gigaflops
+from breastfusion.training.cohort import Cohort
+from breastfusion.training.predictions import Folds, Row, case_rows, identify
+from breastfusion.training.regions import case_regions
+
+_MOST_HEAT_MAPS, _FEWEST_HEAT_MAPS = 50, 20
+_TIMINGS = 3
+
+
+def side_studies(cohort: Cohort, folds: Folds) -> dict[str, Any]:
+    """By file name, every variant's held-out prediction of each case's first labelled finding."""
+    recipe, rows, data = cohort.recipe, cohort.rows, cohort.training_set
+    studies, files = dict(recipe.studies), dict[str, Any]()
+    if not recipe.ensemble.tuned:
+        studies[LEARNING_CURVE] = LearningCurve(recipe.ensemble.members)
+        files[f"study-{OTHER_SOURCE}.csv"] = list(leave_sources_out(cohort, folds))
+    fold = cohort.row_folds(folds)
+    first = {row.case: index for index, row in reversed([*enumerate(rows)]) if row.example.label}
+    shown = np.isin(np.arange(len(rows)), list(first.values()))
+    for name, study in studies.items():
+        predicted, notes = [], []
+        for each in tqdm(np.unique(fold).tolist(), f"Study: {name}", unit="fold"):
+            held_out = np.flatnonzero(shown & (fold == each))
+            trial = study.trial(data.part(fold != each), data.table[held_out])
+            notes.append(trial.notes)
+            predicted += [
+                identify(rows[index].case, folds)
+                | {"truth": rows[index].class_name}
+                | {variant: float(own[place]) for variant, own in trial.probabilities.items()}
+                for place, index in enumerate(held_out)
+            ]
+        files |= {f"study-{name}.csv": predicted, f"{name}.json": study.summary(notes)}
+    return files
+
+
+def leave_sources_out(cohort: Cohort, folds: Folds) -> Iterator[Row]:
+    """Members and calibration are fitted again without each source, if enough patients remain."""
+    data, fold = cohort.training_set, cohort.row_folds(folds)
+    source = np.array([row.case.source for row in cohort.rows])
+    sources = np.unique(source).tolist()
+    for left_out in tqdm(sources, "Leaving sources out", unit="source", disable=len(sources) < 2):
+        kept = source != left_out
+        # Both classes have to remain whichever fold is left out.
+        if any(len(set(fold[kept & (data.positive == side)])) < 3 for side in (False, True)):
+            continue
+        ensemble = fit_clone(cohort.recipe.ensemble, data.part(kept), folds=fold[kept])
+        variant = f"trained on {' and '.join(coded_source(s) for s in sources if s != left_out)}"
+        tested = [case for case in cohort.measured if case.source == left_out]
+        scores = {*ensemble.members, ENSEMBLE, "answer", "annotated"}
+        for row in case_rows(cohort, tested, ensemble, folds):
+            if row["outline"] is not RoiSource.FALSE_MARK:
+                case = {n: row[n] for n in row if n not in scores and not n.startswith("p:")}
+                yield case | {variant: row[ENSEMBLE]}
+
+
+def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> list[Row]:
+    """A sample of cases, each searched as in use and explained by a model that never saw it."""
+    cases = [case for case in held_out if case.label != "normal" and case.boxes != "all"]
+    if len(cases) < _FEWEST_HEAT_MAPS:
+        return []
+    rng, rows, explained = np.random.default_rng(seed), [], []
+    sample = random.Random(seed).sample(cases, min(len(cases), _MOST_HEAT_MAPS))
+    for case in tqdm(sample, "Checking heat maps", unit="image"):
+        model, row = held_out[case], identify(case, folds)
+        image = profile_of(model.recipe.modality).clean(load_scan(case))
+        regions = case_regions(case, image, model.recipe)
+        lesion = painted((r for r, _ in regions.get(RoiSource.SUPPLIED, ())), image.picture.shape)
+        if lesion.any():
+            centre = bool(lesion[lesion.shape[0] // 2, lesion.shape[1] // 2])
+            row |= {"peak": False, "centre of image": centre, "centre of crop": False}
+        # The segmenter's surest finding. Where there is none, there is no map, and that is a miss.
+        for region, _ in regions.get(RoiSource.AUTOMATIC, [])[:1]:
+            model_input = model.recipe.model_input(image, region)
+            before, heat_map = checks.seen_by_head(model, model_input)
+            if lesion.any():
+                x, y = map(int, model_input.frame.centre)
+                row["peak"] = checks.peak_lies_in(heat_map, lesion)
+                row["centre of crop"] = bool(lesion[y, x])
+            hot, elsewhere = (
+                checks.seen_by_head(model, checks.deleted(model_input, heat))[0]
+                for heat in (heat_map.values, checks.displaced(heat_map.values, rng))
+            )
+            row |= {"before": before, "hottest deleted": hot, "other part deleted": elsewhere}
+            explained.append((row, model, model_input, heat_map))
+        rows.append(row)
+    # All the models share one backbone.
+    with checks.shuffled_backbone(model, rng):
+        for row, model, model_input, heat_map in explained:
+            row["likeness"] = checks.likeness(heat_map, checks.seen_by_head(model, model_input)[1])
+    return rows
+
+
+def cost(model: Model, case: Case) -> dict[str, float]:
+    """The time is the processor's, from a placed finding to its score."""
+    recipe, seconds = model.recipe, []
+    image = profile_of(recipe.modality).clean(load_scan(case))
+    region = next(r for each in case_regions(case, image, recipe).values() for r, _ in each)
+    for _ in range(_TIMINGS):
+        started = time.process_time()
+        model_inputs = [recipe.model_input(image, region)]
+        measured = measure(model_inputs, recipe.extractors, radiomics=recipe.radiomics)
+        model.ensemble.predictions(model.table(measured))
+        seconds.append(time.process_time() - started)
+
+    networks = [each.network().model for each in recipe.deep_extractors]
+    networks += [each.model_ for each in _fine_tuned(model.ensemble)]
+    # Two networks may share their weights.
+    weights = {id(each): each for network in networks for each in network.weights}
+    parameters = sum(math.prod(each.shape) for each in weights.values())
+    figures = {
+        "seconds_per_image": min(seconds),
+        "gigaflops": sum(map(gigaflops, networks)),
+        "parameters": parameters,
+        "network_megabytes": 4 * parameters / 1e6,
+    }
+    if history := epochs(model.ensemble):
+        figures["training_minutes"] = sum(epoch["seconds"] for epoch in history) / 60
+    return figures
+
+
+def epochs(ensemble: Ensemble) -> list[Row]:
+    return [epoch for member in _fine_tuned(ensemble) for epoch in member.history_]
+
+
+def _fine_tuned(ensemble: Ensemble) -> list[FineTuning]:
+    return [each for each in ensemble.members_.values() if isinstance(each, FineTuning)]
