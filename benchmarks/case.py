@@ -15,7 +15,6 @@ from unittest.mock import patch
 import numpy as np
 
 import breastfusion
-from breastfusion.analysis import scoring
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.explain.gradcam import saliency
 from breastfusion.features.radiomics import engine, reference
@@ -63,7 +62,7 @@ def eager_case(image: Path) -> None:
     with ExitStack() as stack:
         stack.enter_context(patch.object(CompiledNetwork, "__call__", eagerly))
         stack.enter_context(patch.object(engine, "extract", reference.extract))
-        stack.enter_context(patch.object(scoring, "gradcam"))
+        stack.enter_context(patch("breastfusion.explain.gradcam.gradcam"))
         for finding in whole_case(image).findings:
             saliency(load_model("ultrasound"), finding.model_input, "Grad-CAM")
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from streamlit.testing.v1 import AppTest
 
-from breastfusion.analysis import recogniser, scoring
+from breastfusion.analysis import recogniser
 from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.warming import WARM_UP
@@ -19,6 +19,7 @@ from breastfusion.cli.main import main
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.errors import ModelError
+from breastfusion.explain import gradcam
 from breastfusion.features import extraction
 from breastfusion.features.radiomics import reference
 from breastfusion.imaging.scan import Modality
@@ -174,7 +175,7 @@ def test_the_chosen_frame_is_the_one_analysed(app, monkeypatch):
 
 def test_an_empty_map_is_reported_as_empty(app, monkeypatch):
     nothing = np.zeros((16, 16), np.float32)
-    monkeypatch.setattr(scoring, "gradcam", lambda _, __, crop: HeatMap(crop.frame, nothing))
+    monkeypatch.setattr(gradcam, "gradcam", lambda _, __, crop: HeatMap(crop.frame, nothing))
     open_with_mask(app)
     assert "The Grad-CAM map is empty" in words(app)
 

@@ -14,11 +14,12 @@ from breastfusion.datasets.pseudonyms import coded, decoded
 from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.features import extraction
 from breastfusion.imaging.region import Box, Region
+from breastfusion.imaging.scan import Modality
 from breastfusion.locations import cache_root, data_root
 from breastfusion.modalities.mammography.training import DetectorTrainer
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.cautions import SEEN
-from breastfusion.training import classifier, outlines, recogniser, segmenter
+from breastfusion.training import classifier, outlines, recogniser, run, segmenter
 
 
 def lump(path, *, rough, seed):
@@ -195,3 +196,14 @@ def test_another_kind_of_model_is_not_overwritten(own_data, tmp_path, capsys):
     other = shutil.copytree(models_root() / "histology-segmenter", tmp_path / "other")
     assert train(own_data, other, "--modality", "mammogram") == 1
     assert "another kind of model" in capsys.readouterr().err
+
+
+def test_an_earlier_runs_studies_do_not_pass_for_this_ones(tmp_path):
+    out = tmp_path / "model"
+    out.mkdir()
+    shutil.copy(models_root() / "lr-pca" / "card.json", out)
+    for name in ("study-components.csv", "components.json", "study-kept.csv", "notes.json"):
+        (out / name).touch()
+    with run._staging(out, "lr-pca", Modality.MAMMOGRAM) as folder:
+        (folder / "study-kept.csv").touch()
+    assert {path.name for path in out.iterdir()} == {"card.json", "study-kept.csv", "notes.json"}

@@ -1,5 +1,6 @@
 """From Scan to Result: check, find, score, combine. Every analysis comes through here.
 
+Training cleans, finds and cuts out with the same `Analyzer`, so a model learns what it will see.
 TensorFlow is imported only where a network runs, so that no refusal of a file waits for it.
 """
 
@@ -10,11 +11,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
-from breastfusion.analysis.roi_selection import Boxes, as_outlined, place
 from breastfusion.analysis.training_overlap import learned_nothing, training_overlap
 from breastfusion.cards import installed_checksums
 from breastfusion.errors import (
@@ -26,14 +26,15 @@ from breastfusion.errors import (
 )
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.masks import read_masks
-from breastfusion.imaging.region import Mask, Region
+from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
 from breastfusion.learning.roi_source import roi_source_of
+from breastfusion.modalities.locating import locate
 from breastfusion.modalities.mammography.scale import ASSUMED_HEIGHT_MM
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model, default_model, load_model
-from breastfusion.models.recipe import ScoringUnit
+from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.cautions import Cautions
 from breastfusion.records.kinds import FindingKind
@@ -41,6 +42,7 @@ from breastfusion.records.located import Located
 from breastfusion.records.result import Finding, ModelIdentity, Result, Status
 
 Outcome = TypeVar("Outcome")
+Boxes = tuple[Box, ...] | Literal["all"]
 
 _SUBJECTS = {
     ScoringUnit.PATCHES: FindingKind.PATCH,
@@ -50,6 +52,10 @@ _SUBJECTS = {
 _BLANK = "The image is blank: every pixel has the same value. Export it again."
 _EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
+_NOT_USED = (
+    "This model reads the whole breast, so your outline or box was not used. Other models use it."
+)
+_NOTHING_OUTLINED = "No lesion was outlined, so the whole image was scored."
 _log = logging.getLogger(__name__)
 
 
@@ -123,6 +129,13 @@ class Analyzer:
         analyzer.checked = analyzer._admitted(model, result.overruled, 0)
         return analyzer
 
+    @classmethod
+    def with_recipe(cls, scan: Scan, recipe: Recipe) -> "Analyzer":
+        """To clean, locate and cut out, with no check and no model: there may be none yet."""
+        analyzer = cls(scan, Request())
+        analyzer.recipe = recipe
+        return analyzer
+
     def analyze(self) -> Result:
         return score([self.find()])[0]
 
@@ -161,22 +174,13 @@ class Analyzer:
         if model is None:
             return self.checked
 
-        from breastfusion.analysis.scoring import load_networks
-
         recipe, watch = model.recipe, Stopwatch()
         if edited is None:
-            load_networks(model, request.mask, request.boxes)
+            _load_networks(recipe, request.mask, request.boxes)
         with watch.running():
-            if edited is None:
-                located = place(recipe, self._cleaned, request.mask, request.boxes)
-            else:
-                located = as_outlined(recipe, self._cleaned, edited)
+            located = self.outlined(edited) if edited else self.locate(request.mask, request.boxes)
             kept = {each.region: each for each in known if each.region in located.regions}
-            inputs = [
-                (region, recipe.model_input(self._cleaned, region))
-                for region in located.regions
-                if region not in kept
-            ]
+            inputs = [(each, self.cut_out(each)) for each in located.regions if each not in kept]
             outlined = bool(edited or request.mask or request.boxes)
             overlap = training_overlap(model, self.scan, request.public_patient, outlined=outlined)
         of_mask = request.mask.warnings if request.mask and not edited else ()
@@ -186,7 +190,7 @@ class Analyzer:
             other_detector=not outlined and _has_other_detector(model),
             file=self.scan.warnings,
             outlines=(*of_mask, *located.warnings),
-            annotated=self._cleaned.annotated,
+            annotated=self.cleaned.annotated,
             assumed_height_mm=ASSUMED_HEIGHT_MM if unscaled else None,
             caveat=recipe.caveat_for(model.card),
         )
@@ -203,8 +207,51 @@ class Analyzer:
         return PreparedImage(result, model, inputs, list(kept.values()))
 
     @cached_property
-    def _cleaned(self) -> Cleaned:
-        return profile_of(str(self.checked.result.modality)).clean(self.scan)
+    def recipe(self) -> Recipe:
+        assert self.checked.model is not None
+        return self.checked.model.recipe
+
+    @cached_property
+    def cleaned(self) -> Cleaned:
+        return profile_of(self.recipe.modality).clean(self.scan)
+
+    def locate(
+        self, mask: Mask | None = None, boxes: Boxes = (), *, found: Located | None = None
+    ) -> Located:
+        """What the recipe scores. `found` takes the place of the modality's segmenter."""
+        recipe, marked = self.recipe, bool(boxes or (mask and mask.regions))
+        if mask is not None and not marked:
+            return locate(self.cleaned, recipe.modality, mask)
+        if recipe.scoring_unit is ScoringUnit.BREAST:
+            return self._breast(marked=marked)
+        if recipe.search and not marked:
+            found = recipe.search(self.cleaned)
+        return self._gathered(found or locate(self.cleaned, recipe.modality, mask, boxes))
+
+    def outlined(self, located: Located) -> Located:
+        """What the recipe scores where a reader has settled the outlines."""
+        if self.recipe.scoring_unit is ScoringUnit.BREAST:
+            return self._breast(marked=True)
+        return self._gathered(located) if located.regions else located
+
+    def cut_out(self, region: Region) -> ModelInput:
+        return self.recipe.model_input(self.cleaned, region)
+
+    def _breast(self, *, marked: bool) -> Located:
+        assert self.recipe.search is not None
+        found = self.recipe.search(self.cleaned)
+        return replace(found, warnings=found.warnings + (_NOT_USED,) * marked)
+
+    def _gathered(self, located: Located) -> Located:
+        """As one region, for a recipe that scores the image."""
+        regions, shape = located.regions, self.scan.shape
+        if self.recipe.scoring_unit is not ScoringUnit.IMAGE or len(regions) == 1 or located.reason:
+            return located
+        if regions:
+            joined = Region.from_mask(painted(regions, shape), regions[0].origin)
+            return replace(located, regions=[joined])
+        whole = Region(Box.whole(shape), np.ones(shape, bool), Origin.AUTOMATIC)
+        return replace(located, regions=[whole], warnings=(*located.warnings, _NOTHING_OUTLINED))
 
     def _admitted(self, model: Model, overruled: str | None, seconds: float) -> PreparedImage:
         result = Result(
@@ -223,24 +270,40 @@ def score(batch: Sequence[PreparedImage]) -> list[Result]:
     """The inputs of all the images that share a model go through its networks together."""
     results = {image: combine(image, (), 0) for image in batch if not image.inputs}
     for model in dict.fromkeys(image.model for image in batch if image.inputs):
-        from breastfusion.analysis.scoring import findings_of
-
         assert model is not None
         sharing = [image for image in batch if image.model is model and image.inputs]
-        inputs = [
-            (region, roi_source_of(region, image.result.scan.shape), model_input)
-            for image in sharing
-            if image.result.scan
-            for region, model_input in image.inputs
-        ]
-        kind = _identity(model).subject or profile_of(model.recipe.modality).finding_kind
         watch = Stopwatch()
         with watch.running():
-            findings = iter(findings_of(model, kind, inputs))
-        for image in sharing:
-            own = [next(findings) for _ in image.inputs]
-            results[image] = combine(image, own, watch.seconds * len(own) / len(inputs))
+            findings = _findings(model, sharing)
+        total = sum(map(len, findings))
+        for image, own in zip(sharing, findings, strict=True):
+            results[image] = combine(image, own, watch.seconds * len(own) / total)
     return [results[image] for image in batch]
+
+
+def _findings(model: Model, images: Sequence[PreparedImage]) -> list[list[Finding]]:
+    from breastfusion.explain.gradcam import gradcam
+
+    kind = _identity(model).subject or profile_of(model.recipe.modality).finding_kind
+    measured = iter(model.recipe.measure([each for image in images for _, each in image.inputs]))
+
+    def finding(scan: Scan | None, region: Region, model_input: ModelInput) -> Finding:
+        assert scan is not None
+        own, outline = next(measured), roi_source_of(region, scan.shape)
+        [predicted] = model.ensemble.predictions(model.table([own]), outline)
+        return Finding(
+            region,
+            model_input,
+            predicted.score if predicted.suspicion else None,
+            predicted.suspicion,
+            predicted.members,
+            own.radiomics,
+            gradcam(model, own, model_input),
+            predicted.classes,
+            kind=kind,
+        )
+
+    return [[finding(image.result.scan, *each) for each in image.inputs] for image in images]
 
 
 def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> Result:
@@ -281,10 +344,19 @@ def is_blank(scan: Scan) -> bool:
 def warm_up(modality: Modality) -> None:
     """Loads and compiles all that a case of this modality needs."""
     from breastfusion.analysis.recogniser import shipped_recogniser
-    from breastfusion.analysis.scoring import load_networks
 
     shipped_recogniser()
-    load_networks(default_model(modality), None, ())
+    _load_networks(default_model(modality).recipe, None, ())
+
+
+def _load_networks(recipe: Recipe, mask: Mask | None, boxes: Boxes) -> None:
+    """Loads and compiles all that finding and scoring with those outlines will need."""
+    from breastfusion.features import extraction
+
+    if not recipe.search:
+        finder = profile_of(recipe.modality).finder
+        finder.load(searching=mask is None and not boxes, boxes=bool(boxes))
+    extraction.warm_up(recipe.extractors)
 
 
 def _has_other_detector(model: Model) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.analysis.input_check import check_input
 from breastfusion.analysis.recogniser import shipped_recogniser
-from breastfusion.analysis.roi_selection import place
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.loading import load_mask, load_scan
@@ -125,9 +125,9 @@ class SimilarCases:
         # A folder may hold several modalities, and name none.
         seen = case.modality or check_input(scan, None, shipped_recogniser()).modality
         if case.label in LABELS and case.curated and seen is recipe.modality:
-            image = profile_of(recipe.modality).clean(scan)
-            for region in place(recipe, image, load_mask(case, scan), case.boxes).regions[:1]:
-                model_inputs = [recipe.model_input(image, region)]
+            analyzer = Analyzer.with_recipe(scan, recipe)
+            for region in analyzer.locate(load_mask(case, scan), case.boxes).regions[:1]:
+                model_inputs = [analyzer.cut_out(region)]
                 vector = _vector(
                     measure_resumably(model_inputs, recipe.extractors, radiomics=False)[0]
                 )

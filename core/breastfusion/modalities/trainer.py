@@ -16,7 +16,7 @@ from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.learning.fitting import Batch, Schedule, fit_network
 from breastfusion.locations import code_digest
 from breastfusion.modalities.segmenter import Segmenter
-from breastfusion.models.recipe import When
+from breastfusion.models.limitations import When
 from breastfusion.networks.runtime import keras
 
 

@@ -1,20 +1,21 @@
 """What a method has to say about itself: what it reads, measures and learns, and its card."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from breastfusion.cards import Card, Paper, Variant
 from breastfusion.features.cache import Arrays
-from breastfusion.features.measurements import Extractor
+from breastfusion.features.measurements import Extractor, Measurements
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.training_set import Classes
+from breastfusion.models.limitations import Caveat, Data, When
 from breastfusion.preprocessing.cleaning import Cleaned
 
 # These load TensorFlow or scikit-learn, which reading a card or a stored result must not wait for.
@@ -28,11 +29,6 @@ if TYPE_CHECKING:
 TREES = "radiomics"
 HEAD = "deep"
 
-UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
-BEYOND_CBIS = ("CBIS-DDSM", "The search marks masses only, and not calcifications or distortions.")
-BEYOND_BREAKHIS = ("BreakHis", "The model knows only the kinds of tissue that it was trained on.")
-CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
-
 
 class ScoringUnit(Enum):
     # Each finding on its own. It learns from supplied outlines and from automatic ones.
@@ -45,30 +41,6 @@ class ScoringUnit(Enum):
     IMAGE = auto()
     # The whole breast, whatever is outlined.
     BREAST = auto()
-
-
-class Data(Enum):
-    """What may be so of a training set."""
-
-    FILM = auto()
-    CBIS_MASSES = auto()
-    MIAS = auto()
-    MIAS_AS_JPEG = auto()
-    PUBLIC_ULTRASOUND = auto()
-    WITH_BUSI = auto()
-    NORMALS_OF_BUSI = auto()
-    NO_NORMALS = auto()
-    BREAKHIS = auto()
-    # The part of it, mostly at 100×, that the shipped models learned from.
-    BREAKHIS_SAMPLE = auto()
-
-
-class When(NamedTuple):
-    """A statement that holds only for some training data, and what to say of any other."""
-
-    data: Data
-    text: str
-    otherwise: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,10 +91,7 @@ class Recipe:
     summary: str
     intended_input: str
     known_failures: tuple[str | When, ...]
-    # Stands beside every result.
-    caveat: str | None = None
-    # The source that the caveat describes, and what stands there for a model of other data.
-    caveat_beyond: tuple[str, str] | None = None
+    caveat: Caveat | None = None
     paper: Paper | None = None
     # The data that the paper's explanation speaks of.
     explained_on: Data | None = None
@@ -142,10 +111,16 @@ class Recipe:
     def needs_scale(self) -> bool:
         return self.scoring_unit in (ScoringUnit.PATCHES, ScoringUnit.BREAST)
 
+    def measure(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        from breastfusion.features import extraction
+
+        return extraction.measure(model_inputs, self.extractors, radiomics=self.radiomics)
+
     def caveat_for(self, card: Card) -> str | None:
-        if self.caveat_beyond and {each.name for each in card.sources} != {self.caveat_beyond[0]}:
-            return self.caveat_beyond[1]
-        return self.caveat
+        if self.caveat is None:
+            return None
+        text, source, otherwise = self.caveat
+        return text if not source or {each.name for each in card.sources} == {source} else otherwise
 
     def with_reference(self, reference: Arrays) -> "Recipe":
         return replace(self, model_input=partial(self.model_input, reference=reference))

@@ -10,16 +10,8 @@ from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.models.crops import tissue_input
-from breastfusion.models.recipe import (
-    BEYOND_BREAKHIS,
-    HEAD,
-    UNLIKE,
-    Data,
-    PaperProtocol,
-    Recipe,
-    ScoringUnit,
-    When,
-)
+from breastfusion.models.limitations import KNOWS_TUMOURS_ONLY, TUMOURS_ONLY, UNLIKE, Data, When
+from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
 from breastfusion.preprocessing.augmentation import jittered
@@ -77,11 +69,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         "layers. It uses no radiomics.",
         intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
         known_failures=(
-            When(
-                Data.BREAKHIS,
-                "It knows benign and malignant tumours only, not normal tissue or atypia.",
-                BEYOND_BREAKHIS[1],
-            ),
+            KNOWS_TUMOURS_ONLY,
             When(
                 Data.BREAKHIS_SAMPLE,
                 "The shipped model learned from few patients of one laboratory, and was calibrated "
@@ -89,8 +77,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
                 UNLIKE,
             ),
         ),
-        caveat="The model knows benign and malignant tumours only, not normal tissue or atypia.",
-        caveat_beyond=BEYOND_BREAKHIS,
+        caveat=TUMOURS_ONLY,
         paper=_PAPER,
         explained_on=Data.BREAKHIS_SAMPLE,
         variants=tuple(

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ from breastfusion.records.kinds import FindingKind
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
+
+Scored = TypeVar("Scored", bound=Any)
+
+
+def most_suspicious_first(scored: Iterable[Scored]) -> tuple[Scored, ...]:
+    """By their `score`. The first answers for its image, in use and in a model's figures."""
+    return tuple(sorted(scored, key=lambda each: -each.score))
 
 
 class Status(StrEnum):
@@ -171,7 +178,7 @@ class Result:
 
     def with_findings(self, findings: Iterable[Finding]) -> "Result":
         """The most suspicious of them decides the status. There has to be at least one."""
-        ranked = tuple(sorted(findings, key=lambda finding: -finding.score))
+        ranked = most_suspicious_first(findings)
         if ranked[0].suspicion is Suspicion.UNCERTAIN:
             reason = "The probability lies between the two thresholds."
             return replace(self, findings=ranked, status=Status.UNCERTAIN, reason=reason)

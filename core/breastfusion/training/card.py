@@ -18,7 +18,8 @@ from breastfusion.datasets.public import (
 )
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.models.catalogue import method_named
-from breastfusion.models.recipe import Data, Recipe, When
+from breastfusion.models.limitations import Data, When
+from breastfusion.models.recipe import Recipe
 from breastfusion.models.settings import differences
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."

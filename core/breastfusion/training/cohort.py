@@ -13,7 +13,6 @@ from tqdm import tqdm
 from breastfusion.analysis.batches import in_batches
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import is_for_training, patient_of
-from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
 from breastfusion.features.cache import Arrays
 from breastfusion.features.extraction import measure_resumably
@@ -27,7 +26,7 @@ from breastfusion.models.folder import feature_table
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.training.eligibility import class_of, require_both_sides
-from breastfusion.training.regions import case_regions, rng_for, supplied_regions
+from breastfusion.training.regions import LabelledCase, rng_for
 
 # The split of the patients who test a network, where the data has no test split.
 HOLD_OUT = "hold-out"
@@ -75,10 +74,6 @@ class Cohort:
     reference: Arrays = field(default_factory=dict)
     # Every case with the data set's own outlines, if the paper's protocol reads those.
     as_supplied: "Cohort | None" = None
-
-    def restricted_to(self, cases: Sequence[Case]) -> "Cohort":
-        """It learns from these, whatever their split."""
-        return replace(self, training=cases)
 
     @cached_property
     def rows(self) -> list[TrainingRow]:
@@ -152,7 +147,7 @@ def measure_cohort(
         for case, each in measured([c for c in cases if c.curated], supplied=False).items()
     }
     cohort = Cohort(recipe, curated, training, seed, reference)
-    rows = cohort.restricted_to([case for case, _ in named]).rows
+    rows = replace(cohort, training=[case for case, _ in named]).rows
     found = [(row.case, row.class_name) for row in rows if row.example.label]
     require_both_sides(recipe, found, "with a {} finding to measure")
     if recipe.protocol and recipe.protocol.supplied_outlines:
@@ -170,13 +165,13 @@ def measure_cases(
     for case in cases:
         rng = rng_for(case, seed)
         try:
-            image = profile_of(recipe.modality).clean(load_scan(case))
-            regions = (supplied_regions if supplied else case_regions)(case, image, recipe)
-            annotated = image.annotated or bool(case.annotated)
+            image = LabelledCase(case, recipe)
+            regions = image.supplied_regions() if supplied else image.regions()
+            annotated = image.analyzer.cleaned.annotated or bool(case.annotated)
             measured.append(MeasuredCase([], list(regions), annotated))
             for outline, labelled in regions.items():
                 for region, label in labelled:
-                    original = recipe.model_input(image, region)
+                    original = image.analyzer.cut_out(region)
                     copies = recipe.augment(original, rng) if recipe.augment else []
                     model_inputs += [original, *copies]
                     drafts.append((measured[-1], outline, label, len(copies)))
@@ -190,6 +185,6 @@ def measure_cases(
 
 def _regions(recipe: Recipe, cases: Sequence[Case]) -> Iterator[tuple[Cleaned, Region]]:
     for case in tqdm(cases, "Learning the reference", unit="image"):
-        image = profile_of(recipe.modality).clean(load_scan(case))
-        for labelled in case_regions(case, image, recipe).values():
-            yield from ((image, region) for region, _ in labelled)
+        image = LabelledCase(case, recipe)
+        for labelled in image.regions().values():
+            yield from ((image.analyzer.cleaned, region) for region, _ in labelled)

@@ -27,11 +27,11 @@ def repeat(cohort: Cohort, by_patient: Ensemble) -> tuple[list[Row], Ensemble | 
     if (protocol := cohort.recipe.protocol) is None:
         return [], None
     _log.warning("Measuring by the paper's protocol.")
-    cohort = cohort.as_supplied or cohort.restricted_to(list(cohort.measured))
+    cohort = cohort.as_supplied or replace(cohort, training=list(cohort.measured))
     if protocol.test_share:
         return _split_at_random(cohort, protocol)
     tested = [case for case in cohort.training if case.split in ("test", HOLD_OUT)]
-    return _fitted_on_test(cohort.restricted_to(tested), by_patient), None
+    return _fitted_on_test(replace(cohort, training=tested), by_patient), None
 
 
 def _split_at_random(cohort: Cohort, protocol: PaperProtocol) -> tuple[list[Row], Ensemble]:

@@ -15,6 +15,7 @@ from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.models.folder import feature_table
 from breastfusion.models.recipe import Recipe, ScoringUnit
+from breastfusion.records.result import most_suspicious_first
 from breastfusion.training.cohort import Cohort, Example
 from breastfusion.training.eligibility import class_of
 
@@ -70,8 +71,8 @@ def case_rows(
             continue
         for outline in measured.outlines:
             own = [predicted[each] for each in measured.examples if each.outline is outline]
-            highest = score_columns(max(own, key=lambda each: each.score)) if own else None
-            yield rows[outline] | (highest or _no_finding(ensemble))
+            answer = score_columns(most_suspicious_first(own)[0]) if own else _no_finding(ensemble)
+            yield rows[outline] | answer
         if recipe.scoring_unit is ScoringUnit.FINDINGS and not measured.partly_marked:
             false_mark = rows[RoiSource.FALSE_MARK] | {"label": "normal", "truth": None}
             false = [each for each in measured.examples if each.label in (None, "normal")]

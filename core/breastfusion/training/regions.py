@@ -8,14 +8,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from breastfusion.analysis.roi_selection import gathered, place
+from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.loading import load_mask
+from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.imaging.region import Box, Mask, Origin, Region
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.locating import SMALLEST_SIDE, is_measurable
 from breastfusion.models.recipe import Recipe, ScoringUnit
-from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.located import Located
 from breastfusion.training.outlines import held_out_regions
 
@@ -30,77 +29,69 @@ def rng_for(case: Case, seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(case.name.encode())])
 
 
-def case_regions(case: Case, image: Cleaned, recipe: Recipe) -> LabelledRegions:
-    if recipe.scoring_unit is ScoringUnit.BREAST:
-        return _labelled(case, RoiSource.WHOLE, place(recipe, image).regions)
-    if case.boxes == "all":
-        return _labelled(case, RoiSource.CROP, place(recipe, image, None, "all").regions)
-    if recipe.scoring_unit is ScoringUnit.IMAGE:
-        return _labelled(case, RoiSource.AUTOMATIC, _found(case, image, recipe))
-    if recipe.scoring_unit is ScoringUnit.PATCHES:
-        return _labelled(case, RoiSource.SUPPLIED, _patches(case, image, recipe))
+class LabelledCase:
+    """A case's image in the `Analyzer`, and the label of each region that it gives."""
 
-    labelled: LabelledRegions = {}
-    lesions: Sequence[Region] = ()
-    mask = _labelled_mask(case, image)
-    if case.boxes or (mask and mask.regions and case.label != "normal"):
-        lesions = place(recipe, image, mask, case.boxes).regions
-        if not lesions:
+    def __init__(self, case: Case, recipe: Recipe) -> None:
+        self.case, self.analyzer = case, Analyzer.with_recipe(load_scan(case), recipe)
+
+    def regions(self) -> LabelledRegions:
+        case, analyzer, unit = self.case, self.analyzer, self.analyzer.recipe.scoring_unit
+        if unit is ScoringUnit.BREAST:
+            return self._labelled(RoiSource.WHOLE, analyzer.locate().regions)
+        if case.boxes == "all":
+            return self._labelled(RoiSource.CROP, analyzer.locate(None, "all").regions)
+        if unit is ScoringUnit.IMAGE:
+            return self._labelled(RoiSource.AUTOMATIC, self._found())
+        # The label is that of the first mask. Further masks are other lesions, of unknown kind.
+        mask = load_mask(replace(case, masks=case.masks[:1]), analyzer.scan)
+        if unit is ScoringUnit.PATCHES:
+            return self._labelled(RoiSource.SUPPLIED, self._patches(mask))
+        if not (case.boxes or (mask and mask.regions and case.label != "normal")):
+            return self._labelled(RoiSource.AUTOMATIC, self._found())
+
+        if not (lesions := analyzer.locate(mask, case.boxes).regions):
             # Its outline holds no tissue, so nothing says which automatic mark has the label.
             _log.warning("%s is left out: its outline holds no tissue.", case.name)
             return {}
-        labelled |= _labelled(case, RoiSource.SUPPLIED, lesions)
-    if recipe.scoring_unit is ScoringUnit.FINDINGS or not lesions:
-        found = _found(case, image, recipe)
-        labelled[RoiSource.AUTOMATIC] = [(each, _label_of(each, case, lesions)) for each in found]
-    return labelled
+        labelled = self._labelled(RoiSource.SUPPLIED, lesions)
+        if unit is ScoringUnit.FINDINGS:
+            labelled[RoiSource.AUTOMATIC] = [
+                (mark, case.label if _lies_on(mark, lesions) else None) for mark in self._found()
+            ]
+        return labelled
+
+    def supplied_regions(self) -> LabelledRegions:
+        """As a paper has it that masks each image with the data set's marks, even empty ones."""
+        mask, regions = load_mask(self.case, self.analyzer.scan), _ellipses(self.case)
+        if mask and not mask.regions:
+            regions = [Region(Box.whole(mask.pixels.shape), mask.pixels, Origin.MASK)]
+        elif mask:
+            regions = [region for region in mask.regions if is_measurable(region.box)]
+        if not regions:
+            return self.regions()
+        outlined = self.analyzer.outlined(Located(regions, ""))
+        return self._labelled(RoiSource.SUPPLIED, outlined.regions)
+
+    def _labelled(self, outline: RoiSource, regions: Sequence[Region]) -> LabelledRegions:
+        return {outline: [(region, self.case.label) for region in regions]}
+
+    def _found(self) -> Sequence[Region]:
+        """As in use, but never by a segmenter that trained on this patient."""
+        stored = held_out_regions(self.case, self.analyzer.recipe.modality)
+        found = None if stored is None else Located([r for r in stored if is_measurable(r.box)], "")
+        return self.analyzer.locate(found=found).regions
+
+    def _patches(self, mask: Mask | None) -> Sequence[Region]:
+        if self.case.label != "normal":
+            return mask.regions if mask else _ellipses(self.case)
+        normal_patch = self.analyzer.recipe.normal_patch
+        assert normal_patch is not None
+        return [_ellipse(normal_patch(self.analyzer.cleaned, rng_for(self.case, 0)))]
 
 
-def supplied_regions(case: Case, image: Cleaned, recipe: Recipe) -> LabelledRegions:
-    """As a paper has it that masks each image with the data set's own marks, even empty ones."""
-    assert image.scan is not None
-    mask, regions = load_mask(case, image.scan), _ellipses(case)
-    if mask and not mask.regions:
-        regions = [Region(Box.whole(mask.pixels.shape), mask.pixels, Origin.MASK)]
-    elif mask:
-        regions = [region for region in mask.regions if is_measurable(region.box)]
-    if not regions:
-        return case_regions(case, image, recipe)
-    return _labelled(
-        case, RoiSource.SUPPLIED, gathered(recipe, image, Located(regions, "")).regions
-    )
-
-
-def _labelled(case: Case, outline: RoiSource, regions: Sequence[Region]) -> LabelledRegions:
-    return {outline: [(region, case.label) for region in regions]}
-
-
-def _labelled_mask(case: Case, image: Cleaned) -> Mask | None:
-    """The label is that of the first mask. Further masks are other lesions, of unknown kind."""
-    assert image.scan is not None
-    return load_mask(replace(case, masks=case.masks[:1]), image.scan)
-
-
-def _found(case: Case, image: Cleaned, recipe: Recipe) -> Sequence[Region]:
-    """As in use, but never by a segmenter that trained on this patient."""
-    stored = None if recipe.search else held_out_regions(case, recipe.modality)
-    if stored is None:
-        return place(recipe, image).regions
-    regions = [region for region in stored if is_measurable(region.box)]
-    return gathered(recipe, image, Located(regions, "")).regions
-
-
-def _label_of(region: Region, case: Case, lesions: Sequence[Region]) -> str | None:
-    on_lesion = any(lesion.box.contains(*region.box.centre) for lesion in lesions)
-    return case.label if on_lesion or not lesions else None
-
-
-def _patches(case: Case, image: Cleaned, recipe: Recipe) -> Sequence[Region]:
-    if case.label != "normal":
-        mask = _labelled_mask(case, image)
-        return mask.regions if mask else _ellipses(case)
-    assert recipe.normal_patch is not None
-    return [_ellipse(recipe.normal_patch(image, rng_for(case, 0)))]
+def _lies_on(mark: Region, lesions: Sequence[Region]) -> bool:
+    return any(lesion.box.contains(*mark.box.centre) for lesion in lesions)
 
 
 def _ellipses(case: Case) -> list[Region]:

@@ -11,11 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.evaluation.classifier import LEARNING_CURVE, OTHER_SOURCE
 from breastfusion.explain import checks
-from breastfusion.features.extraction import measure
 from breastfusion.imaging.region import painted
 from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
@@ -23,12 +21,11 @@ from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.studies import LearningCurve
 from breastfusion.learning.training_set import ENSEMBLE
-from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model
 from breastfusion.networks.cost import gigaflops
 from breastfusion.training.cohort import Cohort
 from breastfusion.training.predictions import Folds, Row, case_rows, identify
-from breastfusion.training.regions import case_regions
+from breastfusion.training.regions import LabelledCase
 
 _MOST_HEAT_MAPS, _FEWEST_HEAT_MAPS = 50, 20
 _TIMINGS = 3
@@ -89,15 +86,15 @@ def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> 
     sample = random.Random(seed).sample(cases, min(len(cases), _MOST_HEAT_MAPS))
     for case in tqdm(sample, "Checking heat maps", unit="image"):
         model, row = held_out[case], identify(case, folds)
-        image = profile_of(model.recipe.modality).clean(load_scan(case))
-        regions = case_regions(case, image, model.recipe)
-        lesion = painted((r for r, _ in regions.get(RoiSource.SUPPLIED, ())), image.picture.shape)
+        image = LabelledCase(case, model.recipe)
+        regions, shape = image.regions(), image.analyzer.scan.shape
+        lesion = painted((r for r, _ in regions.get(RoiSource.SUPPLIED, ())), shape)
         if lesion.any():
             centre = bool(lesion[lesion.shape[0] // 2, lesion.shape[1] // 2])
             row |= {"peak": False, "centre of image": centre, "centre of crop": False}
         # The segmenter's surest finding. Where there is none, there is no map, and that is a miss.
         for region, _ in regions.get(RoiSource.AUTOMATIC, [])[:1]:
-            model_input = model.recipe.model_input(image, region)
+            model_input = image.analyzer.cut_out(region)
             before, heat_map = checks.seen_by_head(model, model_input)
             if lesion.any():
                 x, y = map(int, model_input.frame.centre)
@@ -119,13 +116,11 @@ def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> 
 
 def cost(model: Model, case: Case) -> dict[str, float]:
     """The time is the processor's, from a placed finding to its score."""
-    recipe, seconds = model.recipe, []
-    image = profile_of(recipe.modality).clean(load_scan(case))
-    region = next(r for each in case_regions(case, image, recipe).values() for r, _ in each)
+    recipe, image, seconds = model.recipe, LabelledCase(case, model.recipe), []
+    region = next(r for each in image.regions().values() for r, _ in each)
     for _ in range(_TIMINGS):
         started = time.process_time()
-        model_inputs = [recipe.model_input(image, region)]
-        measured = measure(model_inputs, recipe.extractors, radiomics=recipe.radiomics)
+        measured = recipe.measure([image.analyzer.cut_out(region)])
         model.ensemble.predictions(model.table(measured))
         seconds.append(time.process_time() - started)
 

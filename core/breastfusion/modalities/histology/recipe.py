@@ -3,13 +3,8 @@
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.default import SUMMARY
-from breastfusion.models.recipe import (
-    BEYOND_BREAKHIS,
-    UNLIKE,
-    Data,
-    Recipe,
-    When,
-)
+from breastfusion.models.limitations import KNOWS_TUMOURS_ONLY, TUMOURS_ONLY, UNLIKE, Data, When
+from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
 _SPEC = ModelSpec(
@@ -30,11 +25,7 @@ RECIPE = Recipe(
     summary=SUMMARY,
     intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
     known_failures=(
-        When(
-            Data.BREAKHIS,
-            "It knows benign and malignant tumours only, not normal tissue or atypia.",
-            BEYOND_BREAKHIS[1],
-        ),
+        KNOWS_TUMOURS_ONLY,
         When(
             Data.BREAKHIS_SAMPLE,
             "It learned from few patients of one laboratory, mostly at 100×. Other laboratories' "
@@ -55,6 +46,5 @@ RECIPE = Recipe(
         ),
         "On a tiled image the highest tile is reported, which runs higher than one field would.",
     ),
-    caveat="The model knows benign and malignant tumours only, not normal tissue or atypia.",
-    caveat_beyond=BEYOND_BREAKHIS,
+    caveat=TUMOURS_ONLY,
 )

@@ -4,14 +4,8 @@ from breastfusion.features.deep import CONTEXT
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.default import SUMMARY
-from breastfusion.models.recipe import (
-    BEYOND_CBIS,
-    CASE_MIX,
-    UNLIKE,
-    Data,
-    Recipe,
-    When,
-)
+from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
+from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
 _SPEC = ModelSpec(
@@ -37,7 +31,7 @@ RECIPE = Recipe(
             Data.CBIS_MASSES,
             "It knows masses only. It says nothing of calcifications or distortions, and so "
             "nothing of a whole breast.",
-            BEYOND_CBIS[1],
+            MASSES_ONLY.otherwise,
         ),
         When(
             Data.FILM,
@@ -62,6 +56,5 @@ RECIPE = Recipe(
             "It is not made for implants, tomosynthesis or raw images.",
         ),
     ),
-    caveat="Only masses were assessed. Calcifications and distortions were not.",
-    caveat_beyond=BEYOND_CBIS,
+    caveat=MASSES_ONLY,
 )

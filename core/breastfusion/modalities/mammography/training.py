@@ -28,7 +28,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.modalities.segmenter import View
 from breastfusion.modalities.tokens import store_tokens, stored_tokens
 from breastfusion.modalities.trainer import DecoderTrainer, LabelledImage, SegmenterEvaluation
-from breastfusion.models.recipe import UNLIKE, Data, When
+from breastfusion.models.limitations import UNLIKE, Data, When
 from breastfusion.networks.runtime import keras
 
 ops = keras.ops

@@ -3,12 +3,8 @@
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.default import SUMMARY
-from breastfusion.models.recipe import (
-    CASE_MIX,
-    Data,
-    Recipe,
-    When,
-)
+from breastfusion.models.limitations import CASE_MIX, Data, When
+from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
 _SPEC = ModelSpec(

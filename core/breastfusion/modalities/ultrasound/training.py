@@ -22,7 +22,7 @@ from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.modalities.ultrasound.finder import LesionUNet
 from breastfusion.modalities.ultrasound.hypoechoic import outline_hypoechoic
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
-from breastfusion.models.recipe import Data, When
+from breastfusion.models.limitations import Data, When
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.geometry import resized
 

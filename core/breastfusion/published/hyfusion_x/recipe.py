@@ -14,7 +14,8 @@ from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.members import LogisticHead
 from breastfusion.learning.training_set import Classes
 from breastfusion.models.crops import lesion_input
-from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.limitations import Data
+from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.preprocessing.augmentation import random_warp
 from breastfusion.preprocessing.cleaning import Cleaned

@@ -17,7 +17,8 @@ from breastfusion.learning.members import LogisticHead
 from breastfusion.learning.training_set import Classes
 from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.modalities.mammography.scale import pixel_mm
-from breastfusion.models.recipe import HEAD, Data, PaperProtocol, Recipe, ScoringUnit, When
+from breastfusion.models.limitations import Caveat, Data, When
+from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.backbones import input_side
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -133,7 +134,9 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             "These classifiers have no gradient, so the heat map is that of a logistic head on "
             "the same backbone, which has no vote.",
         ),
-        caveat="This model tells normal tissue from abnormal. It says nothing of malignancy.",
+        caveat=Caveat(
+            "This model tells normal tissue from abnormal. It says nothing of malignancy."
+        ),
         paper=_PAPER,
         explained_on=Data.MIAS,
         variants=tuple(

@@ -16,17 +16,8 @@ from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.models.crops import lesion_input
-from breastfusion.models.recipe import (
-    BEYOND_CBIS,
-    CASE_MIX,
-    HEAD,
-    UNLIKE,
-    Data,
-    PaperProtocol,
-    Recipe,
-    ScoringUnit,
-    When,
-)
+from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
+from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.backbones import input_side
 from breastfusion.networks.heads import Head
@@ -156,8 +147,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
                 f"{CASE_MIX} {UNLIKE}",
             ),
         ),
-        caveat="Only masses were assessed. Calcifications and distortions were not.",
-        caveat_beyond=BEYOND_CBIS,
+        caveat=MASSES_ONLY,
         paper=_PAPER,
         explained_on=Data.CBIS_MASSES,
         variants=tuple(

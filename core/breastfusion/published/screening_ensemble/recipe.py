@@ -19,17 +19,8 @@ from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.modalities.mammography.scale import pixel_mm
-from breastfusion.models.recipe import (
-    CASE_MIX,
-    HEAD,
-    TREES,
-    UNLIKE,
-    Data,
-    PaperProtocol,
-    Recipe,
-    ScoringUnit,
-    When,
-)
+from breastfusion.models.limitations import CASE_MIX, UNLIKE, Caveat, Data, When
+from breastfusion.models.recipe import HEAD, TREES, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -179,8 +170,10 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             ),
             "It scores a view and does not find the lesion. Its heat map is coarse.",
         ),
-        caveat="This score is for the whole view. It holds only for women like those that the "
-        "model learned from.",
+        caveat=Caveat(
+            "This score is for the whole view. It holds only for women like those that the "
+            "model learned from."
+        ),
         paper=_PAPER,
         explained_on=Data.CBIS_MASSES,
         variants=(Variant("convnext-small", "AUC 0.830", settings.backbone == "convnext-small"),),

@@ -1,0 +1,56 @@
+"""What a card says of a model's limits. Much of that depends on the data that it learned from."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Data(Enum):
+    """What may be so of a training set."""
+
+    FILM = auto()
+    CBIS_MASSES = auto()
+    MIAS = auto()
+    MIAS_AS_JPEG = auto()
+    PUBLIC_ULTRASOUND = auto()
+    WITH_BUSI = auto()
+    NORMALS_OF_BUSI = auto()
+    NO_NORMALS = auto()
+    BREAKHIS = auto()
+    # The part of it, mostly at 100×, that the shipped models learned from.
+    BREAKHIS_SAMPLE = auto()
+
+
+class When(NamedTuple):
+    """A statement that holds only for some training data, and what to say of any other."""
+
+    data: Data
+    text: str
+    otherwise: str | None = None
+
+
+class Caveat(NamedTuple):
+    """Stands beside every result."""
+
+    text: str
+    # The source that the text describes, and what stands there for a model of other data.
+    source: str | None = None
+    otherwise: str | None = None
+
+
+UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
+CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
+MASSES_ONLY = Caveat(
+    "Only masses were assessed. Calcifications and distortions were not.",
+    "CBIS-DDSM",
+    "The search marks masses only, and not calcifications or distortions.",
+)
+TUMOURS_ONLY = Caveat(
+    "The model knows benign and malignant tumours only, not normal tissue or atypia.",
+    "BreakHis",
+    "The model knows only the kinds of tissue that it was trained on.",
+)
+KNOWS_TUMOURS_ONLY = When(
+    Data.BREAKHIS,
+    "It knows benign and malignant tumours only, not normal tissue or atypia.",
+    TUMOURS_ONLY.otherwise,
+)
