@@ -27,8 +27,7 @@ from breastfusion.networks.heads import Head
 from breastfusion.networks.runtime import keras
 from breastfusion.published.hyfusion_x.boosters import Boosting
 from breastfusion.published.lr_pca.components import FAMILIES, OnComponents, SignificantComponents
-from breastfusion.published.radiomics_fusion.radiomics_input import RadiomicsInput
-from breastfusion.published.radiomics_fusion.selectors import Selector
+from breastfusion.published.radiomics_fusion.selectors import RadiomicsInput, Selector
 from breastfusion.published.screening_ensemble.soft_vote import SoftVote
 
 ROWS = 180

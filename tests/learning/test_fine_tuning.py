@@ -12,8 +12,7 @@ from breastfusion.networks import backbones
 from breastfusion.networks.backbones import BACKBONES, FEATURE_MAP, Convolutional
 from breastfusion.networks.heads import Head
 from breastfusion.networks.runtime import keras
-from breastfusion.published.radiomics_fusion.radiomics_input import RadiomicsInput
-from breastfusion.published.radiomics_fusion.selectors import Selector
+from breastfusion.published.radiomics_fusion.selectors import RadiomicsInput, Selector
 
 CONVOLUTIONAL = [name for name, each in BACKBONES.items() if isinstance(each, Convolutional)]
 

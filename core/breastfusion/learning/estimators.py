@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from breastfusion.learning.base import MulticlassMember
+from breastfusion.learning.base import Member, MulticlassMember
 from breastfusion.learning.training_set import (
     Classes,
     Codes,
@@ -53,24 +53,30 @@ def support_vectors(target: Codes) -> CalibratedClassifierCV:
     return CalibratedClassifierCV(SVC(), cv=int(folds), ensemble=False)
 
 
+class SkopsMember(Member):
+    """All that it learns is scikit-learn's own estimators, and arrays."""
+
+    fitted_: Any
+
+    def save(self, stem: Path) -> None:
+        save_estimator(self.fitted_, stem)
+
+    def load(self, stem: Path) -> Self:
+        self.fitted_ = load_estimator(stem)
+        return self
+
+
 @dataclass(eq=False)
-class SubtypeHead(MulticlassMember):
+class SubtypeHead(MulticlassMember, SkopsMember):
     blocks: tuple[str, ...]
 
     def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
         pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.003, max_iter=500))
-        self.pipeline_ = pipeline.fit(
+        self.fitted_ = pipeline.fit(
             joined(X, self.blocks), y, logisticregression__sample_weight=sample_weight
         )
         return self
 
     def logits(self, X: Table) -> Floats:
-        probabilities = self.pipeline_.predict_proba(joined(X, self.blocks))
-        return class_logits(probabilities, self.pipeline_.classes_, self.classes)
-
-    def save(self, stem: Path) -> None:
-        save_estimator(self.pipeline_, stem)
-
-    def load(self, stem: Path) -> Self:
-        self.pipeline_ = load_estimator(stem)
-        return self
+        probabilities = self.fitted_.predict_proba(joined(X, self.blocks))
+        return class_logits(probabilities, self.fitted_.classes_, self.classes)

@@ -8,11 +8,6 @@ from breastfusion.models.recipe import Recipe
 
 MODALITIES = tuple(Modality)
 
-SUMMARY = (
-    "The calibrated mean of three members: CatBoost on selected radiomics, a logistic head on "
-    "frozen DINOv2 features, and a kernel regression on both, which has four of the six votes."
-)
-
 
 @dataclass(frozen=True)
 class Settings:

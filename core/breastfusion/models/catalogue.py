@@ -38,4 +38,4 @@ def find_recipe(name: str, modality: "Modality", settings: Mapping[str, Any]) ->
             f"It is for {' and '.join(method.MODALITIES)} images."
         )
     chosen = method.Settings(**settings)
-    return replace(method.recipe(modality, chosen), settings=chosen)
+    return replace(method.recipe(modality, chosen), name=name, settings=chosen)

@@ -60,9 +60,9 @@ class PaperProtocol:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    name: str
     modality: Modality
-    # The frozen dataclass that it was made from.
+    # `find_recipe` fills these in: its method's name, and the frozen dataclass of its settings.
+    name: str = "default"
     settings: Any = None
     # A default model's `ModelSpec`, as its card has it.
     spec: dict[str, Any] | None = None

@@ -23,6 +23,10 @@ from breastfusion.preprocessing.geometry import cut, resized, square_around
 from breastfusion.preprocessing.intensity import expose, stretch
 
 FUSION = "fusion"
+_SUMMARY = (
+    "The calibrated mean of three members: CatBoost on selected radiomics, a logistic head on "
+    "frozen DINOv2 features, and a kernel regression on both, which has four of the six votes."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +70,7 @@ def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
         FUSION: KernelFusion(spec.fusion_shares, spec.fusion_penalty, spec.fusion_curvature),
     }
     return {
+        "summary": _SUMMARY,
         "spec": msgspec.to_builtins(spec),
         "model_input": partial(_model_input, spec=spec),
         "extractors": tuple(extractors),

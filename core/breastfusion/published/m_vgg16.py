@@ -57,7 +57,6 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
     head = Head((256, 128), dropout=0.25, l2=1e-5, batch_norm=True)
     network = FineTuning(trunk, head, schedule, augment=jittered, balanced=True)
     return Recipe(
-        name="m-vgg16",
         modality=modality,
         scoring_unit=ScoringUnit.LESIONS,
         model_input=partial(tissue_input, side=settings.side),

@@ -32,15 +32,19 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.preprocessing.morphology import reduced
 from breastfusion.training.card import card_sources
-from breastfusion.training.foreign_images import (
+from breastfusion.training.predictions import Row
+from breastfusion.training.probes import (
+    AS_PUBLISHED,
     BODY_PART,
     DRAWINGS,
     OTHER_STAIN,
+    RULES,
+    Probe,
     package_samples,
+    plain,
+    probes,
     reframed,
 )
-from breastfusion.training.predictions import Row
-from breastfusion.training.probes import AS_PUBLISHED, RULES, Probe, plain, probes
 from breastfusion.training.regions import rng_for
 
 _OF_A_MODALITY = 600

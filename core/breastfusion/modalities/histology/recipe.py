@@ -2,7 +2,6 @@
 
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.limitations import KNOWS_TUMOURS_ONLY, TUMOURS_ONLY, UNLIKE, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
@@ -19,10 +18,8 @@ _SPEC = ModelSpec(
 )
 
 RECIPE = Recipe(
-    name="default",
     modality=Modality.HISTOLOGY,
     **recipe_fields(_SPEC),
-    summary=SUMMARY,
     intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
     known_failures=(
         KNOWS_TUMOURS_ONLY,

@@ -3,7 +3,6 @@
 from breastfusion.features.deep import CONTEXT
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
@@ -20,10 +19,8 @@ _SPEC = ModelSpec(
 )
 
 RECIPE = Recipe(
-    name="default",
     modality=Modality.MAMMOGRAM,
     **recipe_fields(_SPEC),
-    summary=SUMMARY,
     intended_input="A mass in a mammogram processed for presentation: a whole view, a view with "
     "a box or mask, or a crop of the mass.",
     known_failures=(

@@ -15,14 +15,7 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.learning.fitting import Batch
 from breastfusion.modalities.mammography import finder
 from breastfusion.modalities.mammography.breast import find_breast
-from breastfusion.modalities.mammography.finder import (
-    MAP_SHAPE,
-    SHAPE,
-    USUAL_SIZE,
-    MammogramFinder,
-    Mark,
-    MassDetector,
-)
+from breastfusion.modalities.mammography.finder import MAP_SHAPE, SHAPE, Mark, MassDetector
 from breastfusion.modalities.mammography.mass import mass_candidates
 from breastfusion.modalities.profile import profile_of
 from breastfusion.modalities.segmenter import View
@@ -105,7 +98,7 @@ def _target(boxes: NDArray[np.float64]) -> NDArray[np.float32]:
         nearness = np.exp(-0.5 * (((cells - (box[:2] + box[2:]) / 2) / spread) ** 2).sum(-1))
         nearer = nearness > target[..., 0]
         target[nearer, 0] = nearness[nearer]
-        target[nearer, 1:] = np.log(size / USUAL_SIZE)
+        target[nearer, 1:] = np.log(size / finder.USUAL_SIZE)
     return target
 
 
@@ -201,7 +194,7 @@ class DetectorTrainer(DecoderTrainer):
                 )
             cleaned = profile_of(self.modality).clean(image.scan())
             evaluation.outlines[image] = [
-                MammogramFinder.outlined(cleaned, box, Origin.AUTOMATIC, confidence)
+                finder.FINDER.outlined(cleaned, box, Origin.AUTOMATIC, confidence)
                 for box, confidence in found[image]
                 if confidence >= thresholds[_DETECTOR]
             ]

@@ -2,7 +2,6 @@
 
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.default import SUMMARY
 from breastfusion.models.limitations import CASE_MIX, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
@@ -19,10 +18,8 @@ _SPEC = ModelSpec(
 )
 
 RECIPE = Recipe(
-    name="default",
     modality=Modality.ULTRASOUND,
     **recipe_fields(_SPEC),
-    summary=SUMMARY,
     intended_input="One B-mode ultrasound frame of a breast lesion, with or without an outline.",
     known_failures=(
         When(

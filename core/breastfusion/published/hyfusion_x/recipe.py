@@ -103,7 +103,6 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         for kind in get_args(Kind)
     }
     return Recipe(
-        name="hyfusion-x",
         modality=modality,
         scoring_unit=ScoringUnit.IMAGE,
         search=None if ultrasound else contour_or_brightest,

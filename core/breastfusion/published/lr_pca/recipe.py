@@ -97,7 +97,6 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
     features = PlainFeatures(settings.backbone, input_side(settings.backbone))
     basis: Basis = "per class" if settings.per_class else "across classes"
     return Recipe(
-        name="lr-pca",
         modality=modality,
         scoring_unit=ScoringUnit.PATCHES,
         model_input=partial(patch, side=features.side, coloured=settings.pseudo_colour),

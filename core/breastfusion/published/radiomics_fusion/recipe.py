@@ -26,8 +26,11 @@ from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.geometry import register, resized, warped
 from breastfusion.preprocessing.intensity import Z_STEP, smooth, z_score
 from breastfusion.preprocessing.step import Step
-from breastfusion.published.radiomics_fusion.radiomics_input import RadiomicsInput, SelectorStudy
-from breastfusion.published.radiomics_fusion.selectors import selector_named
+from breastfusion.published.radiomics_fusion.selectors import (
+    RadiomicsInput,
+    SelectorStudy,
+    selector_named,
+)
 
 MODALITIES = (Modality.MAMMOGRAM,)
 
@@ -123,7 +126,6 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         RadiomicsInput(selector_named(settings.selector)),
     )
     return Recipe(
-        name="radiomics-fusion",
         modality=modality,
         scoring_unit=ScoringUnit.LESIONS,
         model_input=model_input,

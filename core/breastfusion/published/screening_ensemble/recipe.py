@@ -139,7 +139,6 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
     )
     members = {TREES: SoftVote((*REGIONS, ACQUIRED)), HEAD: FineTuning(trunk, Head(), schedule)}
     return Recipe(
-        name="screening-ensemble",
         modality=modality,
         scoring_unit=ScoringUnit.BREAST,
         search=whole_breast,

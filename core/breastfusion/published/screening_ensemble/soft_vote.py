@@ -7,7 +7,6 @@ stages' coefficients are then averaged.
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -22,8 +21,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
-from breastfusion.learning.base import Member
-from breastfusion.learning.estimators import load_estimator, save_estimator, support_vectors
+from breastfusion.learning.estimators import (
+    SkopsMember,
+    support_vectors,
+)
 from breastfusion.learning.selection import select
 from breastfusion.learning.training_set import Codes, Floats, Table, joined
 
@@ -35,7 +36,7 @@ _LEVEL = 0.05
 
 
 @dataclass(eq=False)
-class SoftVote(Member):
+class SoftVote(SkopsMember):
     """As in the paper, every row weighs alike."""
 
     blocks: tuple[str, ...]
@@ -60,21 +61,14 @@ class SoftVote(Member):
         }
         fitted = {name: voter.fit(values, y) for name, voter in voters.items()}
         fitted["BSWiMS"] = fit_bswims(values, y, seed)
-        self.parts_ = {"scaling": scaling, "columns": columns, "voters": fitted}
+        self.fitted_ = {"scaling": scaling, "columns": columns, "voters": fitted}
         return self
 
     def decision_function(self, X: Table) -> Floats:
-        values = _tamed(self.parts_["scaling"].transform(joined(X, self.blocks)))
-        chosen = values[:, self.parts_["columns"]]
-        votes = [each.predict_proba(chosen)[:, 1] for each in self.parts_["voters"].values()]
+        values = _tamed(self.fitted_["scaling"].transform(joined(X, self.blocks)))
+        chosen = values[:, self.fitted_["columns"]]
+        votes = [each.predict_proba(chosen)[:, 1] for each in self.fitted_["voters"].values()]
         return logit(np.mean(votes, axis=0).clip(1e-6, 1 - 1e-6))
-
-    def save(self, stem: Path) -> None:
-        save_estimator(self.parts_, stem)
-
-    def load(self, stem: Path) -> Self:
-        self.parts_ = load_estimator(stem)
-        return self
 
 
 def _tamed(normal_scores: Floats) -> Floats:
