@@ -16,21 +16,27 @@ from breastfusion.reporting.benchmarks.papers import (
 from breastfusion.reporting.benchmarks.tables import INTERVALS
 from pages.components.benchmarks.choices import chosen, chosen_view
 from pages.components.benchmarks.model import show_model
-from pages.components.charts.curves import show_curves
-from pages.components.charts.figures import show_list, show_note, show_rows, show_table, show_title
-from pages.components.charts.stored import (
+from pages.components.figures import (
+    show_curves,
+    show_list,
+    show_note,
+    show_rows,
+    show_table,
+    show_title,
+)
+from pages.components.frame import header
+from pages.components.installed import (
     classifiers_of,
     installed_models,
     remembered,
-    reporting_damage,
 )
-from pages.components.frame import header
+from pages.components.markup import errors_shown
 
 
 def classifiers() -> dict[str, Classifier]:
     readable = {}
     for name, model in classifiers_of(models).items():
-        with reporting_damage():
+        with errors_shown():
             readable[name] = model.stored(read_classifier)
     return readable
 
@@ -80,7 +86,7 @@ def show_methods() -> None:
     show_note(NOTE)
     for name, model in published.items():
         show_title(name)
-        with reporting_damage():
+        with errors_shown():
             show_rows(remembered(paper_rows, model), even=True)
             show_note(" ".join(remembered(paper_sentences, model)))
         if model.card.differences or model.card.variants:
@@ -122,7 +128,7 @@ views = {
 view = chosen_view("Benchmarks", views, key="benchmarks")
 # A place for each view, so that nothing of the last one lingers while this one is computed.
 places = {name: st.empty() for name in views}
-with places[view].container(), reporting_damage():
+with places[view].container(), errors_shown():
     views[view]()
     if view != "Cost":
         show_note(INTERVALS)

@@ -8,8 +8,6 @@ import streamlit as st
 from breastfusion.analysis.comparing import Outcome, Run
 from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Status
-from pages.components.charts.figures import show_note, show_rows
-from pages.components.charts.stored import classifiers_of, installed_models, reporting_damage
 from pages.components.compare import (
     ask_for_labels,
     clear_bench,
@@ -19,8 +17,10 @@ from pages.components.compare import (
     own_bench,
     show_figures,
 )
+from pages.components.figures import show_note, show_rows
 from pages.components.frame import header
-from pages.components.markup import notice
+from pages.components.installed import classifiers_of, installed_models
+from pages.components.markup import errors_shown, notice
 from pages.components.progress import awaited
 from pages.components.uploads import uploader
 
@@ -125,5 +125,5 @@ with table.container():
     if any(o.result.status is Status.ERROR for own in outcomes.values() for o in own.values()):
         st.button("Try the failed ones again", on_click=bench.comparison.forget_failures)
 if any(label.label for label in bench.labels.values()):
-    with figures.container(), reporting_damage():
+    with figures.container(), errors_shown():
         show_figures(bench, outcomes, folders)

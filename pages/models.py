@@ -5,15 +5,16 @@ import streamlit as st
 from breastfusion.reporting.benchmarks.models import cost_table, headlines, source_rows
 from breastfusion.reporting.benchmarks.papers import variant_table
 from pages.components.benchmarks.choices import chosen
-from pages.components.charts.figures import show_headlines, show_list, show_rows, show_table
-from pages.components.charts.stored import Installed, installed_models, reporting_damage
+from pages.components.figures import show_headlines, show_list, show_rows, show_table
 from pages.components.frame import header
+from pages.components.installed import Installed, installed_models
+from pages.components.markup import errors_shown
 
 
 def show_card(model: Installed) -> None:
     card = model.card
     st.text(card.summary)
-    with reporting_damage():
+    with errors_shown():
         if figures := model.stored(headlines):
             show_headlines(figures)
 
@@ -44,7 +45,7 @@ def show_making(model: Installed) -> None:
     show_rows(
         [{"Backbone": backbones, "Recipe": card.recipe, "Seed": card.seed, "Digest": model.digest}]
     )
-    with reporting_damage():
+    with errors_shown():
         show_table(cost_table({card.name: model.folder}).without("Model"))
     show_table(variant_table(card), titled=True)
 

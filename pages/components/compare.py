@@ -20,8 +20,7 @@ from breastfusion.reporting.benchmarks.paired import metric_table, paired_table,
 from breastfusion.reporting.benchmarks.tables import INTERVALS, Row
 from breastfusion.reporting.summary import Summary
 from pages.components import markup, unsaved
-from pages.components.charts.curves import show_curves
-from pages.components.charts.figures import show_note, show_table
+from pages.components.figures import show_curves, show_note, show_table
 from pages.components.markup import estimate, facts, figure, gallery, notice, parameters, small
 from pages.components.uploads import uploader
 

@@ -2,12 +2,15 @@
 
 import base64
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from html import escape
 
 import numpy as np
+import streamlit as st
 from numpy.typing import NDArray
 
+from breastfusion.errors import BreastFusionError
 from breastfusion.imaging.writing import png_bytes
 from pages.components.access import is_demo
 
@@ -24,6 +27,15 @@ def without_paths(message: str) -> str:
 def notice(text: str, *, strong: bool = False) -> str:
     role = 'class="bf-notice strong" role="alert"' if strong else 'class="bf-notice"'
     return f"<p {role}>{escape(without_paths(text))}</p>"
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """An error ends this part of the page with its message, and the rest is drawn."""
+    try:
+        yield
+    except BreastFusionError as error:
+        st.html(notice(str(error), strong=True))
 
 
 def small(text: str) -> str:

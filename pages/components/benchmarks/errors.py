@@ -12,7 +12,7 @@ from breastfusion.evaluation.classifier import Group
 from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.reporting.wording import percent
 from pages.components.access import is_demo
-from pages.components.charts.figures import show_note, show_title
+from pages.components.figures import show_note, show_title
 from pages.components.markup import notice
 from pages.components.review.case import open_listed
 from pages.components.review.opening import listed_cases

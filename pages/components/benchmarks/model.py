@@ -21,15 +21,17 @@ from breastfusion.reporting.benchmarks.paired import ranking_table, size_in_word
 from breastfusion.reporting.benchmarks.tables import Table, as_spreadsheet
 from pages.components.benchmarks.choices import chosen, chosen_view
 from pages.components.benchmarks.errors import show_errors
-from pages.components.charts.curves import show_chart, show_curves
-from pages.components.charts.figures import (
+from pages.components.figures import (
+    show_chart,
+    show_curves,
     show_headlines,
     show_note,
     show_rows,
     show_table,
     show_title,
 )
-from pages.components.charts.stored import Installed, remembered, reporting_damage
+from pages.components.installed import Installed, remembered
+from pages.components.markup import errors_shown
 
 Views = dict[str, Callable[[], None]]
 
@@ -40,7 +42,7 @@ def show_model(models: Mapping[str, Installed]) -> None:
         name = chosen("Model", models, key="benchmarked")
     model = models[name]
     views: Views = {}
-    with reporting_damage():
+    with errors_shown():
         if model.card.kind == "classifier":
             stored = model.stored(classifier.read_classifier)
             if stored.groups:

@@ -5,7 +5,7 @@ import streamlit as st
 from breastfusion.imaging.scan import Modality
 from breastfusion.worklist.accuracy import accuracy, agreement, cautions
 from breastfusion.worklist.listing import Listing, View, numbered
-from pages.components.charts.figures import show_rows
+from pages.components.figures import show_rows
 from pages.components.markup import notice, small
 from pages.components.worklist.shared import counted, show_problem
 from pages.components.worklist.stored import offer_to_make_final

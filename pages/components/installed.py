@@ -1,7 +1,6 @@
 """The installed models and their figures, computed once for each state of a folder."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from breastfusion.cards import Card, folder_digest, known_models, read_card, shipped_models
-from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import is_tiled
 from pages.components.access import is_demo
-from pages.components.markup import notice
+from pages.components.markup import errors_shown
 
 Figures = TypeVar("Figures")
 
@@ -37,7 +35,7 @@ def installed_models() -> dict[str, Installed]:
     """Classifiers first. A damaged folder is reported and does not hide the rest."""
     models = {}
     for name, folder in (shipped_models() if is_demo() else known_models()).items():
-        with reporting_damage():
+        with errors_shown():
             models[name] = Installed(folder, read_card(folder))
     return dict(sorted(models.items(), key=lambda item: _place(item[1].card)))
 
@@ -51,14 +49,6 @@ def remembered(compute: Callable[..., Figures], *arguments: Hashable, version: s
     All visitors share them, so nothing of an upload belongs here."""
     with st.spinner("Resampling patients"):
         return _remembered(compute, arguments, version)
-
-
-@contextmanager
-def reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        st.html(notice(str(error), strong=True))
 
 
 def _place(card: Card) -> tuple[int, bool, bool]:

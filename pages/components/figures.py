@@ -1,29 +1,15 @@
-"""Figures with their intervals. All words are escaped, since a model's folder may be anyone's."""
+"""Tables and charts of performance. Words are escaped, since a model's folder may be anyone's."""
 
 from collections.abc import Sequence
 from html import escape
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from breastfusion.evaluation.intervals import Estimate
+from breastfusion.evaluation.paired_scores import PairedScores
+from breastfusion.reporting.benchmarks import charts
 from breastfusion.reporting.benchmarks.tables import Cell, Headline, Row, Table
-
-_STYLE = """<style>
-.figures { overflow-x: auto; font-variant-numeric: tabular-nums; }
-.figures table { width: 100%; border-collapse: collapse; font-size: 0.875rem; }
-.figures th, .figures td {
-  padding: 0.35rem 0.9rem 0.35rem 0; text-align: left; vertical-align: top;
-  border-bottom: 1px solid rgba(160, 170, 180, 0.2);
-}
-.figures th { font-weight: 400; opacity: 0.7; vertical-align: bottom; }
-.figures small { opacity: 0.65; font-size: 0.8rem; white-space: nowrap; }
-.figures.even table { table-layout: fixed; }
-h3.figures.title { margin: 0.6rem 0 -0.4rem; padding: 0; font-size: 1.1rem; overflow: visible; }
-.figures.stacked td small { display: block; }
-.figures.headlines { display: flex; flex-wrap: wrap; gap: 0.5rem 3rem; font-size: 0.875rem; }
-.figures.headlines b { font-size: 1.75rem; font-weight: 500; }
-.figures.aside, .figures .aside { opacity: 0.6; font-size: 0.875rem; }
-</style>"""
 
 
 def show_table(table: Table, *, titled: bool = False, stacked: bool = False) -> None:
@@ -36,7 +22,7 @@ def show_table(table: Table, *, titled: bool = False, stacked: bool = False) -> 
 
 
 def show_title(title: str) -> None:
-    st.html(f'{_STYLE}<h3 class="figures title">{escape(title)}</h3>')
+    st.html(f'<h3 class="figures title">{escape(title)}</h3>')
 
 
 def show_rows(rows: Sequence[Row], *, stacked: bool = False, even: bool = False) -> None:
@@ -47,7 +33,7 @@ def show_rows(rows: Sequence[Row], *, stacked: bool = False, even: bool = False)
     head = "".join(f"<th>{escape(column)}</th>" for column in rows[0])
     body = "".join(f"<tr>{''.join(map(_cell, row.values()))}</tr>" for row in rows)
     table = f"<table><tr>{head}</tr>{body}</table>"
-    st.html(f'{_STYLE}<div class="figures{" stacked" * stacked}{" even" * even}">{table}</div>')
+    st.html(f'<div class="figures{" stacked" * stacked}{" even" * even}">{table}</div>')
 
 
 def show_headlines(headlines: Sequence[Headline]) -> None:
@@ -56,12 +42,12 @@ def show_headlines(headlines: Sequence[Headline]) -> None:
         f'<div class="aside">{escape(each.basis)}</div></div>'
         for each in headlines
     )
-    st.html(f'{_STYLE}<div class="figures headlines">{blocks}</div>')
+    st.html(f'<div class="figures headlines">{blocks}</div>')
 
 
 def show_note(words: str) -> None:
     """A caption that is never read as Markdown."""
-    st.html(f'{_STYLE}<div class="figures aside">{escape(words)}</div>')
+    st.html(f'<div class="figures aside">{escape(words)}</div>')
 
 
 def show_list(items: Sequence[str]) -> None:
@@ -76,3 +62,23 @@ def _cell(cell: Cell) -> str:
 
 def _interval(estimate: Estimate) -> str:
     return f"<small>({estimate.interval})</small>" if estimate.interval else ""
+
+
+def show_chart(figure: go.Figure, *, key: str | None = None) -> None:
+    """Two charts on a page that may be alike need keys."""
+    st.plotly_chart(figure, config={"displayModeBar": False}, key=key)
+
+
+def show_curves(paired: PairedScores) -> None:
+    if not paired.has_both_classes:
+        st.info("These cases are all of one class, so they give no curves.")
+        return
+    row = (
+        charts.roc_chart,
+        charts.precision_recall_chart,
+        charts.calibration_chart,
+        charts.decision_chart,
+    )
+    for column, chart in zip(st.columns(len(row)), row, strict=True):
+        with column:
+            show_chart(chart(paired))
