@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 from breastfusion.imaging.region import Box
 from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
@@ -34,7 +34,7 @@ class ModelInput:
 
     def __post_init__(self) -> None:
         # Refused now, while the error can still be laid to its own image and not to a batch.
-        Sample.checked(*self.for_radiomics(), (1.0, 1.0))
+        Roi.checked(*self.for_radiomics(), (1.0, 1.0))
 
     @property
     def picture(self) -> NDArray[np.float32]:

@@ -13,7 +13,7 @@ from breastfusion.features.radiomics.firstorder import first_order
 from breastfusion.features.radiomics.glcm import co_occurrence
 from breastfusion.features.radiomics.levels import discretise
 from breastfusion.features.radiomics.ngtdm import tone_differences
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS, RadiomicsSettings
 from breastfusion.features.radiomics.shape import shape
 from breastfusion.features.radiomics.size_matrices import dependence, run_lengths, size_zones
@@ -38,18 +38,16 @@ def extract(
 
     `spacing` is (row, column). Several threads may call this at once.
     """
-    sample = Sample.checked(image, mask, spacing)
+    roi = Roi.checked(image, mask, spacing)
     features: dict[str, float] = {}
     if "shape2D" in settings.feature_classes:
-        features |= _named("original_shape2D", shape(sample.inside, sample.spacing))
+        features |= _named("original_shape2D", shape(roi.inside, roi.spacing))
     # A pool for each call costs little, and leaves no threads for a forked process to wait on.
     with ThreadPoolExecutor(_core_count()) as pool:
-        spread: Callable[..., Iterator[Any]] = pool.map if _worth_threads(sample) else map
-        filtered = spread(lambda apply: apply(sample), chosen_filters(settings))
+        spread: Callable[..., Iterator[Any]] = pool.map if _worth_threads(roi) else map
+        filtered = spread(lambda apply: apply(roi), chosen_filters(settings))
         images = (image for group in filtered for image in group.items())
-        for measured in spread(
-            lambda image: _measure(image[0], image[1], sample, settings), images
-        ):
+        for measured in spread(lambda image: _measure(image[0], image[1], roi, settings), images):
             features |= measured
     return features
 
@@ -62,14 +60,14 @@ def warm_up() -> None:
 
 
 def _measure(
-    prefix: str, values: NDArray[np.floating], sample: Sample, settings: RadiomicsSettings
+    prefix: str, values: NDArray[np.floating], roi: Roi, settings: RadiomicsSettings
 ) -> dict[str, float]:
     ordered = np.sort(values)
-    levels = discretise(values, ordered, sample.inside, settings)
+    levels = discretise(values, ordered, roi.inside, settings)
     features: dict[str, float] = {}
     for name in settings.feature_classes:
         if name == "firstorder":
-            pixel_area = sample.spacing[0] * sample.spacing[1]
+            pixel_area = roi.spacing[0] * roi.spacing[1]
             features |= _named(f"{prefix}_{name}", first_order(values, ordered, levels, pixel_area))
         elif name in TEXTURES:
             features |= _named(f"{prefix}_{name}", TEXTURES[name](levels))
@@ -82,9 +80,9 @@ def _named(prefix: str, features: dict[str, float]) -> dict[str, float]:
     return {f"{prefix}_{name}": features[name] for name in order}
 
 
-def _worth_threads(sample: Sample) -> bool:
+def _worth_threads(roi: Roi) -> bool:
     """On a small crop, passing the GIL between threads costs more than they save."""
-    return sample.inside.size > 200 * 200 or sample.image.size > 1000 * 1000
+    return roi.inside.size > 200 * 200 or roi.image.size > 1000 * 1000
 
 
 def _core_count() -> int:

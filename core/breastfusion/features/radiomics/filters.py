@@ -9,12 +9,22 @@ from numpy.typing import NDArray
 
 from breastfusion.features.radiomics import laplacian
 from breastfusion.features.radiomics.kernel import kernel
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 from breastfusion.features.radiomics.settings import RadiomicsSettings
 
 # By the prefix that their features' names get.
 Filtered = dict[str, NDArray[np.floating]]
-Filter = Callable[[Sample], Filtered]
+Filter = Callable[[Roi], Filtered]
+
+# Each maps the image's largest magnitude, `peak`, to itself.
+_TONE_CURVES = {
+    "Square": lambda x, peak: np.square(x * (1 / np.sqrt(peak))),
+    "SquareRoot": lambda x, peak: np.copysign(np.sqrt(np.abs(x) * peak), x),
+    "Logarithm": lambda x, peak: (
+        np.copysign(np.log(np.abs(x) + 1), x) * (peak / (np.log(peak + 1) or 1))
+    ),
+    "Exponential": lambda x, peak: np.exp(x * (np.log(peak) / peak)),
+}
 
 WAVELET = pywt.Wavelet("coif1")
 # A band's first capital is its filter along the rows (x), the second down the columns (y).
@@ -35,49 +45,27 @@ def chosen_filters(settings: RadiomicsSettings) -> Iterator[Filter]:
             yield _FILTERS[image_type]
 
 
-def _original(sample: Sample) -> Filtered:
-    return {"original": sample.values()}
+def _original(roi: Roi) -> Filtered:
+    return {"original": roi.values()}
 
 
-def _laplacian(sample: Sample, sigma: float) -> Filtered:
-    if not laplacian.fits(sample, sigma):
+def _laplacian(roi: Roi, sigma: float) -> Filtered:
+    if not laplacian.fits(roi, sigma):
         return {}
     # PyRadiomics says "3D" whatever the image.
     name = f"log-sigma-{sigma}-mm-3D".replace(".", "-")
-    return {name: laplacian.laplacian_of_gaussian(sample, sigma)[sample.inside]}
+    return {name: laplacian.laplacian_of_gaussian(roi, sigma)[roi.inside]}
 
 
-def _values_and_peak(sample: Sample) -> tuple[NDArray[np.float64], np.float64]:
-    """Each of the four tone curves maps the image's largest magnitude to itself."""
+def _tone_curve(roi: Roi, name: str) -> Filtered:
     # Any peak will do for a black image.
-    return sample.values().astype(np.float64, copy=False), np.float64(sample.peak or 1)
+    values, peak = roi.values().astype(np.float64, copy=False), np.float64(roi.peak or 1)
+    return {name.lower(): _TONE_CURVES[name](values, peak)}
 
 
-def _square(sample: Sample) -> Filtered:
-    values, peak = _values_and_peak(sample)
-    return {"square": np.square(values * (1 / np.sqrt(peak)))}
-
-
-def _square_root(sample: Sample) -> Filtered:
-    values, peak = _values_and_peak(sample)
-    roots = np.abs(values) * peak
-    return {"squareroot": np.copysign(np.sqrt(roots, out=roots), values, out=roots)}
-
-
-def _logarithm(sample: Sample) -> Filtered:
-    values, peak = _values_and_peak(sample)
-    logarithms = np.copysign(np.log(np.abs(values) + 1), values)
-    return {"logarithm": logarithms * (peak / (np.log(peak + 1) or 1))}
-
-
-def _exponential(sample: Sample) -> Filtered:
-    values, peak = _values_and_peak(sample)
-    return {"exponential": np.exp(values * (np.log(peak) / peak))}
-
-
-def _gradient(sample: Sample) -> Filtered:
-    weights = (0.5 / step for step in sample.spacing)
-    return {"gradient": _steepness(sample.surroundings("edge"), *weights)[sample.inside]}
+def _gradient(roi: Roi) -> Filtered:
+    weights = (0.5 / step for step in roi.spacing)
+    return {"gradient": _steepness(roi.surroundings("edge"), *weights)[roi.inside]}
 
 
 @kernel
@@ -94,16 +82,16 @@ def _steepness(
     return result
 
 
-def _wavelet(sample: Sample) -> Filtered:
+def _wavelet(roi: Roi) -> Filtered:
     """One level of the undecimated Coiflet 1 transform, with the image taken as periodic."""
-    box, (height, width) = sample.box, sample.image.shape
+    box, (height, width) = roi.box, roi.image.shape
     columns, kept_columns = _reach(box.slices[1], width)
-    bands = {name: np.empty(np.count_nonzero(sample.inside), sample.precision) for name in BANDS}
+    bands = {name: np.empty(np.count_nonzero(roi.inside), roi.precision) for name in BANDS}
     filled = 0
     for top in range(0, box.height, STRIP):
-        inside = sample.inside[top : top + STRIP]
+        inside = roi.inside[top : top + STRIP]
         rows, kept_rows = _reach(slice(box.y0 + top, box.y0 + top + len(inside)), height)
-        patch = sample.image.take(rows, axis=0).take(columns, axis=1).astype(sample.precision)
+        patch = roi.image.take(rows, axis=0).take(columns, axis=1).astype(roi.precision)
         (strips,) = pywt.swtn(patch, WAVELET, level=1, axes=(1, 0))
         share = slice(filled, filled := filled + int(np.count_nonzero(inside)))
         for name, key in BANDS.items():
@@ -126,14 +114,14 @@ def _reach(span: slice, size: int) -> tuple[NDArray[np.intp], slice]:
     return lines % size, slice(start, start + span.stop - span.start)
 
 
-def _binary_pattern(sample: Sample) -> Filtered:
+def _binary_pattern(roi: Roi) -> Filtered:
     """The rotation-invariant uniform local binary pattern: how many of eight points at a radius
     of one are as bright as the pixel, if they form one arc."""
-    box = sample.box
-    patterns = np.empty(sample.inside.shape)
+    box = roi.box
+    patterns = np.empty(roi.inside.shape)
     fractions = (*_fractions(box.y0, box.y1), *_fractions(box.x0, box.x1))
-    _classify(sample.surroundings("constant"), *fractions, patterns)
-    return {"lbp-2D": patterns[sample.inside]}
+    _classify(roi.surroundings("constant"), *fractions, patterns)
+    return {"lbp-2D": patterns[roi.inside]}
 
 
 def _fractions(start: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -182,10 +170,7 @@ def _classify(
 _FILTERS: dict[str, Filter] = {
     "Original": _original,
     "Wavelet": _wavelet,
-    "Square": _square,
-    "SquareRoot": _square_root,
-    "Logarithm": _logarithm,
-    "Exponential": _exponential,
+    **{name: partial(_tone_curve, name=name) for name in _TONE_CURVES},
     "Gradient": _gradient,
     "LBP2D": _binary_pattern,
 }

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.features.radiomics.kernel import kernel
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 
 # A Gaussian is fitted by two damped waves, (a cos(wx) + b sin(wx)) exp(-kx), x in sigmas.
 FREQUENCIES = (0.6681, 2.0787)
@@ -30,20 +30,20 @@ Taps = tuple[float, ...]
 Sweep = tuple[Taps, Taps, Taps]
 
 
-def fits(sample: Sample, sigma: float) -> bool:
+def fits(roi: Roi, sigma: float) -> bool:
     """Whether the image is larger than the filter's order and its scale."""
     return all(
         size >= max(4, math.ceil(sigma / step) + 1)
-        for size, step in zip(sample.image.shape, sample.spacing, strict=True)
+        for size, step in zip(roi.image.shape, roi.spacing, strict=True)
     )
 
 
-def laplacian_of_gaussian(sample: Sample, sigma: float) -> NDArray[np.float32]:
-    """The response within the sample's box, multiplied by sigma squared so that scales compare."""
-    rows, columns = sample.box.slices
-    row_step, column_step = sample.spacing
-    across = _curvature(_transposed(sample.image), sigma, (columns, column_step), (rows, row_step))
-    down = _curvature(sample.image, sigma, (rows, row_step), (columns, column_step))
+def laplacian_of_gaussian(roi: Roi, sigma: float) -> NDArray[np.float32]:
+    """The response within the region's box, multiplied by sigma squared so that scales compare."""
+    rows, columns = roi.box.slices
+    row_step, column_step = roi.spacing
+    across = _curvature(_transposed(roi.image), sigma, (columns, column_step), (rows, row_step))
+    down = _curvature(roi.image, sigma, (rows, row_step), (columns, column_step))
     return _add(
         across, 1 / (column_step * column_step), _transposed(down), 1 / (row_step * row_step)
     )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from breastfusion.errors import InputError, MissingExtraError
 from breastfusion.features.radiomics import engine
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 from breastfusion.features.radiomics.settings import DEFAULT_SETTINGS, RadiomicsSettings
 
 RELATIVE_TOLERANCE = 1e-6
@@ -90,7 +90,7 @@ def extract_with_parameters(
     extractor = _extractor(parameters)
     import SimpleITK as sitk
 
-    row, column = Sample.checked(image, mask, spacing).spacing
+    row, column = Roi.checked(image, mask, spacing).spacing
     labels, origin = np.asarray(mask, bool).astype(np.uint8), (0.0, 0.0)
     if labels.all():
         # PyRadiomics takes a mask of one value for empty. This one gets a row of background above

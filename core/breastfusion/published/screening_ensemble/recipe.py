@@ -11,7 +11,7 @@ from breastfusion.cards import Paper, Reported, Variant
 from breastfusion.errors import RegionTooSmallError
 from breastfusion.features.cache import Arrays
 from breastfusion.features.model_input import ModelInput
-from breastfusion.features.radiomics.sample import Sample
+from breastfusion.features.radiomics.roi import Roi
 from breastfusion.features.trunk import Trunk
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import ACQUISITION, Modality
@@ -106,7 +106,7 @@ def model_input(
     tissue = resized(steps[-1].picture, coarse)
     regions = dense_and_not(tissue, resized(inside, coarse) >= 0.5, texture_mm)
     for each in regions:
-        Sample.checked(tissue, each, (1.0, 1.0))
+        Roi.checked(tissue, each, (1.0, 1.0))
     shown = (regions[0] + 0.4 * regions[1]).astype(np.float32)
     parameters = {
         "white": "dense",

@@ -1,4 +1,4 @@
-"""An image and a region in it, checked once for either engine."""
+"""An image and a region of interest in it, checked once for either engine."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ FEWEST_PIXELS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Roi:
     # float32 wherever that loses nothing.
     image: NDArray[np.floating]
     # What PyRadiomics would calculate in: float32 if the image came so, otherwise float64.
