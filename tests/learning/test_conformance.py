@@ -25,8 +25,8 @@ from breastfusion.learning.training_set import as_table
 from breastfusion.models.catalogue import METHODS, method_named
 from breastfusion.networks.heads import Head
 from breastfusion.networks.runtime import keras
-from breastfusion.published.hyfusion_x.boosters import Boosting
-from breastfusion.published.lr_pca.components import FAMILIES, OnComponents, SignificantComponents
+from breastfusion.published.hyfusion_x import Boosting
+from breastfusion.published.lr_pca import FAMILIES, OnComponents, SignificantComponents
 from breastfusion.published.radiomics_fusion.selectors import RadiomicsInput, Selector
 from breastfusion.published.screening_ensemble.soft_vote import SoftVote
 

@@ -10,8 +10,12 @@ from breastfusion.preprocessing.augmentation import random_warp
 from breastfusion.preprocessing.geometry import register, warped
 from breastfusion.preprocessing.intensity import rebuild_from_haar, sharpen
 from breastfusion.preprocessing.step import Step
-from breastfusion.published.hyfusion_x.texture import gabor_means, haar_bands
-from breastfusion.published.hyfusion_x.thresholding import brightest_class, inside_red_contour
+from breastfusion.published.hyfusion_x import (
+    brightest_class,
+    gabor_means,
+    haar_bands,
+    inside_red_contour,
+)
 from breastfusion.published.screening_ensemble.breast import (
     dense_and_not,
     match_histogram,

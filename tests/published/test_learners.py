@@ -13,8 +13,8 @@ from breastfusion.learning.base import Classifier, fit_clone
 from breastfusion.learning.calibration import at_prevalence
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.training_set import ENSEMBLE, Classes, TrainingSet, as_table
-from breastfusion.published.hyfusion_x.boosters import Boosting, best_by_anova
-from breastfusion.published.lr_pca.components import SignificantComponents, score_p_values
+from breastfusion.published.hyfusion_x import Boosting, best_by_anova
+from breastfusion.published.lr_pca import SignificantComponents, score_p_values
 from breastfusion.published.radiomics_fusion.selectors import RadiomicsInput, Selector
 from breastfusion.published.screening_ensemble.soft_vote import fit_bswims
 from breastfusion.published.screening_ensemble.views import pooled_views

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 METHODS = {
     "default": "modalities.default",
     "radiomics-fusion": "published.radiomics_fusion.recipe",
-    "hyfusion-x": "published.hyfusion_x.recipe",
+    "hyfusion-x": "published.hyfusion_x",
     "screening-ensemble": "published.screening_ensemble.recipe",
     "m-vgg16": "published.m_vgg16",
-    "lr-pca": "published.lr_pca.recipe",
+    "lr-pca": "published.lr_pca",
 }
 
 

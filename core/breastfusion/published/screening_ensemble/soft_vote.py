@@ -21,10 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
-from breastfusion.learning.estimators import (
-    SkopsMember,
-    support_vectors,
-)
+from breastfusion.learning.estimators import SkopsMember, support_vectors
 from breastfusion.learning.selection import select
 from breastfusion.learning.training_set import Codes, Floats, Table, joined
 
@@ -48,7 +45,7 @@ class SoftVote(SkopsMember):
             SimpleImputer(strategy="median", keep_empty_features=True),
             QuantileTransformer(n_quantiles=min(len(y), 50), output_distribution="normal"),
         )
-        values = _tamed(scaling.fit_transform(joined(X, self.blocks)))
+        values = _clipped(scaling.fit_transform(joined(X, self.blocks)))
         columns = select(values, y, _SELECTED)
         values = np.ascontiguousarray(values[:, columns])
         voters = {
@@ -65,13 +62,13 @@ class SoftVote(SkopsMember):
         return self
 
     def decision_function(self, X: Table) -> Floats:
-        values = _tamed(self.fitted_["scaling"].transform(joined(X, self.blocks)))
+        values = _clipped(self.fitted_["scaling"].transform(joined(X, self.blocks)))
         chosen = values[:, self.fitted_["columns"]]
         votes = [each.predict_proba(chosen)[:, 1] for each in self.fitted_["voters"].values()]
         return logit(np.mean(votes, axis=0).clip(1e-6, 1 - 1e-6))
 
 
-def _tamed(normal_scores: Floats) -> Floats:
+def _clipped(normal_scores: Floats) -> Floats:
     """The transformer sends the training set's extremes beyond five deviations."""
     return normal_scores.clip(-3, 3)
 
