@@ -23,15 +23,13 @@ class LayerScale(keras.Layer):
 
 def convnext(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
     parts = replace(parts, norm_epsilon=1e-6)
-    x = parts.convolution(x, "stem_conv", "stem.0", _WIDTHS[0], 4, 4, padding="valid", bias=True)
+    x = parts.convolution(x, "stem_conv", "stem.0", _WIDTHS[0], 4, 4, bias=True)
     x = parts.layer_norm(x, "stem_layernorm", "stem.1")
     for stage, (depth, width) in enumerate(zip(depths, _WIDTHS, strict=True)):
         if stage > 0:
             name, key = f"stage_{stage}_downsampling", f"stages.{stage}.downsample"
             x = parts.layer_norm(x, f"{name}_layernorm", f"{key}.0")
-            x = parts.convolution(
-                x, f"{name}_conv", f"{key}.1", width, 2, 2, padding="valid", bias=True
-            )
+            x = parts.convolution(x, f"{name}_conv", f"{key}.1", width, 2, 2, bias=True)
         for block in range(depth):
             x = _block(parts, x, f"stage_{stage}_block_{block}", f"stages.{stage}.blocks.{block}")
     # The classifier normalises after pooling. Without it, Keras too normalises each cell.

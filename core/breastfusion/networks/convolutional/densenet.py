@@ -8,8 +8,7 @@ _GROWTH = 32
 
 
 def densenet(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
-    x = padded(x, "conv1_pad", 3)
-    x = parts.convolution(x, "conv1_conv", "features.conv0", 64, 7, 2, padding="valid")
+    x = parts.convolution(padded(x, "conv1_pad", 3), "conv1_conv", "features.conv0", 64, 7, 2)
     x = _activated(parts, x, "conv1", "features.norm0")
     x = layers.MaxPooling2D(3, 2, name="pool1")(padded(x, "pool1_pad"))
     for stage, depth in enumerate(depths, 1):

@@ -24,7 +24,7 @@ _POOL_AFTER = {"3b": ("pool3", 3), "4e": ("pool4", 2)}
 
 def inception_v3(parts: Parts, x: Any) -> Any:
     parts = replace(parts, norm_epsilon=1e-3)
-    x = _unit(parts, x, "Conv2d_1a_3x3", 32, 3, 2, "valid")
+    x = _unit(parts, x, "Conv2d_1a_3x3", 32, 3, 2)
     x = _unit(parts, x, "Conv2d_2a_3x3", 32, 3, 1, "valid")
     x = _unit(parts, x, "Conv2d_2b_3x3", 64, 3)
     x = layers.MaxPooling2D(3, 2, name="pool1")(x)
@@ -70,8 +70,8 @@ def _fine_module(parts: Parts, x: Any, key: str, pooled_width: int) -> list[Any]
 
 def _first_reduction(parts: Parts, x: Any, key: str) -> list[Any]:
     return [
-        _unit(parts, x, f"{key}.branch3x3", 384, 3, 2, "valid"),
-        _chain(parts, x, f"{key}.branch3x3dbl", (64, 1), (96, 3), (96, 3, 2, "valid")),
+        _unit(parts, x, f"{key}.branch3x3", 384, 3, 2),
+        _chain(parts, x, f"{key}.branch3x3dbl", (64, 1), (96, 3), (96, 3, 2)),
         layers.MaxPooling2D(3, 2, name=f"{key.lower()}_pool")(x),
     ]
 
@@ -87,10 +87,9 @@ def _middle_module(parts: Parts, x: Any, key: str, width: int) -> list[Any]:
 
 
 def _second_reduction(parts: Parts, x: Any, key: str) -> list[Any]:
-    reduce = (3, 2, "valid")
-    factored = ((192, 1), (192, _ROW), (192, _COLUMN), (192, *reduce))
+    factored = ((192, 1), (192, _ROW), (192, _COLUMN), (192, 3, 2))
     return [
-        _chain(parts, x, f"{key}.branch3x3", (192, 1), (320, *reduce)),
+        _chain(parts, x, f"{key}.branch3x3", (192, 1), (320, 3, 2)),
         _chain(parts, x, f"{key}.branch7x7x3", *factored),
         layers.MaxPooling2D(3, 2, name=f"{key.lower()}_pool")(x),
     ]
@@ -113,7 +112,7 @@ def _coarse_module(parts: Parts, x: Any, key: str) -> list[Any]:
 def googlenet(parts: Parts, x: Any) -> Any:
     """As torchvision defines it: with batch norm, and 3×3 for 5×5."""
     parts = replace(parts, norm_epsilon=1e-3)
-    x = _unit(parts, padded(x, "conv1_pad", 3), "conv1", 64, 7, 2, "valid")
+    x = _unit(parts, padded(x, "conv1_pad", 3), "conv1", 64, 7, 2)
     x = _unit(parts, _halved(x, "pool1", 3), "conv2", 64)
     x = _halved(_unit(parts, x, "conv3", 192, 3), "pool2", 3)
     for module, widths in _MODULES.items():
@@ -137,7 +136,7 @@ def _module(parts: Parts, x: Any, key: str, widths: tuple[int, ...]) -> Any:
         branches.append(_unit(parts, y, f"{key}.branch{number}.1", wide, 3))
     pooled = layers.MaxPooling2D(3, 1, "same", name=f"{key}_pool")(x)
     branches.append(_unit(parts, pooled, f"{key}.branch4.1", widths[5]))
-    return layers.Concatenate(name=key)(branches)
+    return _joined(key, branches)
 
 
 def _unit(

@@ -12,7 +12,7 @@ _CEILING = 6.0
 
 
 def mobilenet_v2(parts: Parts, x: Any) -> Any:
-    x = parts.convolution(padded(x, "Conv1_pad"), "Conv1", "conv_stem", 32, 3, 2, padding="valid")
+    x = parts.convolution(padded(x, "Conv1_pad"), "Conv1", "conv_stem", 32, 3, 2)
     x = relu(parts.batch_norm(x, "bn_Conv1", "bn1"), "Conv1_relu", _CEILING)
     x = parts.depthwise(x, "expanded_conv_depthwise", "blocks.0.0.conv_dw", 3)
     x = _activated(parts, x, "expanded_conv_depthwise", "blocks.0.0.bn1")

@@ -38,11 +38,12 @@ class Parts:
         bias: bool = False,
         activation: str | None = None,
     ) -> Any:
+        """At a stride, the caller pads: see `padded`."""
         layer = layers.Conv2D(
             width,
             size,
             stride,
-            padding,
+            padding if stride == 1 else "valid",
             activation=activation,
             use_bias=bias,
             kernel_initializer=self._initializer,
@@ -53,7 +54,6 @@ class Parts:
     def depthwise(
         self, x: Any, name: str, key: str, size: int, stride: int = 1, *, bias: bool = False
     ) -> Any:
-        """At a stride, the caller pads: see `padded`."""
         layer = layers.DepthwiseConv2D(
             size,
             stride,

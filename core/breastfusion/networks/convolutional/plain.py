@@ -29,10 +29,7 @@ def alexnet(parts: Parts, x: Any) -> Any:
 
     def convolve(x: Any, number: int, index: int, width: int, size: int, stride: int = 1) -> Any:
         name, key = f"conv{number}", f"features.{index}"
-        padding = "same" if stride == 1 else "valid"
-        return parts.convolution(
-            x, name, key, width, size, stride, padding=padding, bias=True, activation="relu"
-        )
+        return parts.convolution(x, name, key, width, size, stride, bias=True, activation="relu")
 
     x = convolve(padded(x, "conv1_pad", 2), 1, 0, 64, 11, stride=4)
     x = convolve(layers.MaxPooling2D(3, 2, name="pool1")(x), 2, 3, 192, 5)
@@ -43,24 +40,20 @@ def alexnet(parts: Parts, x: Any) -> Any:
 
 def vgg_fc7(read: Reader, features: Any) -> Any:
     # timm stores both dense layers as convolutions.
-    fc6 = read("pre_logits.fc1.weight", (_DENSE_WIDTH, 512, 7, 7))
-    fc7 = read("pre_logits.fc2.weight", (_DENSE_WIDTH, _DENSE_WIDTH, 1, 1))
-    x = _dense(_flattened(features, 7), "fc6", fc6, read("pre_logits.fc1.bias", (_DENSE_WIDTH,)))
-    return _dense(x, "fc7", fc7, read("pre_logits.fc2.bias", (_DENSE_WIDTH,)))
+    x = _dense(read, _flattened(features, 7), "fc6", "pre_logits.fc1", (512, 7, 7))
+    return _dense(read, x, "fc7", "pre_logits.fc2", (_DENSE_WIDTH, 1, 1))
 
 
 def alexnet_fc7(read: Reader, features: Any) -> Any:
-    x = _flattened(features, 6)
-    for name, key in (("fc6", "classifier.1"), ("fc7", "classifier.4")):
-        weight = read(f"{key}.weight", (_DENSE_WIDTH, x.shape[-1]))
-        x = _dense(x, name, weight, read(f"{key}.bias", (_DENSE_WIDTH,)))
-    return x
+    x = _dense(read, _flattened(features, 6), "fc6", "classifier.1", (256 * 6 * 6,))
+    return _dense(read, x, "fc7", "classifier.4", (_DENSE_WIDTH,))
 
 
-def _dense(x: Any, name: str, weight: NDArray[Any], bias: NDArray[Any]) -> Any:
+def _dense(read: Reader, x: Any, name: str, key: str, inputs: tuple[int, ...]) -> Any:
     layer = layers.Dense(_DENSE_WIDTH, "relu", kernel_initializer="zeros", name=name)
     output = layer(x)
-    layer.set_weights([weight.reshape(_DENSE_WIDTH, -1).T, bias])
+    weight = read(f"{key}.weight", (_DENSE_WIDTH, *inputs)).reshape(_DENSE_WIDTH, -1)
+    layer.set_weights([weight.T, read(f"{key}.bias", (_DENSE_WIDTH,))])
     return output
 
 

@@ -6,9 +6,7 @@ from breastfusion.networks.convolutional.parts import Parts, layers, padded, rel
 
 
 def resnet(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
-    x = parts.convolution(
-        padded(x, "conv1_pad", 3), "conv1_conv", "conv1", 64, 7, 2, padding="valid"
-    )
+    x = parts.convolution(padded(x, "conv1_pad", 3), "conv1_conv", "conv1", 64, 7, 2)
     x = relu(parts.batch_norm(x, "conv1_bn", "bn1"), "conv1_relu")
     x = layers.MaxPooling2D(3, 2, name="pool1_pool")(padded(x, "pool1_pad"))
     for stage, depth in enumerate(depths):
@@ -21,10 +19,8 @@ def resnet(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
 
 def _bottleneck(parts: Parts, x: Any, name: str, key: str, width: int, stride: int) -> Any:
     def convolve(y: Any, number: int, width: int, size: int = 1, stride: int = 1) -> Any:
-        own, padding = f"{name}_{number}", "same" if stride == 1 else "valid"
-        y = parts.convolution(
-            y, f"{own}_conv", f"{key}.conv{number}", width, size, stride, padding=padding
-        )
+        own = f"{name}_{number}"
+        y = parts.convolution(y, f"{own}_conv", f"{key}.conv{number}", width, size, stride)
         return parts.batch_norm(y, f"{own}_bn", f"{key}.bn{number}")
 
     y = relu(convolve(x, 1, width), f"{name}_1_relu")
