@@ -21,6 +21,7 @@ CONTENT = save({"w": np.arange(3.0)})
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 HALF = CONTENT[:-16] + bytes(16)
 LOAD = f"""
+import huggingface_hub  # as Keras does, which may be loaded first
 from breastfusion.networks.weights import HubWeights, ModelError
 try:
     print({ABSENT!r}.load()["w"])
@@ -63,7 +64,7 @@ def test_a_chosen_folder_is_read(tmp_path, monkeypatch):
 
 
 def test_with_no_network_and_no_copy_the_error_says_what_to_do(monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match=r"example/absent.*Connect.*BREASTFUSION_WEIGHTS"):
         ABSENT.load()
     assert not weights.downloads

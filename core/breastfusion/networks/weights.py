@@ -13,9 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+# The client would report which programs it finds on this computer. It reads this on import.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 import huggingface_hub
 import numpy as np
-from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
@@ -77,8 +79,6 @@ class HubWeights:
                 done = min(self.n / self.total, 1.0) if self.total else 0.0
                 downloads[hub_id] = max(downloads.get(hub_id, 0.0), done)
 
-        # The client would report which programs it finds on this computer.
-        constants.HF_HUB_DISABLE_TELEMETRY = True
         downloads[hub_id] = 0.0
         try:
             # With no network this fails at once, where a download would try for minutes.
