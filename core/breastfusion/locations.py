@@ -72,7 +72,7 @@ def file_digest(path: Path) -> str | None:
         return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**17)
 def _hashed_in_state(path: Path, algorithm: str, state: tuple[int, ...]) -> str:
     return _hashed(path, algorithm)
 

@@ -37,7 +37,8 @@ def coded(case: Case) -> Case:
     """With no name or id that the user gave. Her models share codes, so they can be compared."""
     name, patient = case.name, case.patient or case.name
     if not is_published(case.source, name):
-        name = f"image-{_code(name, _content(case.image))}"
+        # Two cohorts may give different images one name.
+        name = f"image-{_code(name, file_digest(case.image))}"
     if not case.has_patient_id:
         patient = NO_ID + _code(case.source, patient)
     elif not is_published(case.source, patient):
@@ -101,13 +102,3 @@ def _folder() -> Path:
     data_root().mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder := data_root() / "case-keys").mkdir(mode=0o700, exist_ok=True)
     return folder
-
-
-def _content(image: Path) -> str | None:
-    """Two cohorts may give different images one name."""
-    return _digest(image, image.stat().st_mtime_ns) if image.is_file() else None
-
-
-@lru_cache(maxsize=2**17)
-def _digest(image: Path, changed: int) -> str | None:
-    return file_digest(image)
