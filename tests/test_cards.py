@@ -12,14 +12,14 @@ from tests.model_folders import write_model
 
 
 def test_a_settled_folder_is_read_once_and_again_after_a_change(tmp_path, monkeypatch):
-    weights, scoring_unit, read = tmp_path / "weights", [], Path.open
+    weights, opened, read = tmp_path / "weights", [], Path.open
     weights.write_bytes(b"old")
     monkeypatch.setattr(locations, "_SETTLED_NS", 0)
     monkeypatch.setattr(
-        Path, "open", lambda path, *a, **k: scoring_unit.append(path) or read(path, *a, **k)
+        Path, "open", lambda path, *a, **k: opened.append(path) or read(path, *a, **k)
     )
     before = cards.folder_digest(tmp_path)
-    assert (cards.folder_digest(tmp_path), scoring_unit) == (before, [weights])
+    assert (cards.folder_digest(tmp_path), opened) == (before, [weights])
     weights.write_bytes(b"new")
     os.utime(weights, (0, 0))
     assert cards.folder_digest(tmp_path) != before

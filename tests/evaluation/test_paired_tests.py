@@ -30,7 +30,7 @@ def test_with_one_image_a_patient_it_is_delongs_test_from_the_definition():
     tables, contrast = np.array([wins(FIRST), wins(SECOND)]), np.array([1, -1])
     covariance = np.cov(tables.mean(axis=2)) / 30 + np.cov(tables.mean(axis=1)) / 60
 
-    gap = paired.auc_gap(TRUTH, FIRST, SECOND, ALONE)
+    gap = paired.delong_test(TRUTH, FIRST, SECOND, ALONE)
 
     assert gap.value == pytest.approx(tables.mean(axis=(1, 2)) @ contrast)
     assert gap.error**2 == pytest.approx(contrast @ covariance @ contrast)
@@ -43,12 +43,13 @@ def test_the_clustered_error_is_near_a_jackknife_of_patients():
     gains = wins(FIRST) - wins(SECOND)
     left = [gains[patients[TRUTH] != p][:, patients[~TRUTH] != p].mean() for p in range(45)]
     jackknife = np.sqrt(44 * np.var(left))
-    assert paired.auc_gap(TRUTH, FIRST, SECOND, patients).error == pytest.approx(jackknife, 0.04)
+    error = paired.delong_test(TRUTH, FIRST, SECOND, patients).error
+    assert error == pytest.approx(jackknife, 0.04)
 
 
 def test_copies_of_a_patients_image_add_no_evidence():
-    once = paired.auc_gap(TRUTH, FIRST, SECOND, ALONE)
-    repeated = paired.auc_gap(*(each.repeat(4) for each in (TRUTH, FIRST, SECOND, ALONE)))
+    once = paired.delong_test(TRUTH, FIRST, SECOND, ALONE)
+    repeated = paired.delong_test(*(each.repeat(4) for each in (TRUTH, FIRST, SECOND, ALONE)))
     assert repeated.p_value == pytest.approx(once.p_value)
 
 
@@ -59,7 +60,7 @@ def test_equal_models_are_seldom_told_apart_when_a_patients_images_are_alike():
         first, second = (
             truth + rng.normal(size=(2, 20))[:, patients] + rng.normal(size=(2, 200)) / 3
         )
-        alarms[0] += paired.auc_gap(truth, first, second, patients).p_value < 0.05
+        alarms[0] += paired.delong_test(truth, first, second, patients).p_value < 0.05
         rights = ((scores > 0.5) == truth for scores in (first, second))
         alarms[1] += paired.mcnemar_p_value(*rights, patients) < 0.05
     assert (alarms / 300 < 0.08).all()
@@ -76,11 +77,11 @@ def test_mcnemar_is_exact_for_single_images_and_sums_a_patients():
 def test_equivalence_of_accuracy_is_statsmodels_tost():
     first, second = (FIRST > 0.5) == TRUTH, (FIRST > 0.6) == TRUTH
     expected = ttost_paired(first.astype(float), second.astype(float), -0.02, 0.02)[0]
-    assert paired.accuracy_gap(first, second, ALONE).equivalence_p_value == pytest.approx(expected)
+    assert paired.accuracy_test(first, second, ALONE).equivalence_p_value == pytest.approx(expected)
 
     clusters = {"groups": ALONE // 7}
     fit = OLS(first * 1.0 - second, np.ones(90)).fit(cov_type="cluster", cov_kwds=clusters)
-    assert paired.accuracy_gap(first, second, ALONE // 7).error == pytest.approx(fit.bse[0])
+    assert paired.accuracy_test(first, second, ALONE // 7).error == pytest.approx(fit.bse[0])
 
 
 def test_holm_is_statsmodels_and_passes_over_tests_that_were_not_made():
@@ -91,8 +92,8 @@ def test_holm_is_statsmodels_and_passes_over_tests_that_were_not_made():
 
 
 def test_no_spread_or_one_patient_gives_no_p_value():
-    same = paired.auc_gap(TRUTH, FIRST, FIRST, ALONE)
-    lone = paired.auc_gap(TRUTH, FIRST, SECOND, np.where(TRUTH, -1, ALONE))
+    same = paired.delong_test(TRUTH, FIRST, FIRST, ALONE)
+    lone = paired.delong_test(TRUTH, FIRST, SECOND, np.where(TRUTH, -1, ALONE))
     assert np.isnan([same.p_value, same.equivalence_p_value, lone.p_value]).all()
 
 

@@ -62,8 +62,9 @@ class _Header(NamedTuple):
     row: int
     # How many of the wanted columns it names.
     known: int
-    # Of the places where a header could be, the highest is taken.
-    rank: tuple[int, ...]
+    # Of the places where a header could be, the highest is taken: (it is not in a list of the
+    # columns' meanings, it is no caption, it has the key's own name, it has several cells).
+    rank: tuple[bool, ...]
 
 
 def read_table(
@@ -85,7 +86,7 @@ def read_table(
     names = {c: list(map(_plain, [c, *(aliases or {}).get(c, ())])) for c in columns}
     data = _content(path) if content is None else content
     is_workbook = data.startswith(b"PK\x03\x04")
-    sheets, encoding = (_worksheets(data), "utf-8") if is_workbook else _splittings(data)
+    sheets, encoding = (_worksheets(data), "utf-8") if is_workbook else _delimited_sheets(data)
     headers = [header for sheet in sheets if (header := _header(sheet, names, key))]
     if not headers:
         raise InputError(
@@ -212,13 +213,15 @@ def _rows(grid: Grid, start: int, places: Mapping[str, int | None], names: Names
                 "rows under one header."
             )
         named = {column: "" if at is None else cells[at] for column, at in places.items()}
-        problem = _TOO_MANY_CELLS if any(cells[len(header) :]) else _stand_in(number, cells, places)
+        problem = (
+            _TOO_MANY_CELLS if any(cells[len(header) :]) else _placeholder(number, cells, places)
+        )
         rows.append(Row(number, {c: v.replace(UNCOMPUTED, "") for c, v in named.items()}, problem))
     return rows
 
 
-def _stand_in(number: int, cells: Sequence[str], places: Mapping[str, int | None]) -> str | None:
-    """Of a cell that only points to its value."""
+def _placeholder(number: int, cells: Sequence[str], places: Mapping[str, int | None]) -> str | None:
+    """What to say of a cell that only points to its value."""
     for column, at in places.items():
         if at is not None and cells[at] == UNCOMPUTED:
             return (
@@ -230,7 +233,7 @@ def _stand_in(number: int, cells: Sequence[str], places: Mapping[str, int | None
     return None
 
 
-def _splittings(data: bytes) -> tuple[list[Sheet], str]:
+def _delimited_sheets(data: bytes) -> tuple[list[Sheet], str]:
     """The text split by each delimiter, which is the sheet's name, and its encoding."""
     if data.startswith(OLD_EXCEL):
         raise InputError("The table is an old or protected Excel file. Save it as .xlsx or CSV.")

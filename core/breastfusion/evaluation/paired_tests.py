@@ -30,7 +30,7 @@ _DRAWN_BLOCKS = 5
 
 
 @dataclass(frozen=True)
-class Gap:
+class DifferenceTest:
     """A difference and its standard error. With no spread to judge it by, its tests give NaN."""
 
     value: float
@@ -74,13 +74,13 @@ def paired_tests(pairs: Sequence[PairedScores]) -> list[dict[str, Estimate]]:
     return results
 
 
-def auc_gap(truth: Truth, first: Floats, second: Floats, patients: ArrayLike) -> Gap:
+def delong_test(truth: Truth, first: Floats, second: Floats, patients: ArrayLike) -> DifferenceTest:
     """DeLong's test, as Obuchowski extended it to clusters (Biometrics 1997, 53:567)."""
     patient = _numbered(patients)
     sides = [truth, ~truth]
     counts = [len(np.unique(patient[side])) for side in sides]
     if min(counts) < 2:
-        return Gap(math.nan, math.nan, 0)
+        return DifferenceTest(math.nan, math.nan, 0)
     gains = _placements(truth, first) - _placements(truth, second)
     gap = float(gains[truth].mean())
     positive, negative = (np.bincount(patient, (gains - gap) * side) / side.sum() for side in sides)
@@ -90,17 +90,17 @@ def auc_gap(truth: Truth, first: Floats, second: Floats, patients: ArrayLike) ->
         + 2 * _unbiased(patient.max() + 1) * positive @ negative
     )
     # Student's t on the rarer class keeps the test's size with a handful of patients.
-    return Gap(gap, math.sqrt(max(variance, 0)), min(counts) - 1)
+    return DifferenceTest(gap, math.sqrt(max(variance, 0)), min(counts) - 1)
 
 
-def accuracy_gap(first_right: Truth, second_right: Truth, patients: ArrayLike) -> Gap:
+def accuracy_test(first_right: Truth, second_right: Truth, patients: ArrayLike) -> DifferenceTest:
     patient = _numbered(patients)
     gains = first_right.astype(float) - second_right
     count = int(patient.max()) + 1
     if count < 2:
-        return Gap(float(gains.mean()), math.nan, 0)
+        return DifferenceTest(float(gains.mean()), math.nan, 0)
     sums = np.bincount(patient, gains - gains.mean()) / len(gains)
-    return Gap(float(gains.mean()), math.sqrt(_unbiased(count) * sums @ sums), count - 1)
+    return DifferenceTest(float(gains.mean()), math.sqrt(_unbiased(count) * sums @ sums), count - 1)
 
 
 def mcnemar_p_value(first_right: Truth, second_right: Truth, patients: ArrayLike) -> float:
@@ -165,8 +165,8 @@ def _compared(pair: PairedScores) -> dict[str, Estimate]:
     aucs = [weighted_auc(truth, scores, weights) for scores in (first, second)]
     first_right, second_right = ((scores >= THRESHOLD) == truth for scores in (first, second))
     gains = weights @ (first_right.astype(float) - second_right) / weights.sum(axis=1)
-    auc = auc_gap(truth, first, second, patients)
-    accuracy = accuracy_gap(first_right, second_right, patients)
+    auc = delong_test(truth, first, second, patients)
+    accuracy = accuracy_test(first_right, second_right, patients)
     return {
         "AUC difference": Difference.of(aucs[0] - aucs[1]),
         "DeLong p": PValue(auc.p_value),

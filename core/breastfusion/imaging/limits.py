@@ -87,13 +87,13 @@ def choose_frame(frame: int | None, count: int) -> int:
     return frame
 
 
-def rationed(stream: BinaryIO) -> BinaryIO:
+def bounded(stream: BinaryIO) -> BinaryIO:
     """The stream from where it stands, for as much reading as a header may take. A parser would
     crawl through a gigabyte of zeros and keep it all."""
-    return cast(BinaryIO, _Rationed(stream))
+    return cast(BinaryIO, _BoundedReader(stream))
 
 
-class _Rationed:
+class _BoundedReader:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream, self._start = stream, stream.tell()
         self._end = stream.seek(0, io.SEEK_END)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastfusion.errors import InputError
-from breastfusion.imaging.raster import Raster, without_false_colour
+from breastfusion.imaging.raster import Raster, grey_if_colourless
 from breastfusion.imaging.region import Box
 
 # Whole values up to here are label numbers, never shades of a soft edge.
@@ -27,7 +27,7 @@ LIGHT_BACKGROUND = "The mask has a light background, so its darker parts were ta
 
 def mask_labels(raster: Raster) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     """0 on the background and one number for each of the file's labels; and warnings."""
-    samples = without_false_colour(raster.samples)
+    samples = grey_if_colourless(raster.samples)
     if samples.dtype.kind == "f":
         samples = np.nan_to_num(samples, nan=0, posinf=0, neginf=0)
     colours = samples.reshape(*samples.shape[:2], -1)
@@ -48,7 +48,7 @@ def mask_labels(raster: Raster) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     around = Box.around(differs).grown(JPEG_BLOCK, JPEG_BLOCK).clipped(labels.shape).slices
     offsets = colours[around].astype(np.float32) - background.astype(np.float32)
     found = None if raster.lossy else _flat_labels(offsets)
-    labels[around] = _half_way_up(offsets, lossy=raster.lossy) if found is None else found
+    labels[around] = _above_half_maximum(offsets, lossy=raster.lossy) if found is None else found
     return labels, (LIGHT_BACKGROUND,) if light and not raster.inverted else ()
 
 
@@ -93,7 +93,7 @@ def _flat_labels(offsets: NDArray[np.float32]) -> NDArray[Any] | None:
     return numbers
 
 
-def _half_way_up(offsets: NDArray[np.float32], *, lossy: bool) -> NDArray[np.bool_]:
+def _above_half_maximum(offsets: NDArray[np.float32], *, lossy: bool) -> NDArray[np.bool_]:
     """The outline of a mask whose edges were smoothed, or ring from JPEG."""
     height = np.abs(offsets).max(axis=2)
     if lossy and height.max() <= MAX_PLAIN_LABEL:

@@ -46,7 +46,7 @@ def read_with_pillow(kind: str, stream: BinaryIO, frame: int | None) -> Raster:
 def _checked_frames(kind: str, stream: BinaryIO, frame: int | None) -> tuple[int, int]:
     """The frame to read and the number of frames, if the headers are within the limits."""
     try:
-        image = Image.open(limits.rationed(stream), formats=[kind])
+        image = Image.open(limits.bounded(stream), formats=[kind])
         limits.check_image_size(image.height, image.width)
         # A camera's second JPEG is a preview, not a frame.
         count = 1 if kind == "JPEG" else getattr(image, "n_frames", 1)

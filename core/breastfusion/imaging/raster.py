@@ -54,7 +54,7 @@ class Raster:
         return replace(self, samples=turn(self.samples), alpha=alpha)
 
 
-def without_false_colour(samples: NDArray[Any]) -> NDArray[Any]:
+def grey_if_colourless(samples: NDArray[Any]) -> NDArray[Any]:
     """One channel, if all three are the same."""
     if samples.ndim == 3 and all(np.array_equal(samples[..., 0], samples[..., c]) for c in (1, 2)):
         return samples[..., 0]
@@ -62,7 +62,7 @@ def without_false_colour(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def scan_from_raster(raster: Raster) -> Scan:
-    samples = without_false_colour(raster.samples)
+    samples = grey_if_colourless(raster.samples)
     valid = valid_pixels(samples, raster.alpha)
     if samples.dtype.kind == "f":
         samples = np.nan_to_num(samples.astype(np.float32), nan=0, posinf=0, neginf=0)

@@ -29,10 +29,10 @@ def read_scan(source: Source, *, frame: int | None = None) -> Scan:
     return scan
 
 
-def with_spacing(scan: Scan, row_mm: float, column_mm: float, source: str = "typed in") -> Scan:
+def with_spacing(scan: Scan, row_mm: float, column_mm: float) -> Scan:
     """The same scan with one scale for all of it, in place of the file's."""
     if not all(math.isfinite(size) and size > 0 for size in (row_mm, column_mm)):
         raise InputError(
             f"A pixel cannot measure {row_mm:g} by {column_mm:g} mm. Give two sizes above zero."
         )
-    return replace(scan, spacings=(Spacing(float(row_mm), float(column_mm), source),))
+    return replace(scan, spacings=(Spacing(float(row_mm), float(column_mm), "typed in"),))

@@ -87,14 +87,9 @@ class Region:
     confidence: float | None = None
 
     @classmethod
-    def from_mask(
-        cls,
-        mask: NDArray[np.bool_],
-        origin: Origin = Origin.AUTOMATIC,
-        confidence: float | None = None,
-    ) -> Self:
+    def from_mask(cls, mask: NDArray[np.bool_], origin: Origin = Origin.AUTOMATIC) -> Self:
         box = Box.around(mask)
-        return cls(box, mask[box.slices].copy(), origin, confidence)
+        return cls(box, mask[box.slices].copy(), origin)
 
     def within(self, frame: Box) -> NDArray[np.bool_]:
         """The region as a mask that covers `frame`, which has to hold all of it."""

@@ -109,10 +109,8 @@ def _read_series(folder: Path) -> Iterator[Case]:
 
     outlined = defaultdict(list)
     for lesion in (*_lesions(tables, "mass"), *_lesions(tables, "calc")):
-        crop, mask = _crop_and_mask({*files_in(lesion.crop), *files_in(lesion.mask)}) or (
-            folder,
-            None,
-        )
+        pair = _crop_and_mask({*files_in(lesion.crop), *files_in(lesion.mask)})
+        crop, mask = pair or (folder, None)
         outlined[lesion.image].append((lesion.case, mask))
         yield replace(lesion.case, image=crop, problem=None if mask else _NO_PAIR)
     for series, lesions in outlined.items():

@@ -65,11 +65,11 @@ def _tone_curve(roi: Roi, name: str) -> Filtered:
 
 def _gradient(roi: Roi) -> Filtered:
     weights = (0.5 / step for step in roi.spacing)
-    return {"gradient": _steepness(roi.surroundings("edge"), *weights)[roi.inside]}
+    return {"gradient": _gradient_magnitude(roi.surroundings("edge"), *weights)[roi.inside]}
 
 
 @kernel
-def _steepness(
+def _gradient_magnitude(
     patch: NDArray[np.float64], per_row: float, per_column: float
 ) -> NDArray[np.float32]:
     """By central differences, weighted before they are subtracted so as to round like ITK."""

@@ -25,7 +25,7 @@ def summing_kernel(function: Function) -> Function:
 
 
 class _OptionalCache(FunctionCache):
-    """With numba's own, a full disk fails the call that compiles."""
+    """With `cache=True` a full disk fails the call that compiles, and numba has no option."""
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

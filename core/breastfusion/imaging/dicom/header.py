@@ -28,7 +28,7 @@ def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
     """Everything before the pixels, and a stream that stands at their element."""
     # Some files have the magic word without the preamble, and pydicom takes both or neither.
     stream.seek(len(MAGIC) if stream.read(len(MAGIC)) == MAGIC else 0)
-    header = limits.rationed(stream)
+    header = limits.bounded(stream)
     read_preamble(header, force=True)
     meta = read_dataset(header, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
@@ -36,7 +36,7 @@ def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
     header.seek(0)
     try:
         dataset = pydicom.dcmread(header, _LARGEST_VALUE, stop_before_pixels=True, force=True)
-    except (InputError, OSError):  # the ration's end, which pydicom passes on as either
+    except (InputError, OSError):  # the bound was reached, which pydicom passes on as either
         # A slide's header lists every one of its tiles.
         if meta.get("MediaStorageSOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage:
             raise InputError(limits.WHOLE_SLIDE) from None
@@ -71,7 +71,7 @@ def _read_deflated(stream: BinaryIO, meta: Dataset) -> tuple[Dataset, BinaryIO]:
 
     inflate_to(_LARGEST_VALUE)
     dataset = read_dataset(
-        limits.rationed(inflated), False, True, stop_when=lambda tag, *_: tag in _PIXEL_TAGS
+        limits.bounded(inflated), False, True, stop_when=lambda tag, *_: tag in _PIXEL_TAGS
     )
     dataset.file_meta = FileMetaDataset(meta)
     limits.check_inflated_size(frame_bytes(dataset) * number(dataset, "NumberOfFrames", 1))

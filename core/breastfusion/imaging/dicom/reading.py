@@ -25,7 +25,7 @@ PLACEHOLDER_SPACING = (
 )
 
 
-def read_dicom(stream: BinaryIO, frame: int | None = None) -> Scan:
+def read_dicom(stream: BinaryIO, frame: int | None) -> Scan:
     dataset, pixel_stream = read_header(stream)
     _check_is_readable_image(dataset)
     count = max(int(number(dataset, "NumberOfFrames")), 1)
