@@ -311,7 +311,7 @@ def test_only_methods_for_this_kind_of_image_are_offered(app):
 
 def test_her_outline_outlasts_models_scale_modality_and_a_new_session(app):
     def is_hers(shown):
-        return re.search(r"Placed by A mask or drawing .* Area (\S+)", words(shown))
+        return re.search(r"Placed by A mask or drawing .* Area ([\d,]+)", words(shown))
 
     upload(app, png_bytes(PHANTOMS[2].draw()[0]))
     outline = ((250, 410), (330, 410), (330, 490), (250, 490))
