@@ -55,7 +55,7 @@ def time_exam(paths: Sequence[Path], *, synthetic: bool) -> tuple[float, float, 
         if first is None and any(view.review.state for view in exam.hanging().views):
             first = time.perf_counter() - start
     seconds, views = time.perf_counter() - start, exam.hanging().views
-    if sum(bool(view.review.state) and not view.refused for view in views) < len(paths):
+    if sum(bool(view.review.state) and not view.review.refused for view in views) < len(paths):
         sys.exit("Not every view was analysed, so this would not time a whole exam.")
     return first or seconds, seconds, sum(len(view.findings) for view in views)
 

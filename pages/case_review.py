@@ -67,9 +67,7 @@ present = Pane(
     findings=findings,
     selected=state.selected if state and findings else None,
     tiled=len(findings) > 1 and findings[0].kind is FindingKind.TILE,
-    editable=bool(state and state.result.takes_outlines),
-    can_undo=bool(review and review.can_undo),
-    can_reset=bool(review and review.edited),
+    review=review,
     busy=busy,
 )
 with st.container(key="first-screen", horizontal=True):
@@ -89,7 +87,7 @@ if case.note_modality(review) or busy:
     st.rerun()
 
 # Imported this late so that the image does not wait for the libraries behind the explanations.
-from pages.components.review.decision import hand_on, show_decision, summary_for  # noqa: E402
+from pages.components.review.decision import show_decision, show_exports, summary_for  # noqa: E402
 from pages.components.review.details import show_details  # noqa: E402
 
 summary = summary_for(case, state, scan) if state else None
@@ -97,8 +95,8 @@ with beside.container(gap="xsmall"):
     show_decision(case, review, summary)
 if summary:
     with below.container(key="below", gap="medium"):
-        with st.container(key="hand-on", gap="xsmall"):
-            hand_on(case, summary.result)
+        with st.container(key="exports", gap="xsmall"):
+            show_exports(case, summary.result)
         try:
             show_details(review, summary)
         except ModelError as error:

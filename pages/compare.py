@@ -8,15 +8,8 @@ import streamlit as st
 from breastfusion.analysis.comparing import Outcome, Run
 from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Status
-from pages.components.compare import (
-    ask_for_labels,
-    clear_bench,
-    offer_earlier,
-    outcome_column,
-    overview_rows,
-    own_bench,
-    show_figures,
-)
+from pages.components import compare as parts
+from pages.components import unsaved
 from pages.components.figures import show_note, show_rows
 from pages.components.frame import header
 from pages.components.installed import classifiers_of, installed_models
@@ -26,21 +19,13 @@ from pages.components.uploads import uploader
 
 
 def chosen_models() -> dict[str, Path]:
-    modality = st.radio(
-        "Kind of image",
-        list(Modality),
-        index=None,
-        format_func=str.capitalize,
-        key="compared-modality",
-        persist_state="session",
-    )
+    key = opened.key("modality")
+    modality = st.radio("Kind of image", list(Modality), None, str.capitalize, key=key)
     if modality is None:
         return {}
     models = classifiers_of(installed_models()).items()
     folders = {name: model.folder for name, model in models if model.card.modality == modality}
-    names = st.multiselect(
-        "Models", folders, list(folders), key=f"compared-{modality}", persist_state="session"
-    )
+    names = st.multiselect("Models", folders, key=opened.key(f"models-{modality}", list(folders)))
     return {name: folders[name] for name in names}
 
 
@@ -48,13 +33,13 @@ def finished(runs: Mapping[str, Run], doing: str = "") -> dict[str, Outcome]:
     """One at a time, so that the work ends when the reader leaves."""
     outcomes = {}
     for name, run in runs.items():
-        work = bench.comparison.work(run)
+        work = opened.comparison.work(run)
         outcomes[name] = work.result() if work.done() else awaited(work, f"{doing}Running {name}")
     return outcomes
 
 
 def show_side_by_side(outcomes: Mapping[str, Outcome]) -> None:
-    columns = "".join(outcome_column(name, outcome) for name, outcome in outcomes.items())
+    columns = "".join(parts.outcome_column(name, outcome) for name, outcome in outcomes.items())
     st.html(f'<div class="bf-compared">{columns}</div>')
     show_note(
         "Each model has its own thresholds and case mix, and each heat map is scaled to its own "
@@ -65,23 +50,24 @@ def show_side_by_side(outcomes: Mapping[str, Outcome]) -> None:
 def show_overview(outcomes: Mapping[str, Mapping[str, Outcome]]) -> None:
     st.subheader("All images", anchor=False)
     with st.container(height=420 if len(outcomes) > 12 else "content", border=False):
-        show_rows(overview_rows(outcomes))
+        show_rows(parts.overview_rows(outcomes))
 
 
 header("Compare models", heading=False)
-bench = own_bench()
+opened = parts.current_comparison()
 with st.sidebar:
-    uploader("Add images", bench.add_images, key="compared-images", several=True)
+    uploader("Add images", opened.add_images, key="compared-images", several=True)
     folders = chosen_models()
-    crop = st.checkbox("They are crops of a lesion", key="compared-crops", persist_state="session")
+    crop = st.checkbox("They are crops of a lesion", key=opened.key("crops", False))
     # Tied to these very images, so that it is not still on for the next ones.
-    key = f"compared-force-{bench.changes}"
-    force = st.checkbox("Analyse refused images anyway", key=key, persist_state="session")
-    st.button("Remove all images", on_click=clear_bench, disabled=not bench.comparison.files)
+    key = opened.key(f"force-{opened.changes}", False)
+    force = st.checkbox("Analyse refused images anyway", key=key)
+    empty = not opened.comparison.files
+    st.button("Remove all images", on_click=parts.remove_images, args=(opened,), disabled=empty)
 
-images = bench.images
-if bench.problem:
-    st.html(notice(bench.problem, strong=True))
+images = opened.images
+if opened.problem:
+    st.html(notice(opened.problem, strong=True))
 if not images or not folders:
     st.header("Compare models", anchor=False)
     st.markdown(
@@ -95,7 +81,7 @@ if not images or not folders:
         "A file named `a_mask.png` is the mask of `a.png`. The images stay in memory, and are "
         "not stored."
     )
-    offer_earlier()
+    unsaved.offer_others(parts.KIND, parts.open_comparison)
     st.stop()
 
 runs = {
@@ -111,7 +97,7 @@ with st.empty().container():
     show_side_by_side(finished(runs[shown]))
 table = st.empty()
 with st.expander("Labels, for metrics and paired tests"):
-    ask_for_labels(bench)
+    parts.ask_for_labels(opened)
 figures = st.empty()
 
 with table.container():
@@ -123,7 +109,7 @@ with table.container():
     if len(images) > 1:
         show_overview(outcomes)
     if any(o.result.status is Status.ERROR for own in outcomes.values() for o in own.values()):
-        st.button("Try the failed ones again", on_click=bench.comparison.forget_failures)
-if any(label.label for label in bench.labels.values()):
+        st.button("Try the failed ones again", on_click=opened.comparison.forget_failures)
+if any(label.label for label in opened.labels.values()):
     with figures.container(), errors_shown():
-        show_figures(bench, outcomes, folders)
+        parts.show_figures(opened, outcomes, folders)

@@ -2,72 +2,63 @@
 
 import streamlit as st
 
-from pages.components.exam.files import (
-    ask_about_patients,
-    current_exam,
-    openers,
-    show_file,
-    show_left_out,
-    welcome,
-)
-from pages.components.exam.findings import show_findings, show_screening, show_verdict
-from pages.components.exam.images import choose_pair, show_images, take_edits
+from pages.components import exam as parts
 from pages.components.frame import header
 from pages.components.markup import notice
-from pages.components.progress import awaited, first_done, is_done
+from pages.components.progress import await_any, is_done
 
 header("Exam", heading=False)
 
-exam = current_exam()
+exam = parts.current_exam()
 # A place of its own, so that nothing of it lingers beside the images.
 instead = st.empty()
 if exam is None:
     with instead.container():
-        welcome()
+        parts.welcome()
     st.stop()
 
-take_edits(exam, exam.hanging())
+parts.take_edits(exam, exam.hanging())
 if pending := exam.pending():
-    is_done(first_done(pending))
+    is_done(*pending)
 # Taken before anything is drawn, so that whatever ends meanwhile brings another run.
 pending, hanging = exam.pending(), exam.hanging()
 
 with st.sidebar:
-    openers()
-    pair = choose_pair(hanging)
+    parts.openers()
+    pair = parts.choose_pair(hanging)
     for view in hanging.views:
-        show_file(exam, view)
+        parts.show_file(exam, view)
 
 if hanging.in_question or not hanging.views:
     with instead.container(key="welcome"):
         progress = st.container()
         if hanging.in_question:
-            ask_about_patients(exam, hanging)
+            parts.ask_about_patients(exam, hanging)
         elif not pending:
             st.subheader("This exam has no views. Add some in the sidebar", anchor=False)
-        show_left_out(exam)
+        parts.show_left_out(exam)
     # In the viewer's place, which would otherwise linger for as long as this run waits.
     st.empty()
 else:
     chosen = exam.chosen(hanging)
     with st.container(key="first-screen", horizontal=True):
         with st.container(key="images"):
-            show_images(exam, hanging, chosen, pair)
+            parts.show_images(exam, hanging, chosen, pair)
         with st.container(key="exam-findings", width=340, gap="xsmall"):
             with st.container(gap="xsmall"):
-                show_left_out(exam)
+                parts.show_left_out(exam)
                 if notes := exam.notes(hanging):
                     st.html("".join(map(notice, notes)))
             with st.container(gap="xsmall"):
-                show_findings(exam, hanging, chosen)
+                parts.show_findings(exam, hanging, chosen)
             progress = st.container()
             with st.empty().container(gap="xsmall"):
                 if chosen:
-                    show_verdict(hanging, chosen)
+                    parts.show_verdict(hanging, chosen)
     if not pending:
-        show_screening(hanging)
+        parts.show_screening(hanging)
 
 if pending:
     with progress:
-        awaited(first_done(pending), "Reading the files" if exam.reading else "Analysing")
+        await_any(pending, "Reading the files" if exam.reading else "Analysing")
     st.rerun()

@@ -10,7 +10,7 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.masks import parse_box
 from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Result
-from breastfusion.reporting.handover import Exports, exported, write_files
+from breastfusion.reporting.exports import Exports, exported, write_files
 
 __all__ = ["Result", "analyze"]
 

@@ -106,6 +106,11 @@ def admit(exposed: str | None, read_claims: Callable[[], Mapping[str, Any]]) -> 
     return Visitor(f"{cause} To be added, give the operator your id: {account}", signed_in=True)
 
 
+def typed_path(text: str) -> str:
+    """A path copied from a file manager comes in quotes."""
+    return text.strip().strip("\"'")
+
+
 def check_place(place: Path) -> None:
     """For a path that a visitor typed. Only on her own computer is every folder hers to read."""
     if not visitor().signed_in:

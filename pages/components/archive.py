@@ -8,9 +8,9 @@ import streamlit as st
 
 from breastfusion.archive.settings import archive_settings
 from breastfusion.archive.studies import Query, Study
-from breastfusion.errors import ArchiveError, BreastFusionError
+from breastfusion.errors import BreastFusionError
 from pages.components.access import is_demo
-from pages.components.markup import notice, small
+from pages.components.markup import errors_shown, notice, small
 
 if TYPE_CHECKING:
     from breastfusion.archive.client import Archive, Page
@@ -20,18 +20,12 @@ _SEARCH, _OPENED = "archive-search", "archive-opened"
 
 def configured_archive() -> "Archive | None":
     """None where the operator set none up. A wrong setting is shown, and gives None too."""
-    if is_demo():
-        return None
-    try:
-        settings = archive_settings()
-    except ArchiveError as error:
-        st.html(notice(str(error), strong=True))
-        return None
-    if settings is None:
-        return None
-    from breastfusion.archive.client import Archive
+    with errors_shown():
+        if not is_demo() and (settings := archive_settings()):
+            from breastfusion.archive.client import Archive
 
-    return Archive(settings)
+            return Archive(settings)
+    return None
 
 
 def show_archive(receive: Callable[[str, bytes], None]) -> None:
@@ -40,13 +34,11 @@ def show_archive(receive: Callable[[str, bytes], None]) -> None:
     if archive is None:
         return
     with st.expander("Open a study from the archive", icon=":material/database:"):
-        try:
+        with errors_shown():
             if (query := _asked()) is not None:
                 _search(archive, query, 0)
             if _SEARCH in st.session_state:
                 _show_studies(archive, receive)
-        except BreastFusionError as error:
-            st.html(notice(str(error), strong=True))
         if outcome := st.session_state.pop(_OPENED, None):
             st.html(outcome)
 

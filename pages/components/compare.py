@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from statistics import median
+from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 import streamlit as st
@@ -24,17 +26,21 @@ from pages.components.figures import show_curves, show_note, show_table
 from pages.components.markup import estimate, facts, figure, gallery, notice, parameters, small
 from pages.components.uploads import uploader
 
-_KEY = "comparison"
+KIND = "comparison"
 
 
 @dataclass(eq=False)
-class Bench:
+class OpenComparison:
     comparison: Comparison = field(default_factory=Comparison)
+    # What the reader has chosen in the sidebar, by name.
+    choices: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, Label] = field(default_factory=dict)
     # The labels that the editor was opened with, and how often it was opened anew.
     opening_labels: dict[str, Label] = field(default_factory=dict)
     turn: int = 0
-    # How often images were added or removed.
+    # Part of every widget's key.
+    id: str = field(default_factory=lambda: uuid4().hex)
+    # How often images were added.
     changes: int = 0
     # Why the last upload came to nothing.
     problem: str | None = None
@@ -58,6 +64,9 @@ class Bench:
     def nbytes(self) -> int:
         return sum(map(len, self.comparison.files.values()))
 
+    def key(self, name: str, default: Any = None) -> str:
+        return unsaved.widget_key(self.choices, name, f"{name}-{self.id}", default)
+
     def add_images(self, files: list[UploadedFile]) -> None:
         self.problem, self.turn, self.changes = None, self.turn + 1, self.changes + 1
         try:
@@ -73,36 +82,33 @@ class Bench:
             self.problem = str(error)
 
 
-def own_bench() -> Bench:
-    bench = unsaved.current(_KEY) or resume_bench(Bench())
-    if bench.comparison.files:
-        unsaved.hold(_KEY, bench)
-    return bench
+def current_comparison() -> OpenComparison:
+    opened = unsaved.current(KIND) or open_comparison(OpenComparison())
+    if opened.comparison.files:
+        unsaved.hold(KIND, opened)
+    return opened
 
 
-def resume_bench(bench: Bench) -> Bench:
-    unsaved.leave(_KEY)
-    st.session_state[_KEY] = bench
-    return bench
+def open_comparison(opened: OpenComparison, *, forget_last: bool = False) -> OpenComparison:
+    unsaved.leave(KIND, forget=forget_last)
+    st.session_state[KIND] = opened
+    return opened
 
 
-def offer_earlier() -> None:
-    unsaved.offer_others(_KEY, resume_bench)
+def remove_images(opened: OpenComparison) -> None:
+    """Her choice of models stays, and forcing ends."""
+    open_comparison(
+        OpenComparison(choices=opened.choices, changes=opened.changes + 1), forget_last=True
+    )
 
 
-def clear_bench() -> None:
-    last = own_bench()
-    unsaved.leave(_KEY, forget=True)
-    resume_bench(Bench(turn=last.turn + 1, changes=last.changes + 1))
-
-
-def ask_for_labels(bench: Bench) -> None:
+def ask_for_labels(opened: OpenComparison) -> None:
     left, right = st.columns([2, 1], gap="medium")
-    key, images = f"labels-{bench.turn}", list(bench.images)
+    key, images = f"labels-{opened.id}-{opened.turn}", list(opened.images)
     if key not in st.session_state:
-        bench.opening_labels = dict(bench.labels)
+        opened.opening_labels = dict(opened.labels)
     sheet = pd.DataFrame(
-        [(image, *bench.opening_labels.get(image, Label())) for image in images],
+        [(image, *opened.opening_labels.get(image, Label())) for image in images],
         columns=["Image", "Label", "Patient"],
         dtype="str",
     )
@@ -110,14 +116,14 @@ def ask_for_labels(bench: Bench) -> None:
     edited = left.data_editor(
         sheet, key=key, hide_index=True, disabled=["Image"], column_config={"Label": choices}
     )
-    bench.labels = {
+    opened.labels = {
         image: Label(label or None, patient.strip() or None)
         for image, label, patient in edited.fillna("").to_numpy()
     }
     with right:
-        uploader("Or a table of labels", bench.add_labels, key="label-table")
-        if bench.unread:
-            st.html("".join(map(notice, bench.unread)))
+        uploader("Or a table of labels", opened.add_labels, key="label-table")
+        if opened.unread:
+            st.html("".join(map(notice, opened.unread)))
         st.caption(
             "CSV or Excel, with the columns `image` and `label`, and `patient` where a patient has "
             "several images."
@@ -125,9 +131,11 @@ def ask_for_labels(bench: Bench) -> None:
 
 
 def show_figures(
-    bench: Bench, outcomes: Mapping[str, Mapping[str, Outcome]], folders: Mapping[str, Path]
+    opened: OpenComparison,
+    outcomes: Mapping[str, Mapping[str, Outcome]],
+    folders: Mapping[str, Path],
 ) -> None:
-    paired_scores, cautions = own_paired_scores(outcomes, bench.labels, folders)
+    paired_scores, cautions = own_paired_scores(outcomes, opened.labels, folders)
     st.subheader("On your images", anchor=False)
     cautions += reservations(paired_scores, outcomes)
     if cautions:

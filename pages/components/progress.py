@@ -1,9 +1,8 @@
 """Waiting for work on another thread, with a word on what holds it up."""
 
-from collections.abc import Iterable
-from concurrent.futures import Future, InvalidStateError, wait
-from contextlib import suppress
-from typing import TypeVar
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -13,21 +12,9 @@ from pages.components.markup import working
 Answer = TypeVar("Answer")
 
 
-def is_done(work: Future[Answer]) -> bool:
-    """Allows a moment, so that quick work shows no progress at all."""
-    return bool(wait([work], timeout=0.05).done)
-
-
-def first_done(works: Iterable[Future[None]]) -> Future[None]:
-    first: Future[None] = Future()
-
-    def finish(_: Future[None]) -> None:
-        with suppress(InvalidStateError):
-            first.set_result(None)
-
-    for work in works:
-        work.add_done_callback(finish)
-    return first
+def is_done(*works: Future[Any]) -> bool:
+    """Any of them. Allows a moment, so that quick work shows no progress at all."""
+    return bool(wait(works, 0.05, FIRST_COMPLETED).done)
 
 
 def download_progress() -> tuple[float, str] | None:
@@ -39,12 +26,16 @@ def download_progress() -> tuple[float, str] | None:
 
 
 def awaited(work: Future[Answer], doing: str) -> Answer:
+    await_any([work], doing)
+    return work.result()
+
+
+def await_any(works: Sequence[Future[Any]], doing: str) -> None:
     slot = st.empty()
     # Each update is also Streamlit's chance to stop this run for a newer one.
-    while not wait([work], timeout=0.15).done:
+    while not wait(works, 0.15, FIRST_COMPLETED).done:
         if download := download_progress():
             slot.progress(*download)
         else:
             slot.html(working(doing if WARM_UP.finished else "Loading the models"))
     slot.empty()
-    return work.result()

@@ -98,6 +98,15 @@ def preferences() -> dict[str, Any]:
         return _preferences.get(_owner(), dict)
 
 
+def widget_key(choices: dict[str, Any], name: str, key: str, default: Any = None) -> str:
+    """For a widget whose value lives in `choices`, where it outlasts page and session."""
+    if key in st.session_state:
+        choices[name] = st.session_state[key]
+    else:
+        st.session_state[key] = default if choices.get(name) is None else choices[name]
+    return key
+
+
 def _owner() -> Owner:
     who = visitor()
     return who.identity, who.browser

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -125,3 +126,15 @@ def test_a_drawing_in_the_air_is_explained_and_changes_nothing():
     before = after(review)
     assert after(review, Edit(Action.BOX, ((620, 60), (720, 160)))) is before
     assert "holds no tissue" in str(review.problem)
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [(KeyError("SURNAME"), "The analysis failed."), (ImportError("no keras"), "no keras")],
+)
+def test_a_failure_is_told_as_the_command_line_tells_it(scan, monkeypatch, fault, said):
+    monkeypatch.setattr(Analyzer, "analyze", Mock(side_effect=fault))
+    review = Review(scan, REQUEST)
+    assert after(review) is None
+    assert said in str(review.problem)
+    assert "SURNAME" not in str(review.problem)

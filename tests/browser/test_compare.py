@@ -43,7 +43,11 @@ def test_uploads_go_through_models_and_labels_give_figures(page, app_url, phanto
     expect(page.get_by_text("All on the same 1 image ")).to_be_visible()
 
     page.reload()
-    expect(page.get_by_text("Images added: 2")).to_be_visible()
+    expect(page.get_by_role("radio", name="Ultrasound")).to_be_checked()
+    expect(page.get_by_role("region", name="mine")).to_contain_text("probability of malignancy")
+    expect(page.get_by_text("All on the same 1 image ")).to_be_visible()
     page.get_by_role("button", name="Remove all images").click()
+    expect(page.get_by_text("Add one or more images")).to_be_visible()
     expect(page.get_by_text("Images added")).to_have_count(0)
+    expect(page.get_by_role("radio", name="Ultrasound")).to_be_checked()
     expect(page.get_by_role("button", name="Continue")).to_have_count(0)

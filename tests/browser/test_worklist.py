@@ -13,7 +13,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.writing import png_bytes
-from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.listing import Filters, Listing
 from breastfusion.worklist.store import Store, store_folder
 
 
@@ -22,7 +22,7 @@ def served(app_url):
     """The store of the server, which inherits this process's folders."""
     store = Store(store_folder())
     yield store
-    store.delete(Listing(store, None).numbers(View()))
+    store.delete(Listing(store, None).numbers(Filters()))
 
 
 class Received:

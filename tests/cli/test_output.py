@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from breastfusion import analyze
 from breastfusion.cli import train
 from breastfusion.cli.main import main
 from breastfusion.errors import InputError
-from breastfusion.reporting.handover import write_files
+from breastfusion.reporting.exports import write_files
+from breastfusion.reporting.pdf import report
 from tests.full_disk import room_for
 
 
@@ -40,6 +42,19 @@ def test_a_report_that_does_not_fit_leaves_no_picture_either(tmp_path):
             analyze(image, report=True, out=out)
         assert files_in(out) == {}
         assert list(analyze(image, out=out).files) == ["image"]
+
+
+def test_a_report_that_cannot_be_made_leaves_no_file_that_is_not_named(tmp_path, monkeypatch):
+    image, out = tmp_path / "blank.png", tmp_path / "out"
+    Image.fromarray(np.zeros((64, 64), np.uint8)).save(image)
+    monkeypatch.setattr(report, "report_pdf", Mock(side_effect=[KeyError(), InputError("Gone.")]))
+    with pytest.raises(KeyError):
+        analyze(image, report=True, out=out)
+    assert files_in(out) == {}
+
+    result = analyze(image, report=True, out=out)
+    assert result.warnings[-1].startswith("Not all files were written")
+    assert list(map(str, files_in(out))) == list(result.files.values())
 
 
 def test_a_full_disk_leaves_no_cut_off_table(tmp_path, capsys):

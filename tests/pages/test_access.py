@@ -16,7 +16,7 @@ from streamlit.testing.v1.util import patch_config_options
 from breastfusion import cards
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.cli.main import main
-from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.listing import Filters, Listing
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
 from pages.components.access import BROWSER_COOKIE, exposure, visitor
@@ -211,7 +211,7 @@ def test_a_shared_server_opens_only_the_operators_folder(tmp_path, monkeypatch):
         labelled(app.text_input, "Or a folder").input(str(tmp_path / place))
         labelled(app.button, "Add to worklist").click().run()
         assert ("opens only the folder" in words(app)) == (not added)
-        assert Listing(Store(store_folder()), None).count(View()) == added
+        assert Listing(Store(store_folder()), None).count(Filters()) == added
 
 
 def test_a_demo_is_open_and_offers_nothing_of_the_server(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.result import Result, Status
 from breastfusion.worklist.calls import add_call, end_blinding
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.listing import Filters, Listing
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
 from pages.components import unsaved
@@ -133,7 +133,7 @@ def test_stepping_follows_the_filtered_list_and_skips_what_was_deleted(tmp_path)
     app.switch_page("pages/case_review.py").run()
     labelled(app.button, "Next").click().run()
     assert re.search("75% estimated probability.*2 of 2 in the list", words(app))
-    assert Listing(store, None).count(View()) == 3
+    assert Listing(store, None).count(Filters()) == 3
 
 
 def test_a_refused_case_can_be_forced_and_a_copy_leaves_it_alone(monkeypatch, tmp_path):
@@ -154,7 +154,7 @@ def test_a_refused_case_can_be_forced_and_a_copy_leaves_it_alone(monkeypatch, tm
 
     labelled(app.button, "Open a copy").click().run()
     assert "Unfamiliar." in words(app)
-    [entry] = Listing(store, None).entries(View())
+    [entry] = Listing(store, None).entries(Filters())
     assert (entry.probability, entry.truth) == (0.9, "benign")
 
 
@@ -191,7 +191,7 @@ def test_a_copy_of_a_blind_case_tells_nothing_and_goes_back_to_that_case():
     assert app.session_state["case"].label == "Case 1"
     assert "The data set" not in words(app)
     labelled(app.button, "Add to worklist").click().run()
-    assert [entry.hidden for entry in Listing(store, "B").entries(View())] == [True]
+    assert [entry.hidden for entry in Listing(store, "B").entries(Filters())] == [True]
 
     labelled(app.button, "Make it final").click().run()
     assert labelled(app.selectbox, "By pathology").value == "malignant"

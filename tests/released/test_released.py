@@ -17,7 +17,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.spec import recipe_fields
 from breastfusion.worklist import database
 from breastfusion.worklist.calls import add_call
-from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.listing import Filters, Listing, Order
 from breastfusion.worklist.migrations import SCHEMA_VERSION
 from breastfusion.worklist.session import StoredCaseSession
 from breastfusion.worklist.store import Store
@@ -40,7 +40,7 @@ def version_of(folder):
 
 def assert_whole(store):
     for reader, cases in STORED["listed"].items():
-        entries = Listing(store, reader).entries(View(order=Order.ADDED))
+        entries = Listing(store, reader).entries(Filters(order=Order.ADDED))
         for entry, then in zip(entries, cases, strict=True):
             calls = [
                 [call.reader, call.assessment, call.note, call.made_at.isoformat(), call.blind]
@@ -91,7 +91,7 @@ def test_the_store_opens_whole(folder):
     assert version_of(folder) == SCHEMA_VERSION
     record = store.record(6)
     assert store.results(record, record.scan())[0].overruled.startswith("This ")
-    entries = Listing(store, "Reader B").entries(View(order=Order.ADDED))
+    entries = Listing(store, "Reader B").entries(Filters(order=Order.ADDED))
     assert [entry.number for entry in entries if entry.forced] == [6, 7]
     assert [entry.number for entry in entries if entry.trained_on] == [6]
 

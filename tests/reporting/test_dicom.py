@@ -17,7 +17,7 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Status
-from breastfusion.reporting.handover import dicom_files, dicom_zip
+from breastfusion.reporting.exports import dicom_files, dicom_zip
 from tests import handmade
 from tests.handmade import PATIENT, SECRETS, dicom_source, rectangle, result_of, speckle
 
@@ -158,7 +158,7 @@ def test_a_header_as_real_machines_write_it_is_kept_and_never_logged(tmp_path):
     # In a process of its own, since pytest replaces the filters on warnings and logs.
     script = (
         "import logging, runpy, sys; logging.basicConfig(level='INFO');"
-        "from breastfusion.reporting.handover import dicom_zip;"
+        "from breastfusion.reporting.exports import dicom_zip;"
         "result = runpy.run_path(sys.argv[1])['result_of']('source');"
         "sys.stdout.buffer.write(dicom_zip(result, source='source'))"
     )

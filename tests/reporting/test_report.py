@@ -27,7 +27,7 @@ from breastfusion.records.calls import ReaderCall
 from breastfusion.records.cautions import Cautions
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
-from breastfusion.reporting.handover import dicom_files, file_stem
+from breastfusion.reporting.exports import dicom_files, file_stem
 from breastfusion.reporting.pdf.report import report_pdf
 from tests.handmade import SECRETS, dicom_source, rectangle, result_of, speckle
 

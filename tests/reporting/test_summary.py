@@ -12,7 +12,7 @@ import pytest
 
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.records.cautions import Cautions
-from breastfusion.reporting.handover import dicom_files
+from breastfusion.reporting.exports import dicom_files
 from breastfusion.reporting.pdf.report import report_pdf
 from breastfusion.reporting.summary import Summary
 from pages.components.review.verdict import verdict

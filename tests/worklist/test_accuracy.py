@@ -6,7 +6,7 @@ from breastfusion.records.result import TrainingOverlap
 from breastfusion.worklist.accuracy import accuracy, agreement, left_out
 from breastfusion.worklist.calls import add_call, make_final
 from breastfusion.worklist.cases import Settings
-from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.listing import Filters, Listing
 from tests.stored_cases import new_case, result_of, scored
 
 
@@ -34,9 +34,9 @@ def test_figures_agree_with_scikit_learn(store, model):
         earlier=0,
     )
 
-    assert accuracy(Listing(store, "A").entries(View())) == []
+    assert accuracy(Listing(store, "A").entries(Filters())) == []
     make_final(store, range(1, 18), "A")
-    entries = Listing(store, "A").entries(View())
+    entries = Listing(store, "A").entries(Filters())
     rows = [row for row in accuracy(entries) if row["Cases"].startswith("Read blind by A")]
     assert rows[0]["Cases"].endswith(f"16 ({cancer.sum()} malignant)")
     for row, said in zip(rows, (alone, revised, scores >= 0.7, scores >= 0.3), strict=True):
@@ -50,7 +50,7 @@ def test_figures_agree_with_scikit_learn(store, model):
 
 def test_an_open_call_never_counts_as_the_reader_alone(store, model):
     add_call(store, scored(store, model, 0.9, truth="malignant"), "A", "BI-RADS 5", "", earlier=0)
-    rows = {row["Who"]: row for row in accuracy(Listing(store, "A").entries(View()))}
+    rows = {row["Who"]: row for row in accuracy(Listing(store, "A").entries(Filters()))}
     assert "Reader alone" not in rows
     assert str(rows["Reader with model"]["Sensitivity"]) == "100% (3–100)"
     assert str(rows["Reader with model"]["Specificity"]) == "–"
@@ -66,7 +66,7 @@ def test_no_case_flatters_the_model_and_each_that_is_left_out_is_named(store, mo
     scored(store, model, 0.94, truth="benign")
     store.add(new_case(seed=940_000, truth="malignant"))
     add_call(store, 2, "A", "BI-RADS 5", "", earlier=0)
-    entries = Listing(store, None).entries(View())
+    entries = Listing(store, None).entries(Filters())
 
     rows = [(row["Cases"], row["Sensitivity"].value) for row in accuracy(entries)]
 
@@ -83,5 +83,5 @@ def test_no_case_flatters_the_model_and_each_that_is_left_out_is_named(store, mo
 def test_all_right_has_the_exact_interval(store, model):
     for index in range(10):
         scored(store, model, 0.8 + index / 100, truth="malignant")
-    rate = accuracy(Listing(store, None).entries(View()))[0]["Sensitivity"]
+    rate = accuracy(Listing(store, None).entries(Filters()))[0]["Sensitivity"]
     assert (rate.value, rate.low, rate.high) == (1, pytest.approx(0.025 ** (1 / 10)), 1)

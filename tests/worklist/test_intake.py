@@ -12,7 +12,7 @@ from breastfusion.worklist import unzipping
 from breastfusion.worklist.calls import add_call
 from breastfusion.worklist.files import opened
 from breastfusion.worklist.intake import gather, take_in
-from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.listing import Filters, Listing, Order
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
@@ -133,7 +133,7 @@ def test_blind_cases_lose_their_order_and_a_second_go_adds_nothing(store):
     gathered = gather([(f"{index}.png", bytes([index])) for index in range(14)])
     assert take_in(store, gathered, blind=True).added == 14
     assert take_in(store, gathered).already_there == 14
-    numbers = Listing(store, None).numbers(View(order=Order.ADDED))
+    numbers = Listing(store, None).numbers(Filters(order=Order.ADDED))
     order = [store.record(number).image.read_bytes()[0] for number in numbers]
     assert order != sorted(order) == list(range(14))
 
@@ -159,7 +159,7 @@ def test_listed_cases_that_become_blind_lose_their_order_too(store):
 
     assert take_in(store, gathered, blind=True).already_there == 14
 
-    entries = Listing(store, "B").entries(View(order=Order.ADDED))
+    entries = Listing(store, "B").entries(Filters(order=Order.ADDED))
     order = [store.record(entry.number).image.read_bytes()[0] for entry in entries]
     assert order != sorted(order) == list(range(14))
     assert all(entry.hidden for entry in entries)

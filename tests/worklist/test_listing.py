@@ -14,7 +14,7 @@ from breastfusion.records.result import Result, Status, TrainingOverlap
 from breastfusion.worklist.calls import add_call, end_blinding, make_final
 from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.export import export_objects, export_table, to_csv, to_excel
-from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.listing import Filters, Listing, Order
 from breastfusion.worklist.store import Store
 from tests.handmade import PATIENT, dicom_source
 from tests.handmade import result_of as handmade_result
@@ -35,14 +35,14 @@ def listing(store, model):
 @pytest.mark.parametrize(
     ("view", "numbers"),
     [
-        (View(), [2, 3, 1, 4, 5]),
-        (View(order=Order.DISAGREEMENT), [3, 1, 2, 4, 5]),
-        (View(order=Order.STATUS), [4, 2, 1, 3, 5]),
-        (View(order=Order.READER, statuses=("ok", "uncertain")), [2, 3, 1]),
-        (View(answers=("lower", "higher")), [2, 1]),
-        (View(disagreement=0.2), [3, 1]),
-        (View(read_by="b"), [3]),
-        (View(unread=True, order=Order.ADDED), [1, 3, 4, 5]),
+        (Filters(), [2, 3, 1, 4, 5]),
+        (Filters(order=Order.DISAGREEMENT), [3, 1, 2, 4, 5]),
+        (Filters(order=Order.STATUS), [4, 2, 1, 3, 5]),
+        (Filters(order=Order.READER, statuses=("ok", "uncertain")), [2, 3, 1]),
+        (Filters(answers=("lower", "higher")), [2, 1]),
+        (Filters(disagreement=0.2), [3, 1]),
+        (Filters(read_by="b"), [3]),
+        (Filters(unread=True, order=Order.ADDED), [1, 3, 4, 5]),
     ],
 )
 def test_orders_and_filters(listing, view, numbers):
@@ -66,10 +66,14 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
         refusal = replace(result, findings=(), status=Status.REFUSED, reason="Unfamiliar.")
         store.finish(last, refusal if truth == "benign" else result)
         listing = Listing(store, "Me")
-        views = [View(order=order) for order in Order]
-        views += [View(answers=("higher",)), View(statuses=("ok",)), View(disagreement=0.1)]
-        entries = [replace(each, added_at=None) for each in listing.entries(View())]
-        table = rows_of(to_csv(export_table(listing, View(), identified=True)))
+        views = [Filters(order=order) for order in Order]
+        views += [
+            Filters(answers=("higher",)),
+            Filters(statuses=("ok",)),
+            Filters(disagreement=0.1),
+        ]
+        entries = [replace(each, added_at=None) for each in listing.entries(Filters())]
+        table = rows_of(to_csv(export_table(listing, Filters(), identified=True)))
         return [listing.numbers(v) for v in views], entries, [r | {"added": ""} for r in table]
 
     one = seen("one", (0.1, 0.5, 0.9), "benign", "BI-RADS 2")
@@ -104,7 +108,7 @@ def test_the_truth_shows_once_her_call_is_final_and_not_before(store, model):
         add_call(store, number, reader, "BI-RADS 3", "", earlier=0)
 
     def seen_by(reader):
-        rows = rows_of(to_csv(export_table(Listing(store, reader), View(), identified=True)))
+        rows = rows_of(to_csv(export_table(Listing(store, reader), Filters(), identified=True)))
         return [(row["reader"], row["truth"], row["file"], row["patient"]) for row in rows]
 
     assert seen_by("A") == [("A", "", "", "")]
@@ -125,7 +129,7 @@ def mean_inside(probability):
 
 
 def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
-    rows = rows_of(to_csv(export_table(listing, View())))
+    rows = rows_of(to_csv(export_table(listing, Filters())))
 
     assert [(row["case"], row["last_call"]) for row in rows] == [
         *(("2", "BI-RADS 5"), ("3", "BI-RADS 3")),
@@ -134,7 +138,7 @@ def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
     means = [row["original_firstorder_Mean"] for row in rows]
     assert list(map(float, means[:3])) == pytest.approx(list(map(mean_inside, (0.9, 0.5, 0.2))))
     assert means[3:] == ["", ""]
-    book = openpyxl.load_workbook(io.BytesIO(to_excel(export_table(listing, View()))))
+    book = openpyxl.load_workbook(io.BytesIO(to_excel(export_table(listing, Filters()))))
     header, first, *_ = book.active.values
     assert list(header) == list(rows[0])
     assert first[header.index("original_firstorder_Mean")] == pytest.approx(float(means[0]))
@@ -142,7 +146,7 @@ def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
 
 def test_exported_sizes_follow_her_scale(listing):
     def area():
-        first, *_ = rows_of(to_csv(export_table(listing, View())))
+        first, *_ = rows_of(to_csv(export_table(listing, Filters())))
         return float(first["original_shape2D_PixelSurface"])
 
     assert area() == 210
@@ -159,7 +163,7 @@ def test_the_export_has_what_the_page_says_of_a_result(store):
 
     own = {"ultrasound": 0.02, "mammogram": 0.5}
     [row] = rows_of(
-        to_csv(export_table(Listing(store, None), View(), identified=True, prevalences=own))
+        to_csv(export_table(Listing(store, None), Filters(), identified=True, prevalences=own))
     )
 
     assert (row["forced"], row["trained_on"], row["held_out_probability"]) == ("1", "1", "0.4")
@@ -171,7 +175,7 @@ def test_the_export_has_what_the_page_says_of_a_result(store):
 
 def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
     listing.store.record(2).results[0].unlink()
-    lost, kept, *_ = rows_of(to_csv(export_table(listing, View())))
+    lost, kept, *_ = rows_of(to_csv(export_table(listing, Filters())))
     assert "missing or damaged" in lost["reason"]
     assert lost["original_firstorder_Mean"] == ""
     assert float(kept["original_firstorder_Mean"]) == pytest.approx(mean_inside(0.5))
@@ -180,7 +184,7 @@ def test_a_lost_result_is_named_in_the_export_and_stops_no_other(listing):
 def test_exports_name_nobody_unless_asked_and_text_stays_text(store, model):
     number = scored(store, model, 0.9, name="=SURNAME()", patient="007")
     add_call(store, number, "@me", "BI-RADS 5", "x;+1\x07 Ж\n-2", earlier=0)
-    table = partial(export_table, Listing(store, None), View())
+    table = partial(export_table, Listing(store, None), Filters())
     assert not {"=SURNAME()", "'=SURNAME()", "007"} & set(rows_of(to_csv(table()))[0].values())
     assert "Ж".encode() not in to_csv(table())
 
@@ -201,7 +205,7 @@ def test_a_blind_case_that_failed_gives_its_reason_and_not_its_name(store):
 
     entry = listing.entry(number)
     assert (entry.status, entry.reason, entry.name) == ("error", "Unreadable.", None)
-    assert b"1.png" not in to_csv(export_table(listing, View(), identified=True))
+    assert b"1.png" not in to_csv(export_table(listing, Filters(), identified=True))
     assert [each["image"] for each in export_objects(listing, identified=True)] == ["Case 1"]
     end_blinding(store, [number])
     assert listing.entry(number).name == "malignant/1.png"
@@ -228,5 +232,5 @@ def test_a_hidden_case_offers_the_calls_of_its_modality(store, model):
     for index, modality in enumerate(Modality, start=1):
         scored(store, model, index / 10, blind=True, result={"modality": modality})
     store.add(new_case(seed=1))
-    kinds = [entry.assessment_kind for entry in Listing(store, "A").entries(View())]
+    kinds = [entry.assessment_kind for entry in Listing(store, "A").entries(Filters())]
     assert kinds == ["BI-RADS", "BI-RADS", "Diagnosis", None]

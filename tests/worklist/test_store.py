@@ -12,7 +12,7 @@ from breastfusion.errors import ConflictError, InputError, StoreError, WriteErro
 from breastfusion.imaging.region import Box
 from breastfusion.worklist.calls import add_call, set_truth
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.listing import Listing, View
+from breastfusion.worklist.listing import Filters, Listing
 from breastfusion.worklist.migrations import SCHEMA_VERSION
 from breastfusion.worklist.result_files import unpacked
 from breastfusion.worklist.store import Store
@@ -116,9 +116,9 @@ def test_a_full_store_opens_and_a_case_can_be_deleted(store, model, monkeypatch)
 
     monkeypatch.setattr(type(store.database), "writing", until_there_is_room)
     full = Store(store.folder)
-    assert Listing(full, None).count(View()) == 2
+    assert Listing(full, None).count(Filters()) == 2
     full.delete([first])
-    assert Listing(full, None).numbers(View()) == [second]
+    assert Listing(full, None).numbers(Filters()) == [second]
 
 
 def test_of_tabs_that_save_at_once_one_wins_and_the_rest_are_told(store, model):
@@ -202,7 +202,7 @@ with FileLock(store.folder / "analysis.lock"):
     assert len(list(store.folder.glob("cases/*"))) == 2
     again = Store(store.folder)
     assert len(list(store.folder.glob("cases/*"))) == 1
-    assert Listing(again, None).numbers(View()) == [number]
+    assert Listing(again, None).numbers(Filters()) == [number]
     assert again.start_next().number == number
 
 
@@ -242,18 +242,18 @@ def test_two_labels_for_one_image_leave_it_none_until_she_chooses(store, setting
     store.add(new_case(truth="malignant", settings=settings))
 
     assert number in listing.conflicts()
-    assert {(e.truth, e.conflict) for e in listing.entries(View())} == {
+    assert {(e.truth, e.conflict) for e in listing.entries(Filters())} == {
         (None, "benign and malignant")
     }
     set_truth(store, number, "malignant", was=None)
-    assert {(e.truth, e.conflict) for e in listing.entries(View())} == {("malignant", None)}
+    assert {(e.truth, e.conflict) for e in listing.entries(Filters())} == {("malignant", None)}
 
 
 def test_two_lesions_of_one_image_may_have_two_labels(store):
     for truth, box in {"benign": Box(0, 0, 9, 9), "malignant": Box(20, 20, 30, 30)}.items():
         store.add(new_case(truth=truth, settings=Settings(boxes=(box,))))
     set_truth(store, 1, "normal", was="benign")
-    assert [e.truth for e in Listing(store, None).entries(View())] == ["normal", "malignant"]
+    assert [e.truth for e in Listing(store, None).entries(Filters())] == ["normal", "malignant"]
 
 
 def test_a_copy_of_a_blind_case_is_no_second_case(store, model, tmp_path):
@@ -264,7 +264,7 @@ def test_a_copy_of_a_blind_case_is_no_second_case(store, model, tmp_path):
     assert store.add_analysed(copy, same, same) == number
     with pytest.raises(StoreError, match="read blind"):
         store.add_analysed(copy, other, other)
-    assert [entry.hidden for entry in Listing(store, "B").entries(View())] == [True]
+    assert [entry.hidden for entry in Listing(store, "B").entries(Filters())] == [True]
 
 
 def test_every_case_of_a_blind_image_is_blind(store, model):
@@ -274,7 +274,7 @@ def test_every_case_of_a_blind_image_is_blind(store, model):
     # Another file, which turns out to hold the same pixels.
     second = store.add(new_case(seed=1))
     store.finish(second, result_of(model, 0.8))
-    assert all(entry.hidden for entry in Listing(store, "A").entries(View()))
+    assert all(entry.hidden for entry in Listing(store, "A").entries(Filters()))
 
     for number in (first, second):
         add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
@@ -293,5 +293,5 @@ def test_a_store_of_schema_2_opens_and_knows_which_answers_were_on_the_list(stor
     assert store.add(new_case(seed=800_000), blind=True) is None
     for number in (listed, blind):
         add_call(store, number, "A", "BI-RADS 3", "", earlier=0)
-    entries = Listing(store, "A").entries(View())
+    entries = Listing(store, "A").entries(Filters())
     assert [(e.probability, e.calls[0].blind) for e in entries] == [(0.8, False), (0.2, True)]

@@ -19,7 +19,7 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality, Spacing
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.listing import Listing, Order, View
+from breastfusion.worklist.listing import Filters, Listing, Order
 from breastfusion.worklist.session import StoredCaseSession
 from breastfusion.worklist.worker import WorklistWorker, analyse_waiting
 from tests.stored_cases import new_case, result_of
@@ -50,7 +50,7 @@ def test_a_bad_file_stops_nothing_and_a_stored_result_is_the_analysis(store):
     store.add(NewCase(name="SURNAME.png", image=IMAGE[:900]))
     number = store.add(CASE)
     analyse_waiting(store)
-    bad, good = Listing(store, None).entries(View(order=Order.ADDED))
+    bad, good = Listing(store, None).entries(Filters(order=Order.ADDED))
     assert (bad.status, "cut short" in bad.reason, "SURNAME" in bad.reason) == (
         "error",
         True,
@@ -123,5 +123,5 @@ def test_missing_weights_pause_the_list_and_a_bug_fails_one_case(store, model, m
         assert (worker.problem, listing.waiting()) == ("No weights.", [1, 2])
         worker.retry()
     until(lambda: not listing.waiting())
-    statuses = [entry.status for entry in listing.entries(View(order=Order.ADDED))]
+    statuses = [entry.status for entry in listing.entries(Filters(order=Order.ADDED))]
     assert statuses == ["ok" if paused else "error", "ok"]

@@ -1,6 +1,5 @@
 """One reader's uploaded images, each through several models. Nothing is written to disk."""
 
-import hashlib
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -60,24 +59,21 @@ class Outcome:
 class Comparison:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
-        self._digests: dict[str, bytes] = {}
         self._work: dict[Run, Future[Outcome]] = {}
         self._worker = ThreadPoolExecutor(1, "comparison")
 
     def add(self, files: list[tuple[str, bytes]]) -> None:
         """All or none. A file that is here already is passed over, and a taken name numbered."""
-        kept, digests = dict(self.files), dict(self._digests)
+        kept = dict(self.files)
         for name, content in files:
-            digest = hashlib.sha256(content).digest()
             names = chain([name], (f"{name} ({number})" for number in count(2)))
-            free = next(each for each in names if digests.get(each, digest) == digest)
-            kept[free], digests[free] = content, digest
+            kept[next(each for each in names if kept.get(each, content) == content)] = content
         if len(kept) > MAX_FILES or sum(map(len, kept.values())) > MAX_MEGABYTES * 1e6:
             raise InputError(
                 f"This page holds at most {MAX_FILES} files and {MAX_MEGABYTES:,} MB, so none of "
                 "these was added. For more, use breastfusion analyze with --model."
             )
-        self.files, self._digests = kept, digests
+        self.files = kept
 
     def work(self, run: Run) -> Future[Outcome]:
         """Started when first asked for, on a thread that a page's rerun does not interrupt."""

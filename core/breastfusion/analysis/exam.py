@@ -15,7 +15,7 @@ from itertools import combinations
 from typing import NamedTuple
 from uuid import uuid4
 
-from breastfusion.analysis.analyzer import Request
+from breastfusion.analysis.analyzer import Analyzer, Request, attempt
 from breastfusion.analysis.editing import Edit
 from breastfusion.analysis.review import Review
 from breastfusion.analysis.view_position import (
@@ -34,11 +34,13 @@ from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality, Scan, Tags
 from breastfusion.once import Memo
+from breastfusion.published.screening_ensemble.views import pooled_views
 from breastfusion.records.patient import Lesion, Patient
-from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.result import Finding, Result
 
 # Of the files given at once, no more than this are read in search of the four views.
 MAX_READ = 12
+SCREENING_MODEL = "screening-ensemble"
 
 _FULL = "An exam holds four images. Remove one to make room."
 _SYNTHETIC = "These images are synthetic. Their scores show how the software works, and no more."
@@ -63,7 +65,7 @@ class ExamView:
         self.patient_id = PatientId(scan.tags.patient_key or None, patient_in(name))
         self.analyse(force=force)
         # The reader can correct these three.
-        self.placing = positioning_of(name, scan.tags)
+        self.positioning = positioning_of(name, scan.tags)
         self.chest_on_left = chest_on_left(scan)
         self.upside_down = False
         self._shown = Memo(size=1)
@@ -73,24 +75,25 @@ class ExamView:
 
     @property
     def place(self) -> ViewPosition | None:
-        return self.placing.place
+        return self.positioning.place
 
     @property
     def side(self) -> str | None:
         return self.place.side if self.place else None
 
     def put(self, place: ViewPosition | None) -> None:
-        self.placing = Positioning(place, "by hand" if place else "you took it out of its place")
+        self.positioning = Positioning(
+            place, "by hand" if place else "you took it out of its place"
+        )
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        state = self.review.state
-        return state.result.findings if state else ()
+        return self.review.findings
 
-    @property
-    def refused(self) -> bool:
-        state = self.review.state
-        return state is not None and state.result.status is Status.REFUSED
+    def screening(self) -> Future[Result]:
+        """The whole view's score, by the published screening ensemble."""
+        request = Request(model=SCREENING_MODEL, force=self.review.request.force)
+        return self.review.detail(request, lambda: attempt(Analyzer(self.scan, request).analyze))
 
     @property
     def flip(self) -> Flip:
@@ -141,7 +144,7 @@ class Hanging:
     @cached_property
     def hung(self) -> dict[ViewPosition, ExamView]:
         """Of two files for one place, the first that was not refused."""
-        latest_first = sorted(self.views, key=lambda view: view.refused)[::-1]
+        latest_first = sorted(self.views, key=lambda view: view.review.refused)[::-1]
         taken = {view.place: view for view in latest_first}
         return {place: taken[place] for place in STANDARD_VIEWS if place in taken}
 
@@ -211,8 +214,8 @@ class Hanging:
                 notes.append(f"{one.name} and {other.name} are copies of one file.")
         for view in self.views:
             if view.place is None:
-                notes.append(f"{view.name} is not placed: {view.placing.basis}.")
-            elif view.placing.disputed:
+                notes.append(f"{view.name} is not placed: {view.positioning.basis}.")
+            elif view.positioning.disputed:
                 notes.append(f"{view.name} is {view.place} by its header, against its name.")
         if mirrored := [self.title(view) for view in self.views if view.flip.across]:
             notes.append(
@@ -231,6 +234,12 @@ class Hanging:
         if not confirmed and len({rest_of(view.name) for view in self.views}) > 1:
             return ["Nothing in these files confirms that they are from one patient."]
         return []
+
+
+def pooled(screened: Iterable[Result]) -> float | None:
+    """The screening score of a breast's views, or of all the patient's. None if none was scored."""
+    members = [result.members for result in screened if result.findings]
+    return pooled_views(members) if members else None
 
 
 def _differ(values: Iterable[Hashable]) -> bool:
@@ -321,7 +330,9 @@ class Exam:
         if self._chosen in hanging.views:
             return self._chosen
         ranked = (view for views in hanging.by_breast().values() for view in views)
-        return next((view for view in ranked if view.review.state and not view.refused), None)
+        return next(
+            (view for view in ranked if view.review.state and not view.review.refused), None
+        )
 
     @property
     def reading(self) -> bool:

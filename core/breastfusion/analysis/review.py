@@ -4,25 +4,22 @@ The work runs on threads of its own, so that a page can show the image and the p
 and so that a page which is interrupted neither loses the work nor starts it twice.
 """
 
-import logging
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from breastfusion.analysis.analyzer import Analyzer, Request, is_blank
+from breastfusion.analysis.analyzer import Analyzer, Request, attempt, is_blank
 from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
-from breastfusion.errors import ANALYSIS_FAILED, BreastFusionError, ModelError
+from breastfusion.errors import BreastFusionError, ModelError
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
-from breastfusion.records.result import Result, Status
+from breastfusion.records.result import Finding, Result, Status
 
 MAX_UNDO = 30
 
 Detail = TypeVar("Detail")
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +73,18 @@ class Review:
         return self._states[None].result
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return state.result.findings if (state := self.state) else ()
+
+    @property
+    def refused(self) -> bool:
+        return (state := self.state) is not None and state.result.status is Status.REFUSED
+
+    @property
+    def can_edit(self) -> bool:
+        return (state := self.state) is not None and state.result.takes_outlines
+
+    @property
     def can_undo(self) -> bool:
         return len(self.edits.history) > 1
 
@@ -86,8 +95,7 @@ class Review:
     @property
     def can_force(self) -> bool:
         """A blank image is refused whatever the reader says."""
-        refused = self.state is not None and self.state.result.status is Status.REFUSED
-        return refused and not is_blank(self.scan)
+        return self.refused and not is_blank(self.scan)
 
     @property
     def can_retry(self) -> bool:
@@ -108,12 +116,10 @@ class Review:
     def _attempt(self, step: Callable[[], None]) -> None:
         self.problem = None
         try:
-            step()
+            if failed := attempt(step):
+                self.problem = BreastFusionError(failed.reason)
         except BreastFusionError as error:
             self.problem = error
-        except Exception:
-            _log.exception("An analysis failed.")
-            self.problem = BreastFusionError(ANALYSIS_FAILED)
 
     def _analyse(self) -> None:
         if None not in self._states:
@@ -157,8 +163,7 @@ class Review:
             return self._states[None]
         if outlines in self._states:
             return self._states[outlines]
-        known = self.state.result.findings if self.state else ()
-        result = rescored(self.unedited, self.request, outlines, known)
+        result = rescored(self.unedited, self.request, outlines, self.findings)
         places = (
             index for index, each in enumerate(result.findings) if each.region in outlines.drawn
         )

@@ -23,7 +23,6 @@ from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.locations import file_digest
-from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import default_model
 
 LABELS = ("benign", "malignant")
@@ -31,7 +30,7 @@ _SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class IndexedCase:
     case: Case
     fingerprint: str
     patient_key: str
@@ -56,9 +55,9 @@ class SimilarCases:
     def __init__(self, cases: Sequence[Case], modality: Modality) -> None:
         self.total, self.done = len(cases), 0
         self._recipe = default_model(modality).recipe
-        self._known: list[Known] = []
+        self._known: list[IndexedCase] = []
         self._closed = threading.Event()
-        self.work: Future[None] = ThreadPoolExecutor(1, "atlas").submit(self._learn, cases)
+        self.work: Future[None] = ThreadPoolExecutor(1, "similar-cases").submit(self._index, cases)
 
     def close(self) -> None:
         self._closed.set()
@@ -81,16 +80,14 @@ class SimilarCases:
         others = [k for k in self._known if k.vector is not None and patient_of(k.case) not in own]
         found: dict[str, dict[str, Neighbour]] = {label: {} for label in LABELS}
         if len(others) > 1:
-            model_input = self._recipe.model_input(
-                profile_of(self._recipe.modality).clean(scan), region
-            )
+            model_input = self._cut_out(scan, region)
             wanted = _vector(measure([model_input], self._recipe.extractors, radiomics=False)[0])
             likeness = _cosines(np.array([each.vector for each in others]), wanted)
             for index in np.argsort(-likeness):
                 case = others[index].case
                 chosen = found[str(case.label)]
                 if len(chosen) < _SHOWN and patient_of(case) not in chosen:
-                    shown = self._model_input(others[index])
+                    shown = self._cut_out(load_scan(case), others[index].region)
                     chosen[patient_of(case)] = Neighbour(case, shown, float(likeness[index]))
         return {label: list(chosen.values()) for label, chosen in found.items()}
 
@@ -103,23 +100,23 @@ class SimilarCases:
         ]
         return {patient_of(each.case) for each in same}
 
-    def _model_input(self, known: Known) -> ModelInput:
-        image = profile_of(self._recipe.modality).clean(load_scan(known.case))
-        return self._recipe.model_input(image, known.region)
+    def _cut_out(self, scan: Scan, region: Region | None) -> ModelInput:
+        assert region is not None
+        return Analyzer.with_recipe(scan, self._recipe).cut_out(region)
 
-    def _learn(self, cases: Sequence[Case]) -> None:
+    def _index(self, cases: Sequence[Case]) -> None:
         for case in cases:
             # Python waits for this thread before it exits.
             if self._closed.is_set() or not threading.main_thread().is_alive():
                 return
             try:
-                self._known.append(self._learned(case))
+                self._known.append(self._indexed(case))
             except InputError:
                 continue
             finally:
                 self.done += 1
 
-    def _learned(self, case: Case) -> Known:
+    def _indexed(self, case: Case) -> IndexedCase:
         scan, recipe = load_scan(case), self._recipe
         region = vector = None
         # A folder may hold several modalities, and name none.
@@ -132,7 +129,7 @@ class SimilarCases:
                     measure_resumably(model_inputs, recipe.extractors, radiomics=False)[0]
                 )
         digests = str(file_digest(case.image)), scan.digest
-        return Known(case, fingerprint(scan), scan.tags.patient_key, digests, region, vector)
+        return IndexedCase(case, fingerprint(scan), scan.tags.patient_key, digests, region, vector)
 
 
 def _vector(measured: Measurements) -> NDArray[np.float32]:

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from breastfusion.analysis.batches import in_batches
     from breastfusion.analysis.jobs import Job, models_digest, plain_results, resumed_results
-    from breastfusion.reporting.handover import Exports, exported_results, write_files
+    from breastfusion.reporting.exports import Exports, exported_results, write_files
 
     exports = Exports(report=arguments.report, dicom=arguments.dicom, identify=arguments.identify)
     exports.check(arguments.out)

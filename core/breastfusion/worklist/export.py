@@ -17,7 +17,7 @@ from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.learning.calibration import at_prevalence
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.header import header_of, person, stated
-from breastfusion.worklist.listing import Entry, Listing, Order, View
+from breastfusion.worklist.listing import Entry, Filters, Listing, Order
 from breastfusion.worklist.store import Store
 
 Value = str | float | None
@@ -30,14 +30,14 @@ _FORMULA_START = re.compile(r"""((?:^|[;\t\r\n])\s*+"*+)(?=[=+@-])""")
 
 def export_table(
     listing: Listing,
-    view: View,
+    filters: Filters,
     *,
     identified: bool = False,
     prevalences: Mapping[str, float] | None = None,
 ) -> Table:
     """`identified` adds what may name a patient: file names, patient ids and notes.
     `prevalences` are the reader's own, by modality."""
-    store, entries = listing.store, listing.entries(view)
+    store, entries = listing.store, listing.entries(filters)
     if not entries:
         return
     # Read twice, since 5,000 cases' values would take hundreds of MB to hold.
@@ -63,7 +63,7 @@ def export_table(
 
 def export_objects(listing: Listing, *, identified: bool = False) -> Iterator[dict[str, Any]]:
     """Each case's result after any edit, as `analyze` prints it, with its calls and truth."""
-    for entry in listing.entries(View(order=Order.ADDED)):
+    for entry in listing.entries(Filters(order=Order.ADDED)):
         fields = Result("", Status.ERROR).to_dict() | {"status": entry.status}
         fields["reason"] = entry.reason or _UNANSWERED.get(entry.status)
         if entry.has_result:

@@ -72,7 +72,7 @@ _ORDERS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
+class Filters:
     """Which cases, in what order. An empty filter lets all through."""
 
     order: Order = Order.SUSPICION
@@ -160,15 +160,15 @@ class Listing:
         self.store = store
         self._me = {"me": reader_key(reader)}
 
-    def numbers(self, view: View, *, start: int = 0, limit: int = -1) -> list[int]:
-        paging = f"ORDER BY {_ORDERS[view.order]} LIMIT {limit:d} OFFSET {start:d}"
-        return self._select("number", view, paging)
+    def numbers(self, filters: Filters, *, start: int = 0, limit: int = -1) -> list[int]:
+        paging = f"ORDER BY {_ORDERS[filters.order]} LIMIT {limit:d} OFFSET {start:d}"
+        return self._select("number", filters, paging)
 
-    def count(self, view: View) -> int:
-        return self._select("count(*)", view)[0]
+    def count(self, filters: Filters) -> int:
+        return self._select("count(*)", filters)[0]
 
-    def entries(self, view: View, *, start: int = 0, limit: int = -1) -> list[Entry]:
-        numbers = self.numbers(view, start=start, limit=limit)
+    def entries(self, filters: Filters, *, start: int = 0, limit: int = -1) -> list[Entry]:
+        numbers = self.numbers(filters, start=start, limit=limit)
         with self.store.database.reading() as connection:
             return self._entries(connection, numbers)
 
@@ -199,20 +199,20 @@ class Listing:
     def _numbers_where(self, condition: str) -> list[int]:
         return self.store.database.column(f"SELECT number FROM cases WHERE {condition} ORDER BY 1")
 
-    def _select(self, column: str, view: View, ending: str = "") -> list[int]:
+    def _select(self, column: str, filters: Filters, ending: str = "") -> list[int]:
         conditions = {
-            "answer IN (SELECT value FROM json_each(:answers))": view.answers,
-            "status IN (SELECT value FROM json_each(:statuses))": view.statuses,
-            "disagreement >= :disagreement": view.disagreement,
-            _CALLED.format(":read_by"): view.read_by,
-            "NOT " + _CALLED.format(":me"): view.unread,
+            "answer IN (SELECT value FROM json_each(:answers))": filters.answers,
+            "status IN (SELECT value FROM json_each(:statuses))": filters.statuses,
+            "disagreement >= :disagreement": filters.disagreement,
+            _CALLED.format(":read_by"): filters.read_by,
+            "NOT " + _CALLED.format(":me"): filters.unread,
         }
         where = " AND ".join(sql for sql, wanted in conditions.items() if wanted) or "TRUE"
         values = self._me | {
-            "answers": json.dumps(view.answers),
-            "statuses": json.dumps(view.statuses),
-            "disagreement": view.disagreement,
-            "read_by": reader_key(view.read_by),
+            "answers": json.dumps(filters.answers),
+            "statuses": json.dumps(filters.statuses),
+            "disagreement": filters.disagreement,
+            "read_by": reader_key(filters.read_by),
         }
         query = f"{_SEEN} SELECT {column} FROM seen WHERE {where} {ending}"
         return self.store.database.column(query, values)

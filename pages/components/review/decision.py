@@ -14,7 +14,7 @@ from breastfusion.records.patient import mismatches
 from breastfusion.records.result import Result
 from breastfusion.reporting.summary import Summary
 from pages.components.access import is_demo
-from pages.components.handover import show_handover
+from pages.components.exports import offer_exports
 from pages.components.markup import notice
 from pages.components.review.case import OpenCase
 from pages.components.review.settings import own_prevalences
@@ -65,7 +65,7 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
         offer_mask("Download the mask", result, "mask")
 
 
-def hand_on(case: OpenCase, result: Result) -> None:
+def show_exports(case: OpenCase, result: Result) -> None:
     """With every reader's last call."""
     st.subheader("Report and results", anchor=False)
     listing = my_listing() if case.session else None
@@ -76,7 +76,7 @@ def hand_on(case: OpenCase, result: Result) -> None:
             return listing.entry(case.session.record.number).last_calls
         return case.copied_calls
 
-    show_handover(result, source=case.content, calls=calls, key=case.id)
+    offer_exports(result, source=case.content, calls=calls, key=case.id)
 
 
 def _choose_finding(review: Review, summary: Summary) -> None:

@@ -10,14 +10,13 @@ import streamlit as st
 from breastfusion.analysis.editing import NUDGE, nudged_scores
 from breastfusion.analysis.illustrations import DIMMED, HEAT_RAMP, heated, in_colour
 from breastfusion.analysis.review import Review
-from breastfusion.errors import BreastFusionError
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.result import Finding, ModelIdentity
 from breastfusion.reporting.summary import Spread, Summary, listed
-from pages.components.markup import figure, gallery, notice, parameters, small
+from pages.components.markup import errors_shown, figure, gallery, notice, parameters, small
 from pages.components.progress import awaited
 from pages.components.review.radiomics import show_radiomics
 from pages.components.review.segmentation import show_segmentation
@@ -61,13 +60,14 @@ def show_details(review: Review, summary: Summary) -> None:
     # These come last, since they are the slowest.
     with segmentation:
         show_segmentation(review, summary)
-    if finding:
-        with radiomics:
-            show_radiomics(review, summary, finding)
-    if finding and finding.kind.is_lesion:
+    if finding is None:
+        return
+    with radiomics:
+        show_radiomics(review, summary, finding)
+    if finding.kind.is_lesion:
         with nudge:
             _show_nudge(review, summary, finding)
-    if finding and model.subject is None:
+    if model.subject is None:
         show_similar(review, summary.result, finding)
 
 
@@ -102,6 +102,7 @@ def _step(number: int, step: Step) -> str:
 
 
 @st.fragment
+@errors_shown()
 def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
     st.subheader("Heat map", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -121,11 +122,7 @@ def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
     heat_map = finding.heat_map
     if method and method != "Grad-CAM":
         work = review.detail((method, finding), lambda: _on_request(model, finding, method))
-        try:
-            heat_map = awaited(work, f"Computing {method}")
-        except BreastFusionError as error:
-            st.html(notice(str(error), strong=True))
-            return
+        heat_map = awaited(work, f"Computing {method}")
 
     picture = in_colour(finding.model_input.picture, 336)
     grey = in_colour(DIMMED * picture.mean(axis=-1, dtype="float32") / 255, 336)

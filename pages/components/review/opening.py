@@ -1,9 +1,9 @@
 """The ways to open a case: an upload, a sample, a case of a data folder, or the archive."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -18,9 +18,9 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.locations import DATA_VARIABLE
 from breastfusion.once import Memo
 from pages.components import unsaved
-from pages.components.access import check_place, is_demo
+from pages.components.access import check_place, is_demo, typed_path
 from pages.components.archive import configured_archive, show_archive
-from pages.components.markup import figure, notice, small
+from pages.components.markup import errors_shown, figure, notice, small
 from pages.components.review.case import (
     close_case,
     open_case,
@@ -77,7 +77,7 @@ def listed_cases() -> list[Case]:
     if is_demo():
         return []
     typed = st.session_state.get("folder", os.environ.get(DATA_VARIABLE, ""))
-    places = [str(breast_folder()) * breast_folder().exists(), typed.strip().strip("\"'")]
+    places = [str(breast_folder()) * breast_folder().exists(), typed_path(typed)]
     return [case for place in places if place for case in _cases_at(place)[0]]
 
 
@@ -118,6 +118,7 @@ def _download_button() -> None:
         st.rerun()
 
 
+@errors_shown()
 def _folder_cases() -> None:
     typed = st.text_input(
         "Folder or manifest",
@@ -126,15 +127,9 @@ def _folder_cases() -> None:
         placeholder="A path on this computer",
         persist_state="session",
     )
-    # A path copied from a file manager comes in quotes.
-    place = typed.strip().strip("\"'")
-    if not place:
+    if not (place := typed_path(typed)):
         return
-    try:
-        cases, notes = _cases_at(place)
-    except InputError as error:
-        st.html(notice(str(error), strong=True))
-        return
+    cases, notes = _cases_at(place)
     for note in notes:
         st.html(notice(note))
     sources = list(dict.fromkeys(case.source for case in cases))
@@ -143,21 +138,18 @@ def _folder_cases() -> None:
 
 
 def _case_chooser(label: str, cases: list[Case], key: str) -> None:
-    named = {case.name: case for case in cases}
-    _chooser(label, list(named), lambda name: open_listed(named[name]), key)
+    _chooser(label, {case.name: partial(open_listed, case) for case in cases}, key)
 
 
-def _chooser(
-    label: str, options: Sequence[Any], use: Callable[[Any], None], key: str, name: Callable = str
-) -> None:
+def _chooser(label: str, openers: Mapping[str, Callable[[], None]], key: str) -> None:
     def open_chosen() -> None:
         if (chosen := st.session_state[key]) is not None:
-            use(chosen)
+            openers[chosen]()
         # Left empty, or it would still name this case after an upload.
         st.session_state[key] = None
 
-    placeholder = f"{len(options):,} to choose from"
-    st.selectbox(label, options, None, name, key, placeholder=placeholder, on_change=open_chosen)
+    placeholder = f"{len(openers):,} to choose from"
+    st.selectbox(label, openers, None, key=key, placeholder=placeholder, on_change=open_chosen)
 
 
 def _cases_at(place: str) -> tuple[list[Case], list[str]]:
@@ -206,7 +198,5 @@ def study_in_sidebar() -> None:
 
 def _study_images() -> None:
     if images := st.session_state.get(_STUDY):
-        label, places = "Image of the study", range(len(images))
-        _chooser(
-            label, places, lambda i: open_upload(*images[i]), "study-image", lambda i: images[i][0]
-        )
+        named = {name: partial(open_upload, name, content) for name, content in images}
+        _chooser("Image of the study", named, "study-image")

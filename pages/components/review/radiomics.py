@@ -7,7 +7,6 @@ import pandas as pd
 import streamlit as st
 
 from breastfusion.analysis.review import Review
-from breastfusion.errors import BreastFusionError
 from breastfusion.explain.contributions import Contribution
 from breastfusion.features.radiomics import reference
 from breastfusion.features.radiomics.files import on_source, radiomics_of
@@ -15,7 +14,7 @@ from breastfusion.features.radiomics.glossary import describe
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.result import CROP_PREFIX, Finding
 from breastfusion.reporting.summary import Summary, push
-from pages.components.markup import notice, small, swatch
+from pages.components.markup import errors_shown, notice, small, swatch
 from pages.components.progress import awaited
 
 _SHOWN = 6
@@ -133,7 +132,7 @@ def _row(each: Contribution, largest: float) -> str:
 def _cross_check(
     review: Review, finding: Finding, scan: Scan, ours: dict[str, float], unit: str
 ) -> None:
-    with st.expander("Cross-check with PyRadiomics"):
+    with st.expander("Cross-check with PyRadiomics"), errors_shown():
         file = st.file_uploader("Your parameter file, YAML or JSON (optional)", max_upload_size=1)
         if not st.toggle("Measure with PyRadiomics", key=f"cross-check-{id(review)}"):
             return
@@ -147,12 +146,8 @@ def _cross_check(
                 case.image, case.mask, reference.read_parameters(content), spacing=case.spacing
             )
 
-        try:
-            key = ("pyradiomics", finding, scan.spacings, content)
-            theirs = awaited(review.detail(key, measure), "Measuring")
-        except BreastFusionError as error:
-            st.html(notice(str(error), strong=True))
-            return
+        key = ("pyradiomics", finding, scan.spacings, content)
+        theirs = awaited(review.detail(key, measure), "Measuring")
         if content is not None:
             st.html(small("Measured with your parameters. The verdict does not use these values."))
             _searchable(_table(theirs, unit), file_name="pyradiomics.csv")

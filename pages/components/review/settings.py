@@ -77,16 +77,7 @@ def as_tested(model: str, outline: str) -> dict[str, Any]:
 
 
 def _key(case: OpenCase, name: str, default: Any = None) -> str:
-    return _kept(case.choices, name, f"{name}-{case.id}", default)
-
-
-def _kept(choices: dict[str, Any], name: str, key: str, default: Any = None) -> str:
-    """The key of a widget whose value lives in `choices`, where it outlasts page and session."""
-    if key in st.session_state:
-        choices[name] = st.session_state[key]
-    else:
-        st.session_state[key] = choices.get(name) or default
-    return key
+    return unsaved.widget_key(case.choices, name, f"{name}-{case.id}", default)
 
 
 def _chosen_model(case: OpenCase) -> Path | None:
@@ -121,7 +112,7 @@ def ask_prevalence(modality: str) -> None:
             None,
             1.0,
             "%.1f",
-            key=_kept(unsaved.preferences(), name, name),
+            key=unsaved.widget_key(unsaved.preferences(), name, name),
             placeholder="As in the training data",
         )
 

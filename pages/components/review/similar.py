@@ -10,10 +10,10 @@ import streamlit as st
 from breastfusion.analysis import illustrations as draw
 from breastfusion.analysis.review import Review
 from breastfusion.datasets.case import Case
-from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
 from breastfusion.records.result import Finding, Result
-from pages.components.markup import figure, gallery, notice, small
+from pages.components.markup import errors_shown, figure, gallery, small
 from pages.components.progress import awaited
 from pages.components.review.case import current_case
 from pages.components.review.opening import listed_cases
@@ -31,6 +31,7 @@ _NOTE = (
 
 
 @st.fragment
+@errors_shown()
 def show_similar(review: Review, result: Result, finding: Finding) -> None:
     scan, modality, opened = result.scan, result.modality, current_case()
     assert scan is not None and modality is not None
@@ -47,15 +48,9 @@ def show_similar(review: Review, result: Result, finding: Finding) -> None:
             library.done / library.total, f"Measuring: {library.done:,} of {library.total:,}"
         )
     slot.empty()
-    listed = opened.listed if opened else None
-    try:
-        withheld = concealed_images()
-        search = partial(library.nearest, scan, finding.region, listed=listed, withheld=withheld)
-        work = review.detail((library, finding, withheld), search)
-        found = awaited(work, "Searching")
-    except BreastFusionError as error:
-        st.html(notice(str(error), strong=True))
-        return
+    listed, withheld = opened.listed if opened else None, concealed_images()
+    search = partial(library.nearest, scan, finding.region, listed=listed, withheld=withheld)
+    found = awaited(review.detail((library, finding, withheld), search), "Searching")
     figures = [figure(draw.in_colour(finding.model_input.picture, _SIDE), "This finding")]
     for name, neighbours in found.items():
         for each in neighbours:

@@ -1,6 +1,5 @@
 """The viewer as a Streamlit component: the panes that it gets, and the edits that come back."""
 
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -14,10 +13,12 @@ import streamlit as st
 
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.illustrations import HEAT_RAMP
+from breastfusion.analysis.review import Review
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.once import Memo
 from breastfusion.records.result import Finding
+from breastfusion.reporting.header import day
 from breastfusion.reporting.wording import percent
 from pages.components.internals import media_url
 from pages.components.viewer.pixels import packed_pixels, window_data
@@ -56,9 +57,8 @@ class Pane:
     selected: int | None = None
     # The findings are tiles, shown as a probability map.
     tiled: bool = False
-    editable: bool = False
-    can_undo: bool = False
-    can_reset: bool = False
+    # Without one, its outlines cannot be edited.
+    review: Review | None = None
     # While an edit is being analysed, its stroke stays on show.
     busy: bool = False
 
@@ -117,10 +117,10 @@ def new_edits(key: str) -> list[tuple[str, Edit]]:
 
 
 def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
-    scan, pixels = pane.scan, packed_pixels(pane.scan)
+    scan, review, pixels = pane.scan, pane.review, packed_pixels(pane.scan)
     spacings = scan.spacings if pane.spacings is None else pane.spacings
     frame = f"Frame {scan.frame + 1} of {scan.frame_count}" if scan.frame_count > 1 else ""
-    date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", scan.tags.study_date)
+    date = day(scan.tags.study_date)
     # The browser fetches the pixels once, so that no rerun has to carry them. Streamlit tells
     # large files apart by a sample and by name, so the name holds the digest.
     url = media_url(pixels.packed, "application/gzip", name=f"{pane.id}-{scan.digest}", place=place)
@@ -143,9 +143,9 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
         "findings": [_finding_data(pane, index) for index in range(len(pane.findings))],
         "selected": pane.selected,
         "tiled": pane.tiled,
-        "editable": pane.editable,
-        "canUndo": pane.can_undo,
-        "canReset": pane.can_reset,
+        "editable": bool(review and review.can_edit),
+        "canUndo": bool(review and review.can_undo),
+        "canReset": bool(review and review.edited),
         "busy": pane.busy,
     }
 

@@ -11,7 +11,7 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
 from breastfusion.worklist.intake import Intake, gather, take_in
 from breastfusion.worklist.listing import numbered
-from pages.components.access import check_place
+from pages.components.access import check_place, typed_path
 from pages.components.markup import notice, small
 from pages.components.uploads import uploader
 from pages.components.worklist.shared import counted, my_listing, shared_store, shared_worker
@@ -109,8 +109,7 @@ def _form() -> _Form:
 
 def _add() -> None:
     state, form, store, worker = st.session_state, _form(), shared_store(), shared_worker()
-    # A path copied from a file manager comes in quotes.
-    typed = state["worklist-place"].strip().strip("\"'")
+    typed = typed_path(state["worklist-place"])
     options = {"blind": state["worklist-blind"], "modality": state["worklist-modality"]}
     with form.lock:
         files = list(form.chosen)

@@ -14,7 +14,7 @@ from breastfusion.imaging.scan import Scan
 from breastfusion.records.calls import ASSESSMENTS, TRUTHS
 from breastfusion.worklist.calls import add_call, make_final, set_truth
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.listing import Entry, Order, RecordedCall, View
+from breastfusion.worklist.listing import Entry, Filters, Order, RecordedCall
 from breastfusion.worklist.session import StoredCaseSession
 from pages.components.markup import notice, small, working
 from pages.components.review import settings
@@ -139,9 +139,9 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
         ask_for_stored(shared_store().add_analysed(new, review.unedited, latest), saved=whole)
 
 
-def remember_order(view: View) -> None:
+def remember_order(filters: Filters) -> None:
     """Fixed now, since each call would otherwise move its case in a blind or filtered list."""
-    st.session_state[_ORDER] = (current_reader(), view, my_listing().numbers(view))
+    st.session_state[_ORDER] = (current_reader(), filters, my_listing().numbers(filters))
 
 
 def offer_to_make_final(label: str, numbers: list[int], **look: Any) -> None:
@@ -151,12 +151,12 @@ def offer_to_make_final(label: str, numbers: list[int], **look: Any) -> None:
 
 def _show_stepping(number: int) -> None:
     """To the next case, in the order that the worklist had when she left it."""
-    reader, view, numbers = st.session_state.get(_ORDER, (None, View(), []))
+    reader, filters, numbers = st.session_state.get(_ORDER, (None, Filters(), []))
     # One reader's order would tell another what the model thinks.
     if reader != current_reader() or number not in numbers:
-        remember_order(view if number in my_listing().numbers(view) else View())
+        remember_order(filters if number in my_listing().numbers(filters) else Filters())
         numbers = st.session_state[_ORDER][2]
-    stored = set(my_listing().numbers(View(order=Order.ADDED)))
+    stored = set(my_listing().numbers(Filters(order=Order.ADDED)))
     numbers = [each for each in numbers if each in stored or each == number]
     place = numbers.index(number) if number in numbers else 0
     with st.container(horizontal=True, gap="xsmall"):

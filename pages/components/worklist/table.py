@@ -13,7 +13,7 @@ from breastfusion.records.result import Status
 from breastfusion.reporting.wording import HEADLINES, UNSCORED
 from breastfusion.worklist.calls import end_blinding
 from breastfusion.worklist.export import export_table, to_csv, to_excel
-from breastfusion.worklist.listing import Entry, Listing, Order, View
+from breastfusion.worklist.listing import Entry, Filters, Listing, Order
 from pages.components.markup import small
 from pages.components.progress import download_progress
 from pages.components.review.case import switch_to_stored
@@ -54,7 +54,7 @@ _UNREAD = " unread"
 
 def show_cases(listing: Listing) -> None:
     """While cases wait, the list is drawn again every few seconds, under a progress bar."""
-    view, worker = _chosen_view(listing), shared_worker()
+    filters, worker = _chosen_filters(listing), shared_worker()
     polling = bool(listing.waiting()) and not worker.problem
 
     @st.fragment(run_every=_POLL_S if polling else None)
@@ -65,12 +65,12 @@ def show_cases(listing: Listing) -> None:
             st.rerun()
         with st.container():
             _show_progress(waiting)
-        _show_page(listing, view)
+        _show_page(listing, filters)
 
     refreshed()
 
 
-def _chosen_view(listing: Listing) -> View:
+def _chosen_filters(listing: Listing) -> Filters:
     places = st.columns(5)
 
     def choose(widget: Any, label: str, options: Mapping[Any, str], **more: Any) -> Any:
@@ -90,7 +90,7 @@ def _chosen_view(listing: Listing) -> View:
     statuses = choose(places[3].multiselect, "Status", _STATUSES)
     readers = {_UNREAD: "Not read by me"} | {name: f"Read by {name}" for name in listing.readers()}
     reader = choose(places[4].selectbox, "Reader", readers, index=None)
-    return View(
+    return Filters(
         order=order,
         answers=tuple(answers),
         disagreement=gap,
@@ -113,26 +113,26 @@ def _show_progress(waiting: int) -> None:
         st.progress(1 - waiting / most, f"Analysing: {waiting:,} to go. You may leave this page.")
 
 
-def _show_page(listing: Listing, view: View) -> None:
+def _show_page(listing: Listing, filters: Filters) -> None:
     if number := st.session_state.pop("worklist-asked", None):
-        remember_order(view)
+        remember_order(filters)
         switch_to_stored(number)
     show_problem()
-    total = listing.count(view)
+    total = listing.count(filters)
     if not total:
         st.html(small("No case fits these filters."))
         return
     actions, grid = st.container(horizontal=True, vertical_alignment="center"), st.container()
     pages = math.ceil(total / PAGE)
-    page = st.pagination(pages, key=f"worklist-page-{hash(view)}-{pages}") if pages > 1 else 1
-    entries = listing.entries(view, start=(page - 1) * PAGE, limit=PAGE)
+    page = st.pagination(pages, key=f"worklist-page-{hash(filters)}-{pages}") if pages > 1 else 1
+    entries = listing.entries(filters, start=(page - 1) * PAGE, limit=PAGE)
     with grid:
         ticked = _grid(entries)
     with actions:
         for entry in (ticked or entries)[:1]:
             start = partial(_ask, entry.number)
             st.button("Start reading", type="primary", shortcut="N", on_click=start)
-        _offer_export(listing, view)
+        _offer_export(listing, filters)
         meaning = "with the images, results and every reader's calls"
         _offer("Delete", meaning, listing.store.delete, [entry.number for entry in ticked])
         if blind := [entry.number for entry in ticked if entry.blind]:
@@ -196,12 +196,12 @@ def _row(entry: Entry, digits: int) -> dict[str, object]:
     }
 
 
-def _offer_export(listing: Listing, view: View) -> None:
+def _offer_export(listing: Listing, filters: Filters) -> None:
     with st.popover("Export"):
         st.html(small("Every case that fits the filters, with calls and radiomics."))
         named = st.checkbox("Include file names, patient ids and notes")
         own = own_prevalences()
-        table = partial(export_table, listing, view, identified=named, prevalences=own)
+        table = partial(export_table, listing, filters, identified=named, prevalences=own)
         offer = partial(st.container(horizontal=True).download_button, on_click="ignore")
         offer("CSV", lambda: to_csv(table()), "worklist.csv", "text/csv")
         offer("Excel", lambda: to_excel(table()), "worklist.xlsx", _EXCEL)

@@ -10,7 +10,7 @@ from breastfusion.errors import InputError
 from breastfusion.features.radiomics.files import read_measurable
 from breastfusion.imaging.masks import read_masks
 from breastfusion.imaging.reading import read_scan
-from breastfusion.reporting.handover import dicom_files
+from breastfusion.reporting.exports import dicom_files
 from tests.handmade import SHAPE, dicom_source, rectangle, result_of, speckle
 
 LARGE, SMALL = rectangle(61, 50, 140, 111), rectangle(140, 90, 171, 123)

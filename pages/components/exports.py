@@ -1,24 +1,23 @@
-"""Handing a result on: as a PDF, as DICOM files, or to the archive. Each is built on its click."""
+"""Exporting a result: as a PDF, as DICOM files, or to the archive. Each is built on its click."""
 
 from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from breastfusion.errors import BreastFusionError
 from breastfusion.once import Memo
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.cautions import BURNED_IN
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
-from breastfusion.reporting.handover import dicom_zip, file_stem
+from breastfusion.reporting.exports import dicom_zip, file_stem
 from breastfusion.reporting.header import header_of, is_filed
 from breastfusion.reporting.pdf.report import report_pdf
 from pages.components.archive import configured_archive
-from pages.components.markup import notice, small
+from pages.components.markup import errors_shown, notice, small
 
 
 @st.fragment
-def show_handover(
+def offer_exports(
     result: Result, *, source: bytes | None, calls: Callable[[], Sequence[ReaderCall]], key: str
 ) -> None:
     """`source` is the image's file, if there is one. Only DICOM results can go to the archive."""
@@ -27,7 +26,7 @@ def show_handover(
     stem, analysed = file_stem(result), result.status is not Status.REFUSED
     filed = is_filed(header_of(source))
     # So that a choice made for one patient never carries over to the next.
-    key = f"handover-{key}-{stem}"
+    key = f"exports-{key}-{stem}"
     searched = st.session_state.setdefault("burned-in", Memo(size=32))
     seen = (result.scan.digest, result.modality, filed)
     if searched.get(seen, lambda: has_burned_in_text(result, source)):
@@ -68,10 +67,7 @@ def show_handover(
         # Imported here because highdicom takes a second to load.
         from breastfusion.reporting.dicom.objects import dicom_objects
 
-        try:
+        with errors_shown():
             with st.spinner("Sending"):
                 archive.send(list(dicom_objects(result, source=source, calls=calls()).values()))
-        except BreastFusionError as error:
-            st.html(notice(str(error), strong=True))
-        else:
             st.success("The archive has stored the results, marked as research output.")

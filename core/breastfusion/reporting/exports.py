@@ -1,4 +1,4 @@
-"""The files that hand a result on, and their names."""
+"""A result's report and DICOM files, their names, and writing them beside its pictures."""
 
 import io
 import zipfile

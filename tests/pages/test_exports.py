@@ -7,10 +7,10 @@ from tests.handmade import dicom_source, result_of, speckle
 from tests.orthanc import PASSWORD, USER, Orthanc
 
 
-def handover(result, source):
-    from pages.components.handover import show_handover
+def exporting(result, source):
+    from pages.components.exports import offer_exports
 
-    show_handover(result, source=source, calls=list, key="case")
+    offer_exports(result, source=source, calls=list, key="case")
 
 
 def search():
@@ -57,7 +57,7 @@ def orthanc(server, monkeypatch):
 
 def test_with_no_archive_there_are_downloads_after_the_warning(source, monkeypatch):
     monkeypatch.delenv(PREFIX + "URL", raising=False)
-    app = shown(handover, result_of(source), source)
+    app = shown(exporting, result_of(source), source)
     assert [each.proto.label for each in app.get("download_button")] == [
         "PDF report",
         "DICOM results",
@@ -69,13 +69,13 @@ def test_with_no_archive_there_are_downloads_after_the_warning(source, monkeypat
 
 
 def test_results_are_sent_on_request_and_never_for_a_picture_file(orthanc, source):
-    app = shown(handover, result_of(source), source)
+    app = shown(exporting, result_of(source), source)
     assert orthanc.rest("statistics")["CountInstances"] == 1
     press(app, "Send to the archive")
     assert "has stored" in app.success[0].value
     assert orthanc.rest("statistics")["CountInstances"] == 4
     picture = png_bytes(speckle())
-    assert not shown(handover, result_of(picture), picture).button
+    assert not shown(exporting, result_of(picture), picture).button
 
 
 def test_search_and_open_then_a_wrong_password(orthanc, source, monkeypatch):
