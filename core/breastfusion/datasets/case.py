@@ -9,6 +9,8 @@ from breastfusion.imaging.scan import Modality
 
 # The split of a source that is kept as a test from another hospital.
 OUTSIDE = "outside"
+# That of a prediction by a model which was trained without the case's source.
+LEFT_OUT = "left-out source"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Case:
     subtype: str | None = None
     # The year or site, for a method that leaves one out at a time.
     group: str | None = None
+    # Only where it is not the breast.
+    organ: str | None = None
     # "L" or "R".
     side: str | None = None
     # For subgroups, and for the comparison with radiologists. No model sees them.
@@ -51,6 +55,8 @@ class Case:
     density: str | None = None
     magnification: str | None = None
     birads: str | None = None
+    # Where several read the image, each one's call: "B" for benign or "M" for malignant.
+    physicians: str | None = None
     implant: bool | None = None
     # Whether the masks may show only a lesion's boundary, which is then filled.
     contours: bool = False

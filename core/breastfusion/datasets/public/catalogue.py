@@ -10,9 +10,10 @@ from breastfusion.learning.roi_source import RoiSource
 
 # The first that recognises a folder reads it.
 _MODULES = (
-    *("busi", "breast_usg", "bus_bra", "rodrigues"),
-    *("cbis_ddsm", "mini_ddsm", "mini_mias", "inbreast", "rsna"),
-    *("breakhis", "monuseg"),
+    *("busi", "breast_usg", "bus_bra", "shenzhen", "rodrigues"),
+    *("cbis_ddsm", "mini_ddsm", "mini_mias", "inbreast", "rsna", "cdd_cesm"),
+    *("bach", "breakhis", "brecahad", "tnbc", "monuseg"),
+    "other_organs",
 )
 
 
@@ -25,6 +26,8 @@ class About:
     names: str | None = None
     # What `Case.patient` stands for.
     grouped_by: str = "patient"
+    # A split that others report on. These patients make up one of the stored folds.
+    validation_patients: tuple[str, ...] = ()
     # Whether the way that its outlines were drawn gives the label away.
     outlines_leak: bool = False
     # What to know of the figures with a kind of outline.

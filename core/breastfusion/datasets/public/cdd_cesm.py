@@ -1,0 +1,38 @@
+"""CDD-CESM (Khaled 2022): digital mammograms of cancers, reduced to 512 pixels."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from breastfusion.datasets import terms
+from breastfusion.datasets.case import OUTSIDE, Case
+from breastfusion.datasets.public.catalogue import About
+from breastfusion.datasets.table import publishers_rows
+from breastfusion.imaging.scan import Modality
+
+SOURCE = "CDD-CESM"
+ABOUT = About(
+    credit="Khaled 2022, doi:10.1038/s41597-022-01238-0",
+    terms="CC BY 4.0",
+    names=r"P\d+_[LR]_DM_(CC|MLO)\d?|\d{1,3}",
+)
+_TABLE = "cases.csv"
+
+
+def recognises(folder: Path) -> bool:
+    return (folder / _TABLE).is_file() and any(folder.glob("images/P*_DM_*"))
+
+
+def read(folder: Path) -> Iterator[Case]:
+    for row in publishers_rows(folder / _TABLE, "image", "mask", "patient", "label", "side"):
+        yield Case(
+            name=Path(row["image"]).stem,
+            image=folder / row["image"],
+            source=SOURCE,
+            modality=Modality.MAMMOGRAM,
+            patient=row["patient"],
+            label=terms.label(row["label"]),
+            masks=(folder / row["mask"],),
+            # Beside films, a classifier would learn from it that digital means malignant.
+            split=OUTSIDE,
+            side=row["side"],
+        )
