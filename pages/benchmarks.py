@@ -4,6 +4,7 @@ import streamlit as st
 
 from breastfusion.evaluation.classifier import Classifier, read_classifier
 from breastfusion.evaluation.paired_scores import Level
+from breastfusion.reporting.benchmarks.classifier import caveats
 from breastfusion.reporting.benchmarks.leaderboards import Board, leaderboards
 from breastfusion.reporting.benchmarks.models import cost_table, has_figures, model_tables
 from breastfusion.reporting.benchmarks.paired import pooling_in_words
@@ -14,6 +15,12 @@ from breastfusion.reporting.benchmarks.papers import (
     variant_table,
 )
 from breastfusion.reporting.benchmarks.tables import INTERVALS
+from breastfusion.reporting.benchmarks.unseen import (
+    UNSEEN_NOTE,
+    physicians_table,
+    unseen_groups,
+    unseen_table,
+)
 from pages.components.benchmarks.choices import chosen, chosen_view
 from pages.components.benchmarks.model import show_model
 from pages.components.figures import (
@@ -39,6 +46,20 @@ def classifiers() -> dict[str, Classifier]:
         with errors_shown():
             readable[name] = model.stored(read_classifier)
     return readable
+
+
+def show_unseen() -> None:
+    """What a clinician asks first."""
+    own = {name: model for name, model in classifiers().items() if not model.card.paper}
+    for name, model in own.items():
+        show_title(name.capitalize())
+        if (table := remembered(unseen_table, model)).rows:
+            show_rows(table.rows)
+            show_note(caveats(unseen_groups(model)))
+            show_table(remembered(physicians_table, model))
+        else:
+            show_note("It has not been tested on another hospital's images.")
+    show_note(UNSEEN_NOTE if own else "No default model is installed.")
 
 
 def show_leaderboards() -> None:
@@ -119,6 +140,7 @@ if not models:
     st.stop()
 
 views = {
+    "Other hospitals": show_unseen,
     "Leaderboards": show_leaderboards,
     "Published methods": show_methods,
     "One model": lambda: show_model(models),

@@ -94,3 +94,12 @@ def result_of(source, masks=None, *, modality="ultrasound", frame=None, **change
             )
         )
     return replace(result.with_findings(findings) if findings else result, **changes)
+
+
+def bare_finding(score, kind, suspicion=None, **fields):
+    """With nothing that is not named."""
+    empty = dict.fromkeys(("region", "model_input", "heat_map")) | {
+        "members": {},
+        "crop_radiomics": {},
+    }
+    return Finding(kind=kind, probability_malignant=score, suspicion=suspicion, **empty | fields)

@@ -39,13 +39,13 @@ def result_of(model, probability, gap=0.1, *, seed=None, **changes):
     scan, box = read_scan(picture(seed)), Box(5, 5, 25, 25)
     steps = (Step("Crop", scan.pixels, {"side": 40.0}),)
     finding = Finding(
-        Region(box, np.tri(20, dtype=bool)),
-        ModelInput(box, steps, np.ones((40, 40), np.float32)),
-        probability,
-        THRESHOLDS.suspicion(probability),
-        {"deep": probability - gap / 2, "radiomics": probability + gap / 2},
-        {"original_firstorder_Mean": -100 * probability},
-        HeatMap(box, np.eye(4, dtype=np.float32)),
+        region=Region(box, np.tri(20, dtype=bool)),
+        model_input=ModelInput(box, steps, np.ones((40, 40), np.float32)),
+        probability_malignant=probability,
+        suspicion=THRESHOLDS.suspicion(probability),
+        members={"deep": probability - gap / 2, "radiomics": probability + gap / 2},
+        crop_radiomics={"original_firstorder_Mean": -100 * probability},
+        heat_map=HeatMap(box, np.eye(4, dtype=np.float32)),
         kind=FindingKind.LESION,
     )
     empty = Result("", Status.NO_FINDING, model=model, modality=Modality.ULTRASOUND, scan=scan)

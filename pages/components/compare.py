@@ -180,7 +180,8 @@ def _in_brief(summary: Summary) -> str:
         return summary.headline.lower()
     forced = ", forced" * summary.result.forced
     if summary.suspicion:
-        return f"{summary.probability}, {summary.suspicion}{forced}"
+        answer = summary.headline.lower().removesuffix(" suspicion")
+        return f"{summary.probability}, {answer}{forced}"
     name, probability = next(iter(summary.ranked_classes.items()))
     return f"{probability} {name}{forced}"
 

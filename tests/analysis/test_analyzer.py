@@ -139,11 +139,12 @@ def test_no_finding_does_not_read_as_no_cancer(phantom_files, tmp_path):
     assert "does not rule out cancer" in result.reason
 
 
-def test_a_large_slide_is_scored_tile_by_tile(phantom_files, tmp_path):
+def test_a_model_that_does_not_pool_reports_its_highest_tile(phantom_files, tmp_path):
     field = cv2.resize(read_scan(phantom_files["histology"][0]).display, (560, 560))
     slide = np.vstack([np.hstack([field, np.full_like(field, 245)]), np.hstack([field, field])])
-    result = analyze(saved(slide, tmp_path / "slide.png"), modality="histology", force=True)
+    result = analyze(saved(slide, tmp_path / "slide.png"), model="m-vgg16", force=True)
     assert {f.region.box[:2] for f in result.findings} == {(0, 0), (0, 560), (560, 560)}
+    assert result.probability_malignant == result.findings[0].probability_malignant
     assert any("3 tiles" in warning for warning in result.warnings)
 
 

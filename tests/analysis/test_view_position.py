@@ -18,7 +18,7 @@ from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Scan, Tags
 from breastfusion.records.heat_map import HeatMap, rendered
 from breastfusion.records.kinds import FindingKind
-from breastfusion.records.result import Finding
+from tests.handmade import bare_finding
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_outline_and_heat_stay_on_their_pixels(flip):
     pixels = random.random(SHAPE, np.float32)
     region = Region(Box(2, 5, 12, 13), random.random((8, 10)) > 0.5)
     heat = HeatMap(Box(-2, 1, 14, 17), random.random((4, 4), np.float32))
-    shown = flip.finding(Finding(region, None, 0.5, None, {}, {}, heat, kind=FindingKind.MASS))
+    shown = flip.finding(bare_finding(0.5, FindingKind.MASS, region=region, heat_map=heat))
     assert np.array_equal(flip.scan(Scan(pixels, pixels)).values, flipped(pixels, flip))
     assert np.array_equal(painted([shown.region], SHAPE), flipped(painted([region], SHAPE), flip))
     expected = flipped(rendered([heat], SHAPE), flip)

@@ -8,6 +8,9 @@ from breastfusion.cards import PREDICTIONS, read_card, shipped_models
 def test_a_reviewer_goes_from_the_curves_to_the_cases_and_the_card(page, app_url):
     folder = shipped_models()["mammogram"]
     page.goto(f"{app_url}/benchmarks")
+    expect(page.get_by_text("Cancers reassured").first).to_be_in_viewport()
+    expect(page.get_by_text("Physician 6")).to_be_attached()
+    page.get_by_text("Leaderboards", exact=True).click()
     expect(page.get_by_text("All on the same")).to_be_in_viewport()
     page.get_by_text("One model", exact=True).click()
     expect(page.get_by_text("AUC, automatic outline")).to_be_in_viewport()

@@ -43,8 +43,9 @@ def settled(page):
 
 def draw(page, tool, *points):
     left, top, across, down = json.loads(settled(page).get_attribute("data-view"))
-    box = page.locator(".pane").bounding_box()
+    # The click may scroll the page, so the pane is measured after it.
     page.get_by_role("button", name=tool, exact=True).click()
+    box = page.locator(".pane").bounding_box()
     for index, (x, y) in enumerate(points):
         page.mouse.move(box["x"] + left + across * x, box["y"] + top + down * y)
         if index == 0:

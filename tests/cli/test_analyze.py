@@ -19,7 +19,7 @@ from tests.handmade import dicom_source
 KEYS = {
     *("image", "status", "reason", "warnings", "forced", "model", "modality", "spacing_mm"),
     *("probability_malignant", "suspicion", "class_probabilities", "members", "findings"),
-    *("radiomics", "model_inputs", "training_overlap", "seconds", "files"),
+    *("radiomics", "model_inputs", "training_overlap", "seconds", "files", "subtype_probabilities"),
 }
 
 

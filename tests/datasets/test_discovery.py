@@ -11,6 +11,7 @@ from breastfusion.cards import models_root, read_card, shipped_models
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.folds import FOLDS, assign_folds, draw_folds, is_for_training, patient_of
+from breastfusion.datasets.public import bach
 from breastfusion.errors import InputError
 
 
@@ -26,6 +27,11 @@ def test_public_sets_have_their_published_counts(public):
         "BrEaST": [154, 98, 4],
         "BreakHis": [303, 369, 0],
         "mini-MIAS": [63, 52, 207],
+        "BUS-BRA": [134, 54, 0],
+        "Shenzhen": [134, 159, 0],
+        "CDD-CESM": [0, 166, 0],
+        "TNBC": [0, 50, 0],
+        "BreCaHAD": [0, 30, 0],
     }.items():
         assert [labels[source, label] for label in ("benign", "malignant", "normal")] == counts
     patients = Counter(key[:2] for key in {(c.source, c.split, c.patient) for c in public})
@@ -36,11 +42,32 @@ def test_public_sets_have_their_published_counts(public):
 
 
 def test_stored_folds_cover_the_training_patients_and_no_others(public):
-    cards = map(read_card, shipped_models().values())
+    cards = (read_card(folder) for name, folder in shipped_models().items() if name != "recogniser")
     learned = {source.name for card in cards for source in card.sources}
     known = [case for case in public if case.source in learned and is_for_training(case)]
     stored = pd.read_csv(models_root() / "folds.csv").patient
-    assert set(stored) == set(map(patient_of, known))
+    # BACH's terms keep it out of the test data.
+    assert set(stored[~stored.str.startswith("BACH/")]) == set(map(patient_of, known))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_one_of_bachs_stored_folds_is_the_patient_aware_validation_set(first, tmp_path):
+    for letters in ("b", "is", "iv", "n"):
+        (tmp_path / letters).mkdir()
+        for number in range(first, first + 100):
+            (tmp_path / letters / f"{letters}{number:03}.tif").touch()
+    cases = find_cases(tmp_path)
+    folds = assign_folds(cases)
+    # As kaiko-ai/eva lists them.
+    ranges = (41, 59), (60, 90), (139, 169), (240, 258), (260, 273), (345, 368)
+    held_out = {number for number, case in enumerate(cases) if folds[patient_of(case)] == 0}
+    assert held_out == {number for each in ranges for number in range(*each)}
+    assert {cases[number].patient for number in held_out} == set(bach.ABOUT.validation_patients)
+    assert (cases[100].name, cases[100].label, cases[100].subtype) == (
+        "is001",
+        "malignant",
+        "in situ",
+    )
 
 
 def test_class_folders_give_labels_and_masks(tmp_path):

@@ -35,10 +35,10 @@ def test_shuffled_weights_change_the_map_and_are_put_back(phantom_files):
     image, mask = phantom_files["ultrasound"]
     finding = breastfusion.analyze(image, modality="ultrasound", mask=mask, force=True).findings[0]
     model = load_model("ultrasound")
-    before, _ = checks.seen_by_head(model, finding.model_input)
+    before, _ = checks.score_and_map(model, finding.model_input)
     with checks.shuffled_backbone(model, np.random.default_rng(0)):
-        _, shuffled = checks.seen_by_head(model, finding.model_input)
-    probability, restored = checks.seen_by_head(model, finding.model_input)
+        _, shuffled = checks.score_and_map(model, finding.model_input)
+    probability, restored = checks.score_and_map(model, finding.model_input)
     assert checks.likeness(finding.heat_map, shuffled) < 0.7
     assert checks.likeness(finding.heat_map, restored) > 0.999
     assert probability == pytest.approx(before, rel=1e-4)

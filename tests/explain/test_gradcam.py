@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 import breastfusion
 from breastfusion.explain import gradcam
 from breastfusion.explain.contributions import contributions
-from breastfusion.explain.gradcam import deep_member, saliency
+from breastfusion.explain.gradcam import flat_network, saliency
 from breastfusion.features.extraction import measure
 from breastfusion.imaging.region import Box
 from breastfusion.models.folder import load_model
@@ -21,26 +22,28 @@ def explained(request, phantom_files):
 
 def test_one_pass_equals_tf_keras_vis(explained):
     model, finding = explained
-    reference = saliency(model, finding.model_input, "Grad-CAM")
+    reference = saliency(model, finding.model_input, "Grad-CAM", "supplied")
     assert not reference.empty
     np.testing.assert_allclose(finding.heat_map.values, reference.values, atol=1e-4)
 
 
-def test_the_explained_network_is_the_deep_member(explained):
+def test_the_explained_network_gives_the_score_that_is_shown(explained):
     model, finding = explained
-    logit = deep_member(model, finding.model_input)([as_rgb(finding.model_input.picture)[None]])
-    calibrated = model.ensemble.calibrations_for("supplied")["deep"](float(logit[0, 0]))
-    assert 1 / (1 + np.exp(-calibrated)) == pytest.approx(finding.members["deep"], abs=1e-4)
+    network = flat_network(model, finding.model_input, "supplied")
+    log_odds = float(network([as_rgb(finding.model_input.picture)[None]])[0, 0])
+    assert expit(log_odds) == pytest.approx(finding.probability_malignant, abs=1e-4)
 
 
-def test_the_cells_shares_add_up_to_the_deep_members_logit(explained):
+def test_the_map_weighs_features_as_the_shown_score_does(explained):
+    """Against finite differences, through every member and both calibrations."""
     model, finding = explained
-    head, extractor = gradcam.explained(model)
-    [measured] = measure([finding.model_input], model.recipe.extractors)
-    features = measured.feature_maps[extractor.backbone]
-    zones = extractor.zones(finding.model_input.cover, features.shape[:2])
-    total = gradcam.shares_of_logit(head, features, zones).sum() + head.bias
-    assert total == pytest.approx(head.decision_function(model.table([measured]))[0], abs=1e-3)
+    block = gradcam.explained(model)[1].backbone
+    table = model.table(measure([finding.model_input], model.recipe.extractors)).repeat(2)
+    gradient = model.ensemble.gradient(table, block, "supplied")
+    step = 0.05 * gradient / (gradient @ gradient)
+    table[block] += [-step, step]
+    lower, higher = logit(model.ensemble.probabilities(table, "supplied")["ensemble"])
+    assert higher - lower == pytest.approx(0.1, rel=0.03)
 
 
 def test_contributions_add_up_to_the_change_in_the_radiomics_member(explained, phantom_files):

@@ -20,7 +20,7 @@ from breastfusion.learning.estimators import SubtypeHead
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.learning.kernel import KernelFusion
-from breastfusion.learning.members import BoostedRadiomics, LogisticHead
+from breastfusion.learning.members import BoostedRadiomics, LinearRadiomics, LogisticHead
 from breastfusion.learning.training_set import as_table
 from breastfusion.models.catalogue import METHODS, method_named
 from breastfusion.networks.heads import Head
@@ -46,6 +46,7 @@ TRANSFORMERS = {
 }
 CLASSIFIERS = {
     "radiomics": BoostedRadiomics(selected=10, trees=30),
+    "linear radiomics": LinearRadiomics(selected=10),
     "deep": LogisticHead(("x",), 0.1),
     "fusion": KernelFusion({"x": 1, "radiomics": 0.5}, penalty=2, radiomics=10),
     "subtypes": SubtypeHead(("x",)),

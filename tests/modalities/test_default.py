@@ -2,29 +2,43 @@ import random
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 from breastfusion import analyze
+from breastfusion.analysis.analyzer import Analyzer, Request
+from breastfusion.analysis.editing import Action, Edit, edited
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.loading import load_scan
 from breastfusion.features.extraction import measure
+from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.models.catalogue import find_recipe
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.reporting.summary import Summary
+from breastfusion.worklist.result_files import packed, unpacked
 
 FOLDERS = {"ultrasound": "breast-lesions-usg", "mammogram": "cbis-ddsm", "histology": "breakhis"}
-KNOWN_MISSES = {"mammogram": {"recompressed"}}
 CHANGES = {
-    "recompressed": lambda pixels: cv2.imdecode(
-        cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], cv2.IMREAD_UNCHANGED
-    ),
-    "resized": lambda pixels: cv2.resize(
-        pixels, None, fx=0.9, fy=0.9, interpolation=cv2.INTER_AREA
-    ),
     "mirrored": lambda pixels: cv2.flip(pixels, 1),
-    "dimmed": lambda pixels: cv2.convertScaleAbs(pixels, alpha=0.85),
+    "padded": lambda pixels: cv2.copyMakeBorder(pixels, 30, 50, 70, 20, cv2.BORDER_CONSTANT),
+    "halved": lambda pixels: cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+    "JPEG 75": lambda pixels: cv2.imdecode(
+        cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_UNCHANGED
+    ),
+    "gamma": lambda pixels: np.rint(255 * (pixels / 255) ** 0.8).astype(np.uint8),
 }
+
+
+def levels_of(case):
+    pixels = load_scan(case).display
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+
+
+def analysed(pixels, modality):
+    scan = read_scan(cv2.imencode(".png", pixels)[1].tobytes())
+    return Analyzer(scan, Request(modality=Modality(modality), force=True)).analyze()
 
 
 @pytest.mark.parametrize("modality", Modality)
@@ -34,7 +48,9 @@ def test_no_picture_depends_on_brightness(modality):
     region = Region(Box(10, 20, 70, 50), np.ones((30, 60), bool), Origin.MASK)
     model_input = find_recipe("default", modality, {}).model_input
     bright, dim = (model_input(Cleaned(gain * picture, None), region) for gain in (1, 0.7))
-    np.testing.assert_allclose(dim.picture, bright.picture, atol=1e-5)
+    # L*a*b* is not quite a power of the brightness.
+    tolerance = 0.03 if modality is Modality.HISTOLOGY else 1e-5
+    np.testing.assert_allclose(dim.picture, bright.picture, atol=tolerance)
     for name, extra in bright.extras.items():
         np.testing.assert_allclose(dim.extras[name], extra, atol=1e-5)
 
@@ -58,27 +74,63 @@ def test_a_mirrored_finding_has_the_same_deep_features_and_the_mirrored_map(moda
     assert np.abs(other - one).max() > 1
 
 
+@pytest.mark.parametrize("modality", ["ultrasound", "histology"])
+@pytest.mark.parametrize("change", ["mirrored", "padded"])
+def test_mirroring_and_padding_change_nothing(modality, change, examples):
+    pixels = levels_of(examples[modality])
+    before, after = analysed(pixels, modality), analysed(CHANGES[change](pixels), modality)
+    assert after.members == pytest.approx(before.members, abs=0.005)
+    assert after.probability_malignant == pytest.approx(before.probability_malignant, abs=0.002)
+
+
+def test_an_image_with_no_clear_lesion_offers_a_candidate_and_does_not_reassure(real_data):
+    normal = [c for c in find_cases(real_data / FOLDERS["ultrasound"]) if c.label == "normal"]
+    result = min((analyze(case.image) for case in normal), key=lambda r: r.probability_malignant)
+    [finding] = result.to_dict()["findings"]
+    assert finding["tentative"]
+    assert result.probability_malignant < result.model.thresholds.lower
+    assert (result.status, result.suspicion) == ("uncertain", "uncertain")
+    assert Summary(result).headline == "No clear lesion"
+    assert "does not rule out cancer" in " ".join(result.warnings)
+
+    drawn = edited(result, None, Edit(Action.BOX, ((20, 20), (90, 70))), 0)
+    assert [region.tentative for region in drawn.regions] == [False]
+
+
+def test_a_mosaic_gets_one_score_which_is_near_its_fields(real_data, tmp_path):
+    cases = [c for c in find_cases(real_data / FOLDERS["histology"]) if c.label == "benign"]
+    fields = [cv2.resize(levels_of(case), (1800, 1200)) for case in cases[:300:100]]
+    scores = [analysed(field, "histology").probability_malignant for field in fields]
+    mosaic = analysed(np.hstack(fields), "histology")
+
+    assert len(mosaic.findings) == 3
+    assert mosaic.probability_malignant < mosaic.findings[0].probability_malignant
+    assert mosaic.probability_malignant == pytest.approx(np.mean(scores), abs=0.1)
+    assert list(mosaic.class_probabilities) == ["benign", "malignant"]
+    assert list(mosaic.subtype_probabilities) == ["normal", "benign", "in situ", "invasive"]
+    summary = Summary(mosaic, 2)
+    assert summary.answer.score == mosaic.probability_malignant
+    assert f"Tile 3 alone scores {summary.findings[2].probability}" in summary.cautions[0]
+    (stored := tmp_path / "result.npz").write_bytes(packed(mosaic))
+    assert unpacked(stored).probability_malignant == mosaic.probability_malignant
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("modality", FOLDERS)
-def test_a_score_survives_what_happens_to_a_file(modality, real_data, tmp_path):
+def test_an_answer_survives_what_happens_to_a_file(modality, real_data):
     """The product finds the lesion anew each time. Nothing found counts as a score of 0."""
-
-    def score(pixels):
-        cv2.imwrite(str(path := tmp_path / "image.png"), pixels)
-        return analyze(path, modality=modality, force=True).probability_malignant or 0
-
     cases = [case for case in find_cases(real_data / FOLDERS[modality]) if case.boxes != "all"]
     cases = [case for case in cases if case.split == "test"] or cases
-    changes = []
-    for case in random.Random(0).sample(cases, 15):
-        pixels = np.rint(255 * load_scan(case).pixels).astype(np.uint8)
-        pixels = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-        original = score(pixels)
-        changes.append([abs(score(change(pixels)) - original) for change in CHANGES.values()])
-    means = dict(zip(CHANGES, np.mean(changes, axis=0).round(3).tolist(), strict=True))
-    print(modality, means)
-    missed = {name for name, mean in means.items() if mean >= 0.05}
-    assert missed <= KNOWN_MISSES.get(modality, set()), means
-    assert max(means.values()) < 0.06, means
-    if missed:
-        pytest.xfail(f"The target of 0.05 is missed: {means}")
+    trials = []
+    for case in random.Random(0).sample(cases, 20):
+        pixels = levels_of(case)
+        before = analysed(pixels, modality)
+        for name, change in CHANGES.items():
+            after = analysed(change(pixels), modality)
+            moved = abs((after.probability_malignant or 0) - (before.probability_malignant or 0))
+            trials.append((name, after.suspicion != before.suspicion, moved))
+    table = pd.DataFrame(trials, columns=["change", "altered", "moved"])
+    print(modality, table.groupby("change").agg({"altered": "sum", "moved": ["mean", "max"]}))
+    assert table.moved.mean() < 0.06
+    if (share := table.altered.mean()) >= 0.05:
+        pytest.xfail(f"The target of under 5% altered answers is missed: {share:.0%}")

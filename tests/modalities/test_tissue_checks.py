@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.locating import locate
+from breastfusion.modalities import locating
 from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.cleaning import Cleaned
 from tests.handmade import rectangle
@@ -49,6 +51,12 @@ def slide():
     cv2.putText(pixels, "S21-4815", (1200, 80), cv2.FONT_HERSHEY_SIMPLEX, 1, (20, 20, 20), 2)
     pixels[:, 1550:] = 0
     return pixels
+
+
+def locate(image, modality, *given, **named):
+    return locating.locate(
+        image, replace(profile_of(modality).recipe, tile_side=560), *given, **named
+    )
 
 
 def cleaned(pixels):

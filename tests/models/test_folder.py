@@ -48,7 +48,7 @@ def test_a_model_gives_the_whole_result(name, phantom_files, tmp_path):
     assert result.model.name == name
     assert list(result.members) == list(model.recipe.ensemble.members)
     assert all(0 < p < 1 for p in [result.findings[0].score, *result.members.values()])
-    assert list(result.class_probabilities) == model.card.classes
+    assert list(result.subtype_probabilities or result.class_probabilities) == model.card.classes
     assert sum(result.class_probabilities.values()) == pytest.approx(1)
     assert result.probability_malignant == result.class_probabilities.get("malignant")
     assert (result.suspicion is None) == (result.probability_malignant is None)
@@ -98,9 +98,17 @@ def test_every_method_is_shipped_and_measured_both_ways():
         assert len(pd.read_csv(models_root() / name / PAPER_PROTOCOL)) > 30
 
 
-@pytest.mark.parametrize("name", [n for n, f in shipped_models().items() if n != "recogniser"])
+def test_each_source_was_searched_by_a_decoder_of_its_own():
+    rows = pd.read_csv(models_root() / "ultrasound-segmenter" / PREDICTIONS)
+    assert len(rows.groupby(["source", "fold"])) == rows.source.nunique() == rows.fold.nunique()
+
+
+@pytest.mark.parametrize(
+    "name", sorted({*shipped_models()} - {"recogniser", "ultrasound-segmenter"})
+)
 def test_stored_predictions_use_the_shared_folds(name):
     rows = pd.read_csv(models_root() / name / PREDICTIONS, dtype={"patient": str})
+    rows = rows[rows.split != "left-out source"]
     folds = pd.read_csv(models_root() / "folds.csv", index_col="patient").fold
     expected = (rows.source + "/" + rows.patient).map(folds)
     assert (rows.fold.notna() == (rows.split == "cross-validation")).all()
@@ -128,7 +136,7 @@ def test_models_are_small_and_hold_no_pickle():
     "part", ["card.json", "ensemble.json", "deep.safetensors", "radiomics.cbm"]
 )
 def test_a_damaged_folder_is_named(part, tmp_path):
-    folder = shutil.copytree(models_root() / "ultrasound", tmp_path / "copy")
+    folder = shutil.copytree(models_root() / "mammogram", tmp_path / "copy")
     (folder / part).write_bytes((folder / part).read_bytes()[:50])
     with pytest.raises(ModelError, match=r"copy cannot be loaded.*damaged"):
         load_model(folder)

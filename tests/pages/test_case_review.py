@@ -175,7 +175,7 @@ def test_the_chosen_frame_is_the_one_analysed(app, monkeypatch):
 
 def test_an_empty_map_is_reported_as_empty(app, monkeypatch):
     nothing = np.zeros((16, 16), np.float32)
-    monkeypatch.setattr(gradcam, "gradcam", lambda _, __, crop: HeatMap(crop.frame, nothing))
+    monkeypatch.setattr(gradcam, "gradcam", lambda _, __, crop, ___: HeatMap(crop.frame, nothing))
     open_with_mask(app)
     assert "The Grad-CAM map is empty" in words(app)
 
@@ -250,7 +250,7 @@ print("samples:", sum(button.label in {[each.name for each in PHANTOMS]} for but
 def test_her_prevalence_moves_the_probability_and_not_the_answer(app):
     upload(app, PICTURE)
     calibrated = load_model("ultrasound").card.prevalence
-    assert f"Calibrated on BrEaST and BUSI, with {calibrated:.0%} malignant" in words(app)
+    assert f"BUSI and Shenzhen, with {calibrated:.0%} malignant" in words(app)
     assert re.search("With the outline nudged, the score (runs from|stays at)", words(app))
     before = re.search(r"(\w+ \w+) \S+% estimated probability", words(app))[0]
     labelled(app.number_input, "Cancers among").set_value(0.1).run()
@@ -285,11 +285,11 @@ def test_a_published_method_can_be_chosen(model, sample, shown, app):
 def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch):
     others = [each for each in PHANTOMS[1:] if each.modality is Modality.ULTRASOUND]
     pictures = {"benign/hers": PICTURE, "malignant/a": png_bytes(others[0].draw()[0])}
-    pictures["benign/b"] = png_bytes(others[0].draw()[0].T.copy())
+    pictures["benign/b"] = png_bytes(others[0].draw()[0][:400, 90:])
     for name, content in pictures.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / f"{name}.png").write_bytes(content)
-    (tmp_path / "benign/b_mask.png").write_bytes(png_bytes(others[0].draw()[1].T.copy()))
+    (tmp_path / "benign/b_mask.png").write_bytes(png_bytes(others[0].draw()[1][:400, 90:]))
     monkeypatch.setenv("BREASTFUSION_DATA", str(tmp_path))
     app.session_state["folder"] = str(tmp_path)
     upload(app, PICTURE)

@@ -15,7 +15,8 @@ from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
-from breastfusion.records.result import Finding, ModelIdentity, Result, Status
+from breastfusion.records.result import ModelIdentity, Result, Status
+from tests.handmade import bare_finding
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,15 +38,8 @@ def scripted(monkeypatch, tmp_path):
     def analyse(analyzer):
         scan = analyzer.scan
         findings = tuple(
-            Finding(
-                region,
-                None,
-                score,
-                thresholds.suspicion(score),
-                {},
-                {},
-                heat,
-                kind=FindingKind.MASS,
+            bare_finding(
+                score, FindingKind.MASS, thresholds.suspicion(score), region=region, heat_map=heat
             )
             for score in (value / 100 for value in scan.display[0].tolist() if value)
         )
@@ -101,7 +95,7 @@ def test_masses_are_listed_by_breast_with_the_most_suspicious_first(app, scripte
         "MLO · mass 1 · **90%** · Higher suspicion",
         "CC · mass 1 · **70%** · Higher suspicion",
         "CC · mass 2 · **10%** · Lower suspicion",
-        "CC · mass 1 · **30%** · Too close to call",
+        "CC · mass 1 · **30%** · Intermediate suspicion",
     ]
     assert "Left breast Right breast MLO · No mass marked Left MLO, mass 1" in words(app)
     masses(app)[2].click().run()

@@ -69,7 +69,7 @@ def test_a_case_is_stored_only_on_request_and_opens_as_it_was_left(monkeypatch):
     )
     assert not store_folder().exists()
     labelled(app.button, "Add to worklist").click().run()
-    verdict = re.compile(r"this lesion .* Size [\d.]+ × [\d.]+ mm .* In testing")
+    verdict = re.compile(r"this lesion .* Size [\d.]+ × [\d.]+ mm .* At hospitals")
     before = verdict.search(words(app))[0]
 
     monkeypatch.setattr(Analyzer, "analyze", lambda *_, **__: pytest.fail("analysed again"))

@@ -5,11 +5,12 @@ import pytest
 from breastfusion.errors import InputError
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.patient import Patient
-from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.result import Result, Status
+from tests.handmade import bare_finding
 
 
 def image(*scores, kind=FindingKind.MASS):
-    findings = (Finding(None, None, score, None, {}, {}, None, kind=kind) for score in scores)
+    findings = (bare_finding(score, kind) for score in scores)
     return Result("", Status.OK, findings=tuple(findings))
 
 

@@ -8,8 +8,10 @@ import shutil
 from dataclasses import replace
 
 import highdicom as hd
+import pandas as pd
 import pytest
 
+from breastfusion.cards import PREDICTIONS, models_root
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.records.cautions import Cautions
 from breastfusion.reporting.exports import dicom_files
@@ -56,11 +58,13 @@ def test_page_json_pdf_and_dicom_agree():
 
     assert (fields["suspicion"], fields["probability_malignant"]) == ("uncertain", 0.7231)
     assert len(fields["warnings"]) == 3
-    outcome, _, basis = Summary(result).meaning
-    assert re.fullmatch(r"In testing, \d+ of \d+ with this answer were cancer\.", outcome)
+    outcome, _, basis, _ = Summary(result).meaning
+    assert re.fullmatch(
+        r"At hospitals that .* not seen, \d+ of \d+ with this answer were cancer\.", outcome
+    )
     for words in (page, pdf, remarks):
         for said in (
-            *("Too close to call", "72.3%", "from 72.4%", "members disagree", outcome, basis),
+            *("Intermediate suspicion", "72.3%", "from 72.4%", "members disagree", outcome, basis),
             *("prevalence of 2%: 8%", "Calibrated on", *fields["warnings"]),
         ):
             assert said in words
@@ -75,11 +79,11 @@ def test_page_json_pdf_and_dicom_agree():
 @pytest.mark.parametrize(
     ("score", "shown", "threshold"),
     [
-        (0.719, "Too close to call71.9%", "Higher: from 72.4%"),
-        (0.72436, "Too close to call72.436%", "Higher: from 72.440%"),
+        (0.719, "Intermediate suspicion71.9%", "Higher: from 72.4%"),
+        (0.72436, "Intermediate suspicion72.436%", "Higher: from 72.440%"),
         (0.1996, "Lower suspicion19.96%", "Lower: under 20.00%"),
         (0.7244, "Higher suspicion72%", "Higher: from 72%"),
-        (0.71, "Too close to call71%", "Higher: from 72%"),
+        (0.71, "Intermediate suspicion71%", "Higher: from 72%"),
     ],
 )
 def test_a_score_under_a_threshold_never_reads_as_that_threshold(score, shown, threshold):
@@ -92,3 +96,13 @@ def test_an_old_result_borrows_no_record_from_a_newer_model():
     shown = on_page(replace(result, model=replace(result.model, digest="0" * 64)))
     assert "has since been replaced" in shown
     assert "In testing" not in shown
+
+
+def test_a_model_of_one_source_says_what_is_known_of_other_hospitals():
+    rows = pd.read_csv(models_root() / "mammogram" / PREDICTIONS, low_memory=False)
+    rows = rows[
+        (rows.split == "outside") & (rows.outline == "automatic") & (rows.answer == "higher")
+    ]
+    meaning = Summary(result_of(SOURCE, modality="mammogram")).meaning
+    assert meaning.outcome.startswith("In testing")
+    assert f"not seen, {(rows.label == 'malignant').sum()} of {len(rows)} with" in meaning.elsewhere

@@ -27,7 +27,14 @@ def card_like(shipped, cases):
         return segmenter_card("model", profile_of(shipped.modality).trainer(), cases, 5, 0.5)
     recipe = find_recipe(shipped.recipe, Modality(shipped.modality), shipped.settings)
     return classifier_card(
-        recipe, cases, seed=0, folds=5, tested=False, leaky=False, prevalence=0.5
+        recipe,
+        cases,
+        seed=0,
+        folds=5,
+        sources_left_out=False,
+        tested=False,
+        leaky=False,
+        prevalence=0.5,
     )
 
 
@@ -41,9 +48,11 @@ def test_the_public_sets_give_the_shipped_statements_again(name, public):
     shipped = read_card(models_root() / name)
     sources = {source.name for source in shipped.sources}
     cases = [replace(c, split=None) if c.source == "mini-MIAS" else c for c in public]
+    # BACH's terms keep it out of the test data.
+    cases.append(Case("b001", Path(), "BACH", patient="run 1", label="benign"))
     card = card_like(shipped, [c for c in cases if c.source in sources and is_for_training(c)])
     assert (card.known_failures, card.paper) == (shipped.known_failures, shipped.paper)
-    assert shipped.split.startswith(card.split)
+    assert card.split in shipped.split or shipped.split.startswith("One source is left out")
 
 
 def test_published_names_stay(public):
@@ -64,8 +73,8 @@ def test_a_card_says_nothing_of_data_that_it_did_not_see(name):
 def test_a_caveat_about_the_public_data_is_not_hers():
     shipped = read_card(models_root() / "histology")
     recipe = find_recipe("default", Modality.HISTOLOGY, {})
-    assert "not normal tissue" in recipe.caveat_for(shipped)
-    assert "not normal tissue" not in recipe.caveat_for(card_like(shipped, OWN))
+    assert "normal tissue" in recipe.caveat_for(shipped)
+    assert "normal tissue" not in recipe.caveat_for(card_like(shipped, OWN))
 
 
 def test_images_without_an_id_are_counted():

@@ -52,7 +52,7 @@ def test_new_images_of_a_modality_are_familiar_and_others_are_not(examples):
 
 def test_no_probe_is_decided_by_a_recogniser_that_learned_from_its_like(examples, monkeypatch):
     learned, recogniser = [], fit(examples)
-    monkeypatch.setattr(training, "appearance", lambda _: CENTRES[1])
+    monkeypatch.setattr(training, "EMBED", lambda _: CENTRES[1])
     monkeypatch.setattr(training, "fit", lambda some: learned.append(some) or recogniser)
     picture = np.zeros((8, 8), np.float32)
     probes = [

@@ -19,6 +19,7 @@ from breastfusion.locations import cache_root, data_root
 from breastfusion.modalities.mammography.training import DetectorTrainer
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.cautions import SEEN
+from breastfusion.reporting.benchmarks.paired import size_in_words
 from breastfusion.training import classifier, outlines, recogniser, run, segmenter
 
 
@@ -76,7 +77,7 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
     assert "by image" in card.split
     assert "by patient" not in card.split
     assert "film" not in " ".join(card.known_failures)
-    assert "no patient ids" in read_classifier(tmp_path / "model").groups[0].ensemble.size
+    assert "no patient ids" in size_in_words(read_classifier(tmp_path / "model").groups[0].ensemble)
 
     measured, measure = [], extraction.measure
 

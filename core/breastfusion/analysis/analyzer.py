@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -35,11 +35,14 @@ from breastfusion.modalities.mammography.scale import ASSUMED_HEIGHT_MM
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model, default_model, load_model
 from breastfusion.models.recipe import Recipe, ScoringUnit
-from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.preprocessing.cleaning import Cleaned, symmetrically
 from breastfusion.records.cautions import Cautions
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
-from breastfusion.records.result import Finding, ModelIdentity, Result, Status
+from breastfusion.records.result import Answer, Finding, ModelIdentity, Result, Status
+
+if TYPE_CHECKING:
+    from breastfusion.learning.ensemble import Prediction
 
 Outcome = TypeVar("Outcome")
 Boxes = tuple[Box, ...] | Literal["all"]
@@ -186,6 +189,7 @@ class Analyzer:
         of_mask = request.mask.warnings if request.mask and not edited else ()
         unscaled = recipe.needs_scale and not self.scan.spacing_at()
         cautions = Cautions(
+            no_clear_lesion=any(region.tentative for region in located.regions),
             no_skill=learned_nothing(model),
             other_detector=not outlined and _has_other_detector(model),
             file=self.scan.warnings,
@@ -213,7 +217,8 @@ class Analyzer:
 
     @cached_property
     def cleaned(self) -> Cleaned:
-        return profile_of(self.recipe.modality).clean(self.scan)
+        clean = profile_of(self.recipe.modality).clean
+        return symmetrically(clean, self.scan) if self.recipe.mirror_invariant else clean(self.scan)
 
     def locate(
         self, mask: Mask | None = None, boxes: Boxes = (), *, found: Located | None = None
@@ -221,12 +226,12 @@ class Analyzer:
         """What the recipe scores. `found` takes the place of the modality's segmenter."""
         recipe, marked = self.recipe, bool(boxes or (mask and mask.regions))
         if mask is not None and not marked:
-            return locate(self.cleaned, recipe.modality, mask)
+            return locate(self.cleaned, recipe, mask)
         if recipe.scoring_unit is ScoringUnit.BREAST:
             return self._breast(marked=marked)
         if recipe.search and not marked:
             found = recipe.search(self.cleaned)
-        return self._gathered(found or locate(self.cleaned, recipe.modality, mask, boxes))
+        return self._gathered(found or locate(self.cleaned, recipe, mask, boxes))
 
     def outlined(self, located: Located) -> Located:
         """What the recipe scores where a reader has settled the outlines."""
@@ -291,32 +296,50 @@ def _findings(model: Model, images: Sequence[PreparedImage]) -> list[list[Findin
         assert scan is not None
         own, outline = next(measured), roi_source_of(region, scan.shape)
         [predicted] = model.ensemble.predictions(model.table([own]), outline)
+        answer = _answer(model, kind, predicted.tentative() if region.tentative else predicted)
         return Finding(
-            region,
-            model_input,
-            predicted.score if predicted.suspicion else None,
-            predicted.suspicion,
-            predicted.members,
-            own.radiomics,
-            gradcam(model, own, model_input),
-            predicted.classes,
-            kind=kind,
+            **vars(answer),
+            region=region,
+            model_input=model_input,
+            crop_radiomics=own.radiomics,
+            heat_map=gradcam(model, own, model_input, outline),
         )
 
     return [[finding(image.result.scan, *each) for each in image.inputs] for image in images]
 
 
+def _answer(model: Model, kind: FindingKind, predicted: "Prediction") -> Answer:
+    score, suspicion, members, classes = predicted
+    finer = model.recipe.classes == model.recipe.subtypes
+    return Answer(
+        kind=kind,
+        probability_malignant=score if suspicion else None,
+        suspicion=suspicion,
+        members=members,
+        class_probabilities={"benign": 1 - score, "malignant": score} if finer else classes,
+        subtypes=classes if finer else {},
+    )
+
+
 def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> Result:
-    """The most suspicious finding answers for the image."""
-    findings = [*image.known, *scored]
-    if not findings:
+    """The most suspicious finding answers for the image, unless the model pools its findings."""
+    findings, model, together = [*image.known, *scored], image.model, None
+    if not findings or model is None:
         return image.result
-    result = image.result.with_findings(findings)
+    if model.recipe.pools_findings and len(findings) > 1:
+        from breastfusion.learning.ensemble import Prediction, pooled
+
+        each = [
+            Prediction(f.score, f.suspicion, f.members, f.subtypes or f.class_probabilities)
+            for f in findings
+        ]
+        together = _answer(model, FindingKind.IMAGE, pooled(each, model.ensemble.thresholds_))
+    result = image.result.with_findings(findings, together)
     tiles = sum(finding.kind is FindingKind.TILE for finding in findings)
     cautions = replace(
         result.cautions,
         empty_heat_map=result.findings[0].heat_map.empty,
-        tiles=tiles if tiles > 1 else None,
+        tiles=tiles if tiles > 1 and not together else None,
     )
     return replace(result, cautions=cautions, seconds=result.seconds + seconds)
 

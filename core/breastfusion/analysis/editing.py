@@ -14,7 +14,6 @@ from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.locating import locate
-from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
@@ -140,13 +139,14 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
         after = Outlines((), result.modality)
     if not change.mask and not change.boxes:
         return after if change.replaced else None
-    image = profile_of(result.modality).clean(result.scan)
-    drawn = locate(image, result.modality, change.mask, change.boxes)
+    analyzer = Analyzer.resuming(result, Request(model=result.model.folder))
+    drawn = locate(analyzer.cleaned, analyzer.recipe, change.mask, change.boxes)
     if not drawn.regions:
         raise InputError(drawn.reason)
     return replace(
         after,
-        regions=(*kept, *drawn.regions),
+        # Once she has marked a lesion, the search's mere guess is no finding.
+        regions=(*(each for each in kept if not each.tentative), *drawn.regions),
         methods=tuple(dict.fromkeys((*after.methods, drawn.method))),
         steps=drawn.steps or after.steps,
         warnings=drawn.warnings,

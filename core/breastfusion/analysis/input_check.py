@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from breastfusion.analysis.recogniser import Recogniser, Recognition, appearance
+from breastfusion.analysis.recogniser import Recogniser, Recognition
 from breastfusion.imaging.scan import Modality, Scan, Tags
 from breastfusion.modalities.checks import RefusalReason, Thumbnail, thumbnail_of
 from breastfusion.modalities.profile import profile_of
@@ -47,15 +47,15 @@ class InputCheck:
 
 def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> InputCheck:
     thumbnail = thumbnail_of(scan.pixels)
-    recognition = recogniser.recognise(appearance(thumbnail.grey))
+    recognition = recogniser.recognise(recogniser.embed(thumbnail.grey))
     tagged, seen = _TAGGED.get(scan.tags.modality), recognition.modality
     modality = stated or tagged or seen
     refusal = refusal_in_tags(scan.tags)
     if not refusal and tagged and tagged is not modality:
         refusal, seen = RefusalReason.WRONG_MODALITY, tagged
     if not refusal:
-        limit = _VOUCHED_FOR if _says_breast(scan.tags) else 1
-        refusal = next(refusals_in_pixels(thumbnail, recognition, modality, limit), None)
+        vouched = _says_breast(scan.tags)
+        refusal = next(refusals_in_pixels(thumbnail, recognition, modality, vouched=vouched), None)
     if not refusal:
         return InputCheck(modality)
     words = {
@@ -68,9 +68,10 @@ def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> 
 
 
 def refusals_in_pixels(
-    thumbnail: Thumbnail, recognition: Recognition, modality: Modality, limit: float = 1
+    thumbnail: Thumbnail, recognition: Recognition, modality: Modality, *, vouched: bool = False
 ) -> Iterator[RefusalReason]:
-    """All that speaks against scoring it as this modality, the best explanation first."""
+    """All that speaks against scoring it as this modality, the best explanation first. It is
+    `vouched` for if its tags say that it shows a breast."""
     ood_score = dict(recognition.ood_score)
     if thumbnail.colour is None:
         # In grey, any fine texture resembles a section.
@@ -81,7 +82,9 @@ def refusals_in_pixels(
     if ood_score[modality] > _NO_BREAST_IMAGE:
         yield RefusalReason.UNFAMILIAR
     yield from profile_of(modality).refusals(thumbnail)
-    if ood_score[modality] > limit:
+    if modality in recognition.other_organ and not vouched:
+        yield RefusalReason.OTHER_ORGAN
+    if ood_score[modality] > (_VOUCHED_FOR if vouched else 1):
         yield RefusalReason.UNFAMILIAR
 
 

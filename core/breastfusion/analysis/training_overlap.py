@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from breastfusion.cards import FINGERPRINTS, PREDICTIONS, damaged
+from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.training_set import ENSEMBLE
@@ -66,7 +67,7 @@ def _held_out(model: Model) -> tuple[dict[str, dict[str, tuple[float, str]]], se
             for row in csv.DictReader(file):
                 if row["split"] == "cross-validation":
                     patients.add(f"{row['source']}/{row['patient']}")
-                if row["outline"] != "false mark":
+                if row["outline"] != "false mark" and row["split"] != LEFT_OUT:
                     own = scores.setdefault(f"{row['source']}/{row['case']}", {})
                     own[row["outline"]] = float(row[ENSEMBLE]), row["answer"]
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -38,6 +38,13 @@ def assign_folds(cases: Sequence[Case]) -> dict[str, int]:
     return folds | draw_folds([case for case in training if patient_of(case) not in folds])
 
 
+def source_folds(cases: Sequence[Case]) -> dict[str, int]:
+    """A fold for each source, by patient. One who is in two sources goes with the first."""
+    sources = {patient_of(case): case.source for case in reversed(cases)}
+    names = sorted(set(sources.values()))
+    return {patient: names.index(source) for patient, source in sources.items()}
+
+
 def draw_folds(cases: Sequence[Case]) -> dict[str, int]:
     """Evens out the images of each source and label, placing patients with many images first."""
     kinds = {patient_of(case): (case.source, case.label) for case in cases}

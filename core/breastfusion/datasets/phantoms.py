@@ -142,8 +142,8 @@ def draw_histology() -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
 
     darkness = np.append(0, random.uniform(0.9, 1.4, len(centres)))[labels]
     nuclei = _soft(darkness, 0.9) * (1 + 0.16 * _noise(random, shape, 1, 1))
-    fibres = 0.42 + 0.1 * _noise(random, shape, 1.5, 9) + 0.07 * _noise(random, shape, 7, 22)
-    fibres *= 1 - 0.85 * _soft(_noise(random, shape, 3, 16) > 1.5, 1)
+    fibres = 0.42 + 0.1 * _noise(random, shape, 2, 4) + 0.07 * _noise(random, shape, 7, 22)
+    fibres *= 1 - 0.85 * _soft(_noise(random, shape, 3, 7) > 1.5, 1)
     cytoplasm = 0.3 + 0.04 * _noise(random, shape, 1.5, 1.5)
     haematoxylin = nuclei + (0.05 + 0.17 * duct) * (1 - lumen)
     eosin = (

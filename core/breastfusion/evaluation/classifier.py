@@ -38,6 +38,7 @@ BIRADS_RANKS = {"1": 1, "2": 2, "3": 3, "4a": 4, "4": 5, "4b": 5, "4c": 6, "5": 
 
 LEARNING_CURVE = "learning-curve"
 SELECTORS = "selectors"
+# Only folders of the first release have this study.
 OTHER_SOURCE = "other-source"
 _HISTORY_COLUMNS = [
     *("protocol", "epoch", "learning_rate", "loss", "validation_loss", "validation_accuracy"),
@@ -108,7 +109,8 @@ def read_classifier(folder: Path) -> Classifier:
         cases = task.cases(cohort.rows)
         for outline in OUTLINES:
             if len(own := cases[cases.outline == outline]):
-                groups.append(Group(cohort, outline, PairedScores(own, own[members], task, tiled)))
+                paired = PairedScores(own, own[members], task.within(own), tiled)
+                groups.append(Group(cohort, outline, paired))
     return Classifier(folder, card, rows, task, groups)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, Card, damaged, read_card
-from breastfusion.datasets.case import OUTSIDE
+from breastfusion.datasets.case import LEFT_OUT, OUTSIDE
 from breastfusion.datasets.pseudonyms import NO_ID
-from breastfusion.datasets.public.catalogue import public_sets
+from breastfusion.datasets.public.catalogue import about, public_sets
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.profile import profile_of
@@ -22,6 +22,8 @@ from breastfusion.modalities.profile import profile_of
 TEST = "test"
 CROSS_VALIDATION = "cross-validation"
 HOLD_OUT = "hold-out"
+# The fold of a cross-validation that others have published figures for.
+PATIENT_AWARE = "patient-aware split"
 NO_FINDING = "no finding"
 # The column with the probability of the positive classes.
 ENSEMBLE = "ensemble"
@@ -38,14 +40,15 @@ WRONG_MODALITY = "wrong modality"
 
 # In the order of display.
 _SPLITS = {
+    LEFT_OUT: "left-out source",
     TEST: "test split",
     CROSS_VALIDATION: "cross-validation",
     HOLD_OUT: "hold-out",
     OUTSIDE: "outside test",
 }
 _IDENTITY = ("source", "case", "patient", "split", "label")
-_TEXTS = (*_IDENTITY, *SUBGROUPS, "side", "birads", "truth", "outline", "answer")
-_NOT_SCORES = (*_TEXTS, "fold", "annotated")
+_TEXTS = (*_IDENTITY, *SUBGROUPS, "side", "birads", "physicians", "truth", "outline", "answer")
+_NOT_SCORES = (*_TEXTS, "fold", "annotated", "tentative")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,11 @@ class Task:
     def name(self) -> str:
         return f"{self.negative} against {self.positive}"
 
+    def within(self, cases: pd.DataFrame) -> "Task":
+        """Without a negative class that these cases lack."""
+        present = tuple(name for name in self.negatives if name in set(cases[self.column]))
+        return replace(self, negatives=present or self.negatives)
+
     def cases(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The images on either side."""
         if "outline" in rows:
@@ -99,10 +107,13 @@ MALIGNANCY = Task()
 
 def model_task(card: Card, rows: pd.DataFrame) -> Task:
     """Benign against malignant wherever a model allows it. Normal images would be easy negatives,
-    and a model that has them would look better than one that has not."""
+    and a model that has them would look better than one that has not. In tissue they count, as
+    they do in published work."""
     if "truth" in rows and (rows.label[rows.truth.isin(card.positive)] != "malignant").any():
         negatives = tuple(name for name in card.classes if name not in card.positive)
         return Task(negatives, tuple(card.positive), "truth")
+    if is_tiled(card) and {"normal", "benign"} <= set(rows.label):
+        return Task(negatives=("normal", "benign"))
     return MALIGNANCY if (rows.label == "benign").any() else Task(negatives=("normal",))
 
 
@@ -172,7 +183,10 @@ def cohorts(rows: pd.DataFrame) -> Iterator[Cohort]:
     for split in dict.fromkeys([*_SPLITS, *rows.split]):
         own = rows[rows.split == split]
         for source in sorted(own.source.unique(), key=str.casefold):
-            yield Cohort(source, split, own[own.source == source])
+            yield Cohort(source, split, part := own[own.source == source])
+            published = part[part.patient.isin(about(source).validation_patients)]
+            if split == CROSS_VALIDATION and len(published):
+                yield Cohort(source, PATIENT_AWARE, published)
 
 
 def score_columns(rows: pd.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, damaged, folder_digest, read_card
+from breastfusion.datasets.case import LEFT_OUT, OUTSIDE
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import (
@@ -53,6 +54,10 @@ class TrackRecord:
     at_higher: OperatingPoint
     # For each of ANSWERS: the cancers that got it, and all lesions that did.
     answers: dict[str, tuple[int, int]]
+    # Likewise for the images of an outside test, normal ones too. Empty if there was none.
+    outside: dict[str, tuple[int, int]]
+    # The cancers in which the search saw no clear lesion.
+    unclear: int
     # False where the data had no patient ids, and `patients` counts images or duplicate groups.
     by_patient: bool = True
 
@@ -76,17 +81,24 @@ def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
         raise ModelError("This model does not judge malignancy, so it has no record of cancers.")
     leaking = [source for source in lesions.source.unique() if about(source).outlines_leak]
     for outline in (wanted, *_ALIKE[wanted]):
-        for split in (TEST, CROSS_VALIDATION, HOLD_OUT):
+        for split in (LEFT_OUT, TEST, CROSS_VALIDATION, HOLD_OUT):
             rows = lesions[(lesions.outline == outline) & (lesions.split == split)]
+            # A source of cancers alone would raise the share of cancers behind every answer.
+            mixed = rows.groupby("source")[POSITIVE].transform("nunique") == 2
+            rows = rows[mixed] if mixed.any() else rows
             others = rows[~rows.source.isin(leaking)]
             if outline == RoiSource.SUPPLIED and others[POSITIVE].nunique() == 2:
                 rows = others
             if rows[POSITIVE].nunique() == 2:
-                return _counted(rows, RoiSource(outline), split)
+                return _counted(rows, RoiSource(outline), split, stored)
     raise damaged(folder, PREDICTIONS)
 
 
-def _counted(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
+def _counted(
+    rows: pd.DataFrame, outline: RoiSource, split: str, stored: pd.DataFrame
+) -> TrackRecord:
+    outside = stored[(stored.split == OUTSIDE) & (stored.outline == outline) & (stored.label != "")]
+    tentative = rows.get("tentative", pd.Series(False, rows.index))
     malignant, sources = rows.label == "malignant", tuple(sorted(set(rows.source)))
 
     def calling(*positive: Suspicion) -> OperatingPoint:
@@ -103,5 +115,7 @@ def _counted(rows: pd.DataFrame, outline: RoiSource, split: str) -> TrackRecord:
         at_lower=calling(Suspicion.UNCERTAIN, Suspicion.HIGHER),
         at_higher=calling(Suspicion.HIGHER),
         answers=answer_counts(rows),
+        outside=answer_counts(outside) if len(outside) else {},
+        unclear=int((malignant & (tentative | (rows.answer == NO_FINDING))).sum()),
         by_patient=names_patients(rows) and all(about(s).grouped_by == "patient" for s in sources),
     )

@@ -6,14 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 from scipy.stats import spearmanr
 
 from breastfusion.explain.gradcam import explained, gradcam
-from breastfusion.features.extraction import measure
 from breastfusion.features.model_input import ModelInput
+from breastfusion.learning.roi_source import RoiSource
 from breastfusion.models.folder import Model
-from breastfusion.models.recipe import HEAD
 from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap, rendered
@@ -21,12 +19,11 @@ from breastfusion.records.heat_map import HeatMap, rendered
 DELETED_SHARE = 0.2
 
 
-def seen_by_head(model: Model, model_input: ModelInput) -> tuple[float, HeatMap]:
-    """The deep member's probability, and its map."""
-    [measured] = measure([model_input], model.recipe.extractors)
-    score = explained(model)[0].decision_function(model.table([measured]))
-    probability = float(expit(model.ensemble.calibrations_[HEAD](score))[0])
-    return probability, gradcam(model, measured, model_input)
+def score_and_map(model: Model, model_input: ModelInput) -> tuple[float, HeatMap]:
+    """As they are shown for an automatic finding."""
+    [measured], outline = model.recipe.measure([model_input]), RoiSource.AUTOMATIC
+    [predicted] = model.ensemble.predictions(model.table([measured]), outline)
+    return predicted.score, gradcam(model, measured, model_input, outline)
 
 
 def peak_lies_in(heat_map: HeatMap, lesion: NDArray[np.bool_]) -> bool:

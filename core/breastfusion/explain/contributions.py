@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breastfusion.features.measurements import Measurements
-from breastfusion.learning.members import BoostedRadiomics
+from breastfusion.learning.members import RadiomicsMember
 from breastfusion.models.folder import Model
-from breastfusion.models.recipe import TREES
+from breastfusion.models.recipe import RADIOMICS_MEMBER
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Contribution:
     # The engine's name of a value that was measured on the model's crop.
     name: str
     value: float
-    # CatBoost's SHAP value, in log-odds of malignancy before calibration.
+    # Its SHAP value, in log-odds of malignancy before calibration.
     log_odds: float
     # The training data's percentiles, as `models.folder.PERCENTILES` lists them.
     benign: Sequence[float]
@@ -24,12 +24,12 @@ class Contribution:
 def contributions(model: Model, radiomics: Mapping[str, float]) -> list[Contribution]:
     """One for each value that the radiomics member uses, the weightiest first. None for a
     model whose method has no such member."""
-    trees = model.ensemble.members_.get(TREES)
-    if not isinstance(trees, BoostedRadiomics):
+    member = model.ensemble.members_.get(RADIOMICS_MEMBER)
+    if not isinstance(member, RadiomicsMember):
         return []
     table = model.table([Measurements(dict(radiomics))])
-    shares = trees.shap_values(table)[0]
-    names = [model.radiomics_names[column] for column in trees.columns_]
+    shares = member.shap_values(table)[0]
+    names = [model.radiomics_names[column] for column in member.columns_]
     found = [
         Contribution(name, radiomics[name], float(share), **model.distributions[name])
         for name, share in zip(names, shares, strict=True)

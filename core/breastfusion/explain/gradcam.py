@@ -3,15 +3,14 @@
 from typing import Any, Literal, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import logit
 
 from breastfusion.features.deep import DeepExtractor
-from breastfusion.features.extraction import measure
 from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import ModelInput
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.members import LogisticHead
-from breastfusion.learning.training_set import Floats
+from breastfusion.learning.training_set import ENSEMBLE, Floats, Table
 from breastfusion.models.folder import Model
 from breastfusion.models.recipe import HEAD
 from breastfusion.networks.backbones import FEATURE_MAP
@@ -26,7 +25,7 @@ _SCORECAM_CHANNELS = 32
 
 
 def explained(model: Model) -> tuple[LogisticHead | FineTuning, DeepExtractor]:
-    """The member or auxiliary head that the heat map explains, and the backbone under it."""
+    """The member or auxiliary head that reads the feature map, and the backbone under it."""
     head = model.ensemble.parts_[HEAD]
     extractors = model.recipe.deep_extractors
     if isinstance(head, LogisticHead):
@@ -34,31 +33,44 @@ def explained(model: Model) -> tuple[LogisticHead | FineTuning, DeepExtractor]:
     return cast(FineTuning, head), extractors[0]
 
 
-def gradcam(model: Model, measured: Measurements, model_input: ModelInput) -> HeatMap:
+def gradcam(
+    model: Model, measured: Measurements, model_input: ModelInput, outline: str = ""
+) -> HeatMap:
     head, extractor = explained(model)
+    table = model.table([measured])
     if not isinstance(head, LogisticHead):
-        return HeatMap.over(model_input, head.evidence(model.table([measured]))[0])
+        return HeatMap.over(model_input, head.evidence(table)[0])
     features = measured.feature_maps[extractor.backbone]
     zones = extractor.zones(model_input.cover, features.shape[:2])
-    return HeatMap.over(model_input, shares_of_logit(head, features, zones))
+    weights = _weights(model, head, table, outline).reshape(len(zones), -1)
+    # Grad-CAM of the map that is pooled: less its training mean, and weighted by zone.
+    pushes = features @ weights.T - (head.mean_.reshape(weights.shape) * weights).sum(axis=1)
+    return HeatMap.over(model_input, np.einsum("yxz,zyx->yx", pushes, zones))
 
 
-def shares_of_logit(
-    head: LogisticHead, features: NDArray[np.float32], zones: NDArray[np.float32]
-) -> Floats:
-    """What each cell adds to the logit of an average finding. It is Grad-CAM of the map that is
-    pooled: centred, and weighted by zone. The gradient there is the head's weights."""
-    by_zone = (len(zones), -1)
-    weights, mean = head.coef_.reshape(by_zone), head.mean_.reshape(by_zone)
-    pushes = features @ weights.T - (mean * weights).sum(axis=1)
-    return np.einsum("yxz,zyx->yx", pushes, zones)
+def explains_verdict(model: Model) -> bool:
+    """Otherwise its members have no gradient, and the map is that of one network."""
+    return model.recipe.spec is not None
 
 
-def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
-    """The deep member as one flat network from picture to logit, with the outline held fixed."""
+def _weights(model: Model, head: LogisticHead, table: Table, outline: str) -> Floats:
+    """How the log-odds that are explained change with each pooled feature."""
+    if not explains_verdict(model):
+        return head.coef_
+    return model.ensemble.gradient(table, head.backbones[0], outline)
+
+
+def flat_network(model: Model, model_input: ModelInput, outline: str = "") -> keras.Model:
+    """From picture to log-odds, with the outline and the radiomics held fixed. At this picture it
+    has the value and the gradient of what the heat map explains."""
     member, extractor = explained(model)
+    table = model.table(model.recipe.measure([model_input]))
     if not isinstance(member, LogisticHead):
-        return member.flat(model.table(measure([model_input], model.recipe.extractors)))
+        return member.flat(table)
+    weights, score = _weights(model, member, table, outline), member.decision_function(table)
+    if explains_verdict(model):
+        score = logit(model.ensemble.probabilities(table, outline)[ENSEMBLE])
+    bias = score - (table[extractor.backbone] - member.mean_) @ weights
     network = extractor.network().model
     # Keras numbers its layers by thread. Nested, the backbone's cannot clash with those below.
     picture = keras.Input(network.input.shape[1:])
@@ -71,9 +83,9 @@ def deep_member(model: Model, model_input: ModelInput) -> keras.Model:
     ]
     pooled_map = keras.layers.Identity(name=FEATURE_MAP)(keras.ops.concatenate(zoned, axis=-1))
     head = keras.layers.Dense(1, kernel_initializer="zeros")
-    logit = head(keras.layers.GlobalAveragePooling2D()(pooled_map))
-    head.set_weights([member.coef_[:, None], np.array([member.intercept_])])
-    return keras.Model([picture], logit)
+    log_odds = head(keras.layers.GlobalAveragePooling2D()(pooled_map))
+    head.set_weights([weights[:, None], bias])
+    return keras.Model([picture], log_odds)
 
 
 class _Silent(keras.Model):
@@ -83,7 +95,7 @@ class _Silent(keras.Model):
         return super().predict(pictures, verbose=0, **options)
 
 
-def saliency(model: Model, model_input: ModelInput, method: Method) -> HeatMap:
+def saliency(model: Model, model_input: ModelInput, method: Method, outline: str = "") -> HeatMap:
     # Imported here because it loads TensorFlow whichever back end Keras runs on.
     from tf_keras_vis.gradcam import Gradcam
     from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
@@ -95,8 +107,8 @@ def saliency(model: Model, model_input: ModelInput, method: Method) -> HeatMap:
         "Score-CAM": (Scorecam, {"max_N": _SCORECAM_CHANNELS, "batch_size": 8}),
     }[method]
     with BUILDING:
-        member = deep_member(model, model_input)
-        network = _Silent(member.inputs, member.outputs[0], name="deep_member")
+        flat = flat_network(model, model_input, outline)
+        network = _Silent(flat.inputs, flat.outputs[0], name="explained")
     evidence = explainer(network, clone=False)(
         lambda logits: logits[:, 0],
         explained(model)[1].pictures([model_input]),

@@ -101,6 +101,33 @@ class ZonedFeatures(DeepExtractor):
 
 
 @dataclass(frozen=True)
+class FieldFeatures(ZonedFeatures):
+    """A field at two magnifications: whole, and in parts. Its map is the mean of the two."""
+
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        (wholes,) = self.network()(self.pictures(model_inputs))
+        maps = map(self._with_parts, wholes, model_inputs)
+        return [
+            Measurements({}, {self.backbone: each.mean(axis=(0, 1))}, {self.backbone: each})
+            for each in maps
+        ]
+
+    def _with_parts(self, whole: NDArray[np.float32], field: ModelInput) -> NDArray[np.float32]:
+        rows, columns = (length // self.side for length in field.cover.shape)
+        if rows * columns <= 1:
+            return whole
+        (parts,) = self.network()(np.stack(parts_of(field.picture, self.side)))
+        close = np.vstack([np.hstack([*row]) for row in np.split(parts, rows)])
+        return (close + whole.repeat(rows, axis=0).repeat(columns, axis=1)) / 2
+
+
+def parts_of(picture: NDArray[np.float32], side: int) -> list[NDArray[np.float32]]:
+    """Squares, row by row."""
+    rows = np.split(picture, len(picture) // side)
+    return [part for row in rows for part in np.split(row, row.shape[1] // side, axis=1)]
+
+
+@dataclass(frozen=True)
 class PlainFeatures(DeepExtractor):
     """A map's mean, and the vector that the ImageNet classifier reads."""
 

@@ -29,7 +29,7 @@ class ModelInput:
     warp: NDArray[np.float32] | None = None
     # Further pictures or values that a recipe's features need.
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    # For the standard radiomics, where the picture shows a lesion too small to measure.
+    # For the standard radiomics, where they are measured on another picture.
     close_up: "ModelInput | None" = None
 
     def __post_init__(self) -> None:

@@ -61,6 +61,10 @@ class Box(NamedTuple):
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
 
+    def mirrored(self, width: int) -> "Box":
+        """In the mirror image of a picture of that width."""
+        return Box(width - self.x1, self.y0, width - self.x0, self.y1)
+
     def relative_to(self, frame: "Box") -> "Box":
         return self.moved(-frame.x0, -frame.y0)
 
@@ -85,6 +89,8 @@ class Region:
     origin: Origin = Origin.AUTOMATIC
     # How sure a segmenter is that there is a lesion here, 0 to 1. Not a malignancy score.
     confidence: float | None = None
+    # The segmenter saw no clear lesion, and this is only its best candidate.
+    tentative: bool = False
 
     @classmethod
     def from_mask(cls, mask: NDArray[np.bool_], origin: Origin = Origin.AUTOMATIC) -> Self:

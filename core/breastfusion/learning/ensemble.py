@@ -1,15 +1,19 @@
 """Calibrated members and their mean."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
+from sklearn.metrics import log_loss
 
 from breastfusion.learning.base import Member, Multiclass, MulticlassMember, clone_for, fit_clone
 from breastfusion.learning.calibration import Platt
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.sources import ALWAYS, balanced, folds_by_source
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.learning.training_set import (
     ENSEMBLE,
@@ -24,6 +28,8 @@ from breastfusion.learning.training_set import (
 
 # Images of each class.
 _FEWEST_TO_CALIBRATE = 50
+# So few choices that they cannot be fitted to chance, and every member keeps a say.
+_VOTES = (1, 2, 4)
 
 
 class Prediction(NamedTuple):
@@ -33,8 +39,31 @@ class Prediction(NamedTuple):
     score: float
     # None where those are not malignancy.
     suspicion: Suspicion | None
-    members: dict[str, float]
-    classes: dict[str, float]
+    members: Mapping[str, float]
+    classes: Mapping[str, float]
+
+    def tentative(self) -> "Prediction":
+        """For a mere candidate, whose low score does not clear its image."""
+        lower = self.suspicion is Suspicion.LOWER
+        return self._replace(suspicion=Suspicion.UNCERTAIN) if lower else self
+
+
+def pooled(tiles: Sequence[Prediction], thresholds: Thresholds) -> Prediction:
+    """A mean in which a tile counts by the square root of its odds. Tiles that score alike give
+    that score, however many they are, and one of cancer is not lost among the benign."""
+    scores = np.array([tile.score for tile in tiles])
+    weights = softmax(logit(scores.clip(1e-3, 1 - 1e-3)) / 2)
+
+    def mean(parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
+        return {name: float(weights @ [part[name] for part in parts]) for name in parts[0]}
+
+    score = float(weights @ scores)
+    return Prediction(
+        score,
+        thresholds.suspicion(score, may_reassure=bool(scores.max() < thresholds.higher)),
+        mean([tile.members for tile in tiles]),
+        mean([tile.classes for tile in tiles]),
+    )
 
 
 @dataclass(eq=False)
@@ -50,6 +79,9 @@ class Ensemble(Multiclass):
     votes: Mapping[str, int] = field(default_factory=dict)
     # Where there are several kinds of outline, each with enough images is calibrated apart.
     by_outline: bool = False
+    # Where there are several sources, they weigh alike, and the votes, calibration and thresholds
+    # come from leaving each out.
+    by_source: bool = False
 
     def fit(
         self,
@@ -61,6 +93,7 @@ class Ensemble(Multiclass):
         groups: Codes | None = None,
         is_copy: Flags | None = None,
         calibration_groups: CalibrationGroups | None = None,
+        sources: Codes | None = None,
         memory: dict[Any, Member] | None = None,
     ) -> Self:
         """Each member is calibrated on the scores that it gave with one of the rows' `folds` left
@@ -73,30 +106,37 @@ class Ensemble(Multiclass):
             np.zeros(len(y), bool) if is_copy is None else is_copy,
             self.classes,
             self.random_state,
+            calibration_groups=calibration_groups if self.by_outline else None,
+            source=sources if self.by_source else None,
         )
+        across = folds_by_source(data)
+        folds = folds if across is None else across
         fitted, every = {} if memory is None else memory, frozenset(folds.tolist())
 
         def fit_on(name: str, kept: frozenset[int], validation: TrainingSet | None) -> Member:
-            if (name, kept) not in fitted:
+            rows = np.isin(folds, list(kept))
+            if (key := (name, kept, frozenset(data.patient[rows].tolist()))) not in fitted:
                 member = {**self.members, **self.auxiliary_heads}[name]
-                part = data.part(np.isin(folds, list(kept)))
-                fitted[name, kept] = fit_clone(member, part, validation=validation)
-            return fitted[name, kept]
+                fitted[key] = fit_clone(member, balanced(data.part(rows)), validation=validation)
+            return fitted[key]
 
         self.members_: dict[str, Member] = {}
         scores = {name: np.full(len(y), np.nan) for name in self.members}
         for name in self.members:
-            for fold in [min(every)] if name in self.tuned else sorted(every):
+            for fold in [min(every)] if name in self.tuned else sorted(every - {ALWAYS}):
                 rows = (folds == fold) & ~data.is_copy
                 member = fit_on(name, every - {fold}, data.part(rows))
                 scores[name][rows] = member.decision_function(X[rows])
             self.members_[name] = member if name in self.tuned else fit_on(name, every, None)
         self.auxiliary_heads_ = {name: fit_on(name, every, None) for name in self.auxiliary_heads}
-        self._calibrate(scores, data, calibration_groups if self.by_outline else None)
+        self.votes_ = dict(self.votes)
+        if across is not None:
+            self.votes_ = _best_votes(scores, balanced(data))
+        self._calibrate(scores, data, across)
         return self
 
     def _calibrate(
-        self, scores: Mapping[str, Floats], data: TrainingSet, images: CalibrationGroups | None
+        self, scores: Mapping[str, Floats], data: TrainingSet, sources: Codes | None
     ) -> None:
         """From the members' held-out scores, with NaN where there is none."""
         # For each member, and for ENSEMBLE unless that is the plain mean.
@@ -104,7 +144,7 @@ class Ensemble(Multiclass):
         # In their place, for each kind of outline that has its own.
         self.outline_calibrations_: dict[str, dict[str, Platt]] = {}
         joint = self._combined(scores, "")[ENSEMBLE]
-        reported, positive = ~np.isnan(joint), data.positive
+        reported, positive, images = ~np.isnan(joint), data.positive, data.calibration_groups
         if images and len(set(images.outline)) > 1:
             # On each image's highest finding, as the product reports it. A mark may be false and a
             # reader's outline is not, so one score means a different risk in each.
@@ -116,7 +156,11 @@ class Ensemble(Multiclass):
                     platts = self._platts(own, positive[rows], np.ones(rows.sum()))
                     self.outline_calibrations_[outline] = platts
                     joint[rows] = self._combined(own, outline)[ENSEMBLE]
-        self.thresholds_ = Thresholds.fit(joint[reported], positive[reported])
+        groups = None
+        if sources is not None:
+            kinds = np.unique(images.outline, return_inverse=True)[1] if images else 0
+            groups = (sources * len(RoiSource) + kinds)[reported]
+        self.thresholds_ = Thresholds.fit(joint[reported], positive[reported], groups)
 
     def _platts(
         self, scores: Mapping[str, Floats], positive: Flags, weight: Floats
@@ -142,12 +186,24 @@ class Ensemble(Multiclass):
         return members | {ENSEMBLE: expit(platts[ENSEMBLE](self._mean(logits)))}
 
     def _mean(self, scores: Mapping[str, Floats]) -> Floats:
-        return np.average([*scores.values()], 0, [self.votes.get(name, 1) for name in scores])
+        return np.average([*scores.values()], 0, [self.votes_.get(name, 1) for name in scores])
 
     def probabilities(self, X: Table, outline: str = "") -> dict[str, Floats]:
         """Of the positive classes, from each member and from ENSEMBLE."""
         scores = {name: each.decision_function(X) for name, each in self.members_.items()}
         return self._combined(scores, outline)
+
+    def gradient(self, X: Table, block: str, outline: str = "") -> Floats:
+        """Of the first row's log-odds, along each feature of a backbone's block. A member with no
+        `gradient` has to be one that does not read the block."""
+        platts = self.calibrations_for(outline)
+        slopes = {
+            name: platts[name].slope * member.gradient(X, block)
+            if hasattr(member, "gradient")
+            else np.zeros(X[block].shape[1])
+            for name, member in self.members_.items()
+        }
+        return platts[ENSEMBLE].slope * self._mean(slopes)
 
     def decision_function(self, X: Table) -> Floats:
         return logit(self.probabilities(X)[ENSEMBLE])
@@ -196,6 +252,7 @@ class Ensemble(Multiclass):
             "calibrations": self.calibrations_,
             "by_outline": self.outline_calibrations_,
             "thresholds": self.thresholds_,
+            "votes": self.votes_,
         }
 
     def load(self, folder: Path, stored: Mapping[str, Any]) -> Self:
@@ -209,13 +266,32 @@ class Ensemble(Multiclass):
             for outline, own in stored.get("by_outline", {}).items()
         }
         self.thresholds_ = Thresholds(**stored["thresholds"])
+        self.votes_ = dict(stored.get("votes", self.votes))
         return self
 
     @classmethod
     def uncalibrated(cls, fitted: Mapping[str, Member], classes: Classes) -> Self:
         """The plain mean of members that are already fitted, divided at a half."""
         ensemble = cls(fitted, plain_mean=True, classes=classes)
-        ensemble.members_, ensemble.auxiliary_heads_ = dict(fitted), {}
+        ensemble.members_, ensemble.auxiliary_heads_, ensemble.votes_ = dict(fitted), {}, {}
         ensemble.calibrations_ = dict.fromkeys(fitted, Platt(1, 0))
         ensemble.outline_calibrations_, ensemble.thresholds_ = {}, Thresholds(0.5, 0.5)
         return ensemble
+
+
+def _best_votes(scores: Mapping[str, Floats], data: TrainingSet) -> dict[str, int]:
+    """Those that give the held-out scores the lowest log loss."""
+    known = ~np.isnan(next(iter(scores.values())))
+    positive, weight = data.positive[known], data.weight[known]
+
+    def calibrated(score: Floats) -> Floats:
+        return Platt.fit(score, positive, weight)(score)
+
+    logits = [calibrated(each[known]) for each in scores.values()]
+
+    def loss(votes: tuple[int, ...]) -> float:
+        joint = expit(calibrated(np.average(logits, 0, votes)))
+        return log_loss(positive, joint, sample_weight=weight)
+
+    choices = (votes for votes in product(_VOTES, repeat=len(scores)) if min(votes) == 1)
+    return dict(zip(scores, min(choices, key=loss), strict=True))

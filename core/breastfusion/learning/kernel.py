@@ -82,6 +82,18 @@ class KernelFusion(TensorMember):
         curved = _likeness(scaled @ tensors["axes"].astype(np.float32), tensors) @ tensors["pulls"]
         return scaled @ tensors["weights"] + curved + tensors["bias"]
 
+    def gradient(self, X: Table, block: str) -> Floats:
+        """Of the first row's score, along each feature of one block."""
+        tensors = self.tensors_
+        parts, axes = self._parts(X[:1], tensors["columns"]), tensors["axes"].astype(np.float32)
+        scaled = _scaled(np.hstack(parts), tensors)
+        place = scaled @ axes
+        pull = (_likeness(place, tensors) * tensors["pulls"]) @ (tensors["landmarks"] - place)
+        slopes = (tensors["weights"] + 2 * axes @ pull[0]) * tensors["scale"] / tensors["deviation"]
+        slopes[np.abs(scaled[0]) >= _MOST_DEVIATIONS * tensors["scale"]] = 0
+        ends = np.cumsum([part.shape[1] for part in parts])
+        return np.split(slopes, ends)[list(self.shares).index(block)]
+
     def _parts(self, X: Table, columns: Codes) -> list[NDArray[np.float32]]:
         # Radiomics values span many orders of magnitude.
         radiomics = np.arcsinh(X[RADIOMICS][:, columns])

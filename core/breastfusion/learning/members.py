@@ -1,4 +1,4 @@
-"""The members that can be explained: trees by SHAP values, and a linear head by a heat map."""
+"""The members that can be explained: radiomics by SHAP values, and a linear head by a heat map."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +81,9 @@ class LogisticHead(TensorMember):
     def decision_function(self, X: Table) -> Floats:
         return (joined(X, self.backbones) - self.mean_) @ self.coef_ + self.intercept_
 
+    def gradient(self, X: Table, block: str) -> Floats:
+        return self.coef_
+
     @property
     def mean_(self) -> Floats:
         return self.tensors_["mean"]
@@ -93,3 +96,43 @@ class LogisticHead(TensorMember):
     @property
     def intercept_(self) -> float:
         return float(self.tensors_["bias"][0])
+
+
+@dataclass(eq=False)
+class LinearRadiomics(TensorMember):
+    """Logistic regression on selected radiomics. At another hospital it holds better than trees,
+    whose splits lie at one scanner's or one laboratory's values."""
+
+    selected: int = 40
+    # scikit-learn's C.
+    strength: float = 0.02
+
+    def fit(self, X: Table, y: Codes, sample_weight: Floats | None = None) -> Self:
+        columns = select(X[RADIOMICS], y, self.selected)
+        # Radiomics values span many orders of magnitude.
+        values = np.arcsinh(X[RADIOMICS][:, columns])
+        spread = {"mean": np.nanmean(values, axis=0), "deviation": np.nanstd(values, axis=0) + 1e-9}
+        self.tensors_ = {"columns": columns, **spread}
+        regression = LogisticRegression(C=self.strength, max_iter=500)
+        regression.fit(self._scaled(X), y, sample_weight)
+        self.tensors_ |= {"weights": regression.coef_[0], "bias": regression.intercept_}
+        return self
+
+    @property
+    def columns_(self) -> list[int]:
+        return self.tensors_["columns"].tolist()
+
+    def decision_function(self, X: Table) -> Floats:
+        return self.shap_values(X).sum(axis=1) + self.tensors_["bias"]
+
+    def shap_values(self, X: Table) -> Floats:
+        """For each row, what each of `columns_` adds to the score."""
+        return self._scaled(X) * self.tensors_["weights"]
+
+    def _scaled(self, X: Table) -> Floats:
+        """A value that is wild, or could not be measured, must not decide a case."""
+        values = np.arcsinh(X[RADIOMICS][:, self.columns_]) - self.tensors_["mean"]
+        return np.nan_to_num(values / self.tensors_["deviation"]).clip(-4, 4)
+
+
+RadiomicsMember = BoostedRadiomics | LinearRadiomics

@@ -85,6 +85,8 @@ class TrainingSet:
     radiomics_names: tuple[str, ...] = ()
     # For an ensemble that is calibrated by outline.
     calibration_groups: CalibrationGroups | None = None
+    # The hospital or laboratory of each row.
+    source: Codes | None = None
 
     @property
     def positive(self) -> Flags:
@@ -99,4 +101,5 @@ class TrainingSet:
             patient=self.patient[rows],
             is_copy=self.is_copy[rows],
             calibration_groups=self.calibration_groups and self.calibration_groups.part(rows),
+            source=None if self.source is None else self.source[rows],
         )

@@ -27,6 +27,7 @@ class RefusalReason(Enum):
     )
     OTHER_SCANNER = "The file's modality is {tagged}, which no model here knows."
     OTHER_BODY_PART = "The file says that this image shows another part of the body."
+    OTHER_ORGAN = "This looks like {given} of another organ, and the model knows the breast only."
     WRONG_MODALITY = "This looks like {seen}, but was given as {given}."
     DOPPLER = (
         "This appears to be a Doppler image, and the model knows plain B-mode only. "

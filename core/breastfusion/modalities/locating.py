@@ -1,14 +1,14 @@
 """Placing an image's findings: the user's mask or box where given, a segmenter's otherwise."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from breastfusion.errors import InputError, RegionTooSmallError
 from breastfusion.imaging.region import Box, Mask, Region
-from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import Check, profile_of
+from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.located import Located
 
@@ -18,6 +18,9 @@ MAX_OUTLINES = 20
 
 
 class LesionFinder:
+    def for_recipe(self, recipe: Recipe) -> Self:
+        return self
+
     def in_mask(self, regions: Sequence[Region], has_tissue: Check) -> Located:
         kept = [region for region in regions if is_measurable(region.box)]
         if not kept:
@@ -34,12 +37,12 @@ class LesionFinder:
 
 def locate(
     image: Cleaned,
-    modality: Modality,
+    recipe: Recipe,
     mask: Mask | None = None,
     boxes: Sequence[Box] | Literal["all"] = (),
 ) -> Located:
-    profile = profile_of(modality)
-    finder, shape = profile.finder, image.picture.shape
+    profile = profile_of(recipe.modality)
+    finder, shape = profile.finder.for_recipe(recipe), image.picture.shape
     given = [
         _checked(box, shape) for box in ([Box.whole(shape)] if isinstance(boxes, str) else boxes)
     ]

@@ -26,6 +26,8 @@ Check = Callable[[Region], bool]
 
 
 class Finder(Protocol):
+    def for_recipe(self, recipe: Recipe) -> "Finder": ...
+
     def find(self, image: Cleaned, has_tissue: Check) -> Located: ...
 
     def in_box(self, image: Cleaned, box: Box) -> Located: ...
@@ -57,6 +59,8 @@ class Profile:
 
     # In a sentence: "a mammogram".
     name: str
+    # Where such images are made, in the plural.
+    sites: str = "hospitals"
     nothing_found: str
     # What lies where a region holds no tissue, and the way out.
     no_tissue: str

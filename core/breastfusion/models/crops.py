@@ -1,14 +1,31 @@
 """The crops that several methods share."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from skimage.color import rgb2hed
 
-from breastfusion.features.model_input import SIDE, ModelInput
+from breastfusion.features.deep import parts_of
+from breastfusion.features.model_input import RADIOMICS_SIDE, SIDE, ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.geometry import crop, cut, resize, resized, square_around
-from breastfusion.preprocessing.intensity import stretch
+from breastfusion.preprocessing.geometry import (
+    centred_square,
+    crop,
+    cut,
+    leans_right,
+    mirrored,
+    resize,
+    resized,
+    square_around,
+    within_borders,
+)
+from breastfusion.preprocessing.intensity import even_colours, even_gamma, stretch
+from breastfusion.preprocessing.step import Step
+
+_NUCLEAR_PERCENT = 30
 
 
 def lesion_input(
@@ -30,8 +47,67 @@ def lesion_input(
     return ModelInput(frame, tuple(steps), resized(region.within(frame), (SIDE, SIDE)))
 
 
+def even_lesion_input(image: Cleaned, region: Region, *, context: float, side: int) -> ModelInput:
+    """As `lesion_input`, but the same whatever the image's padding, gamma or mirroring."""
+    is_crop = region.box == Box.whole(image.picture.shape)
+    frame = region.box if is_crop else centred_square(region.box, context)
+    valid = np.zeros(image.picture.shape, bool)
+    valid[within_borders(image.picture).slices] = True
+    if image.valid is not None:
+        valid &= image.valid
+    counted = resized(cut(valid, frame), (side, side)) > 0.99
+    steps = [*image.steps, crop(image.picture, frame)]
+    steps.append(resize(steps[-1].picture, side))
+    return normalised_crop(frame, steps, resized(region.within(frame), (side, side)), counted)
+
+
+def normalised_crop(
+    frame: Box, steps: list[Step], cover: NDArray[np.float32], counted: NDArray[Any] | None = None
+) -> ModelInput:
+    stretched = stretch(steps[-1].picture, counted)
+    even = even_gamma(stretched.picture, counted)
+    close_up = _facing_left(frame, even.picture, cover)
+    return ModelInput(frame, (*steps, stretched, even), cover, close_up=close_up)
+
+
 def tissue_input(image: Cleaned, region: Region, *, side: int = SIDE) -> ModelInput:
     """Stains are left as they are: normalising them cross-validates far worse."""
     cropped = crop(image.picture, region.box)
     steps = (cropped, resize(cropped.picture, side))
     return ModelInput(region.box, steps, resized(region.inside, (side, side)))
+
+
+def field_input(image: Cleaned, region: Region, *, part: int) -> ModelInput:
+    """A field in a usual section's colours, with SIDE pixels for about every `part` of its own."""
+    inner = within_borders(image.picture[region.box.slices])
+    frame = inner.moved(region.box.x0, region.box.y0)
+    shape = [SIDE * max(round(length / part), 1) for length in (frame.height, frame.width)]
+    cover = resized(region.inside[inner.slices], (*shape,))
+    cropped = crop(image.picture, frame)
+    sizes = {"from": f"{frame.width} × {frame.height} px", "to": f"{shape[1]} × {shape[0]} px"}
+    smaller = Step("Resize", resized(cropped.picture, cover.shape), sizes)
+    return _with_nuclei(frame, (cropped, smaller, even_colours(smaller.picture, cover)), cover)
+
+
+def field_parts(field: ModelInput, rng: np.random.Generator) -> list[ModelInput]:
+    """As training copies, which teach a higher magnification."""
+    parts = [*zip(parts_of(field.picture, SIDE), parts_of(field.cover, SIDE), strict=True)]
+    return [
+        _with_nuclei(field.frame, (Step("Part", picture, {}),), cover)
+        for picture, cover in (parts if len(parts) > 1 else ())
+    ]
+
+
+def _with_nuclei(frame: Box, steps: tuple[Step, ...], cover: NDArray[np.float32]) -> ModelInput:
+    """Radiomics are measured on the haematoxylin, where there is most of it."""
+    small = resized(rgb2hed(steps[-1].picture)[..., 0], (RADIOMICS_SIDE, RADIOMICS_SIDE))
+    stain = stretch(small).picture
+    nuclei = stain >= np.percentile(stain, 100 - _NUCLEAR_PERCENT)
+    return ModelInput(frame, steps, cover, close_up=_facing_left(frame, stain, nuclei))
+
+
+def _facing_left(frame: Box, grey: NDArray[np.float32], cover: NDArray[Any]) -> ModelInput:
+    """For radiomics, whose wavelets tell left from right."""
+    if leans_right(grey):
+        grey, cover = mirrored(grey), mirrored(cover)
+    return ModelInput(frame, (Step("For radiomics", grey, {}),), cover.astype(np.float32))

@@ -15,6 +15,7 @@ class Data(Enum):
     WITH_BUSI = auto()
     NORMALS_OF_BUSI = auto()
     NO_NORMALS = auto()
+    WITH_BACH = auto()
     BREAKHIS = auto()
     # The part of it, mostly at 100×, that the shipped models learned from.
     BREAKHIS_SAMPLE = auto()
@@ -35,22 +36,26 @@ class Caveat(NamedTuple):
     # The source that the text describes, and what stands there for a model of other data.
     source: str | None = None
     otherwise: str | None = None
+    # Whether the text also holds with further sources.
+    among_others: bool = False
 
 
 UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
 CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
 MASSES_ONLY = Caveat(
-    "Only masses were assessed. Calcifications and distortions were not.",
+    "Only masses were assessed. Calcifications and distortions were not. The model learned from "
+    "scanned film, and is little tested on digital mammograms.",
     "CBIS-DDSM",
     "The search marks masses only, and not calcifications or distortions.",
 )
+KNOWN_TISSUE = "The model knows only the kinds of tissue that it was trained on."
 TUMOURS_ONLY = Caveat(
     "The model knows benign and malignant tumours only, not normal tissue or atypia.",
     "BreakHis",
-    "The model knows only the kinds of tissue that it was trained on.",
+    KNOWN_TISSUE,
 )
 KNOWS_TUMOURS_ONLY = When(
     Data.BREAKHIS,
     "It knows benign and malignant tumours only, not normal tissue or atypia.",
-    TUMOURS_ONLY.otherwise,
+    KNOWN_TISSUE,
 )

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from breastfusion.records.located import Located
 
 # The member that gives the SHAP values, and the one that gives the heat map.
-TREES = "radiomics"
+RADIOMICS_MEMBER = "radiomics"
 HEAD = "deep"
+TILE_SIDE = 560
 
 
 class ScoringUnit(Enum):
@@ -69,6 +70,12 @@ class Recipe:
     scoring_unit: ScoringUnit = ScoringUnit.FINDINGS
     # Takes the place of the modality's segmenter.
     search: "Callable[[Cleaned], Located] | None" = None
+    # Tissue is divided into tiles of about this many pixels across.
+    tile_side: int = TILE_SIDE
+    # Whether an image's findings get one score together. Otherwise the highest answers for it.
+    pools_findings: bool = False
+    # Whether the image is cleaned so that its mirror image gives the very same.
+    mirror_invariant: bool = False
     # For PATCHES: where in a normal image to take one.
     normal_patch: Callable[[Cleaned, np.random.Generator], Box] | None = None
     # From a cleaned image and a region, and where there is `learn_reference`, a `reference`.
@@ -82,6 +89,8 @@ class Recipe:
     radiomics: bool = True
     # The class of each label that is not itself one.
     merged_labels: Mapping[str, str] = field(default_factory=dict)
+    # Learned in place of its two classes from data that names them all, and told beside those.
+    subtypes: Classes | None = None
     # Not yet fitted. HEAD, as a member or an auxiliary head, gives the heat map.
     ensemble: "Ensemble"
     excludes_implants: bool = False
@@ -119,8 +128,10 @@ class Recipe:
     def caveat_for(self, card: Card) -> str | None:
         if self.caveat is None:
             return None
-        text, source, otherwise = self.caveat
-        return text if not source or {each.name for each in card.sources} == {source} else otherwise
+        text, source, otherwise, among_others = self.caveat
+        names = {each.name for each in card.sources}
+        holds = source in names if among_others else names == {source}
+        return text if holds or not source else otherwise
 
     def with_reference(self, reference: Arrays) -> "Recipe":
         return replace(self, model_input=partial(self.model_input, reference=reference))

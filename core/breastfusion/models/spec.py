@@ -10,22 +10,22 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from breastfusion.features.deep import ContextFeatures, ZonedFeatures, with_context
+from breastfusion.features.deep import ContextFeatures, FieldFeatures, ZonedFeatures, with_context
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.kernel import KernelFusion
-from breastfusion.learning.members import BoostedRadiomics, LogisticHead
-from breastfusion.models.crops import lesion_input, tissue_input
-from breastfusion.models.recipe import HEAD, TREES
+from breastfusion.learning.members import BoostedRadiomics, LinearRadiomics, LogisticHead
+from breastfusion.models.crops import even_lesion_input, field_input, lesion_input, tissue_input
+from breastfusion.models.recipe import HEAD, RADIOMICS_MEMBER, TILE_SIDE
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.geometry import cut, resized, square_around
 from breastfusion.preprocessing.intensity import expose, stretch
 
 FUSION = "fusion"
 _SUMMARY = (
-    "The calibrated mean of three members: CatBoost on selected radiomics, a logistic head on "
-    "frozen DINOv2 features, and a kernel regression on both, which has four of the six votes."
+    "The calibrated mean of three members: {} on selected radiomics, a logistic head on frozen "
+    "DINOv2 features, and a kernel regression on both."
 )
 
 
@@ -40,10 +40,16 @@ class Crop:
     side: int
     backbone: str
     blocks: tuple[int, ...]
+    # Whether padding, mirroring, and a scanner's gamma or a laboratory's colours are undone.
+    normalised: bool = False
+    # A normalised tile is also read in parts of about this many pixels across.
+    part: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSpec:
+    """A default is what folders did before the field was there."""
+
     crop: Crop
     # A second, wider one, for the fusion alone.
     context: Crop | None
@@ -53,32 +59,47 @@ class ModelSpec:
     fusion_shares: dict[str, float]
     fusion_penalty: float
     fusion_curvature: float
-    # Against one for each of the other two members.
+    # Against one for each of the other two members, unless left-out sources decide the votes.
     fusion_votes: int
+    # Or else trees.
+    linear_radiomics: bool = False
+    # As in `Recipe`.
+    tile_side: int = TILE_SIDE
+    pools_findings: bool = False
 
 
 def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
     """The fields of a `Recipe` that it decides."""
     spec = msgspec.convert(described, ModelSpec)
     crop, wider = spec.crop, spec.context
-    extractors = [ZonedFeatures(crop.backbone, crop.blocks, crop.side, crop.scale is not None)]
+    features = FieldFeatures if crop.part else ZonedFeatures
+    extractors = [features(crop.backbone, crop.blocks, crop.side, crop.scale is not None)]
     if wider:
         extractors.append(ContextFeatures(wider.backbone, wider.blocks, wider.side))
     members: dict[str, Any] = {
-        TREES: BoostedRadiomics(),
+        RADIOMICS_MEMBER: LinearRadiomics() if spec.linear_radiomics else BoostedRadiomics(),
         HEAD: LogisticHead((crop.backbone,), spec.head_strength),
         FUSION: KernelFusion(spec.fusion_shares, spec.fusion_penalty, spec.fusion_curvature),
     }
     return {
-        "summary": _SUMMARY,
+        "summary": _SUMMARY.format("logistic regression" if spec.linear_radiomics else "CatBoost"),
         "spec": msgspec.to_builtins(spec),
         "model_input": partial(_model_input, spec=spec),
         "extractors": tuple(extractors),
-        "ensemble": Ensemble(members, votes={FUSION: spec.fusion_votes}, by_outline=True),
+        "ensemble": Ensemble(
+            members, votes={FUSION: spec.fusion_votes}, by_outline=True, by_source=True
+        ),
+        "tile_side": spec.tile_side,
+        "pools_findings": spec.pools_findings,
+        "mirror_invariant": crop.normalised,
     }
 
 
 def _model_input(image: Cleaned, region: Region, *, spec: ModelSpec) -> ModelInput:
+    if spec.crop.part:
+        return field_input(image, region, part=spec.crop.part)
+    if spec.crop.normalised and spec.crop.scale:
+        return even_lesion_input(image, region, context=spec.crop.scale, side=spec.crop.side)
     if spec.crop.scale is None:
         tile = tissue_input(image, region)
         return replace(tile, steps=(*tile.steps, expose(tile.picture)))

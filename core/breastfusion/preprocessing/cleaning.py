@@ -1,11 +1,13 @@
 """The whole image, made ready for both the segmenter and the classifier."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.scan import Scan
+from breastfusion.preprocessing.geometry import leans_right, mirrored
 from breastfusion.preprocessing.step import Step
 
 
@@ -18,3 +20,18 @@ class Cleaned:
     annotated: bool = False
     # For its scale, tags and colours.
     scan: Scan | None = None
+
+
+def symmetrically(clean: Callable[[Scan], Cleaned], scan: Scan) -> Cleaned:
+    """So that a mirrored image gives the mirrored picture. Painting out marks favours a side."""
+    if not leans_right(scan.pixels):
+        return clean(scan)
+    valid = None if scan.valid is None else mirrored(scan.valid)
+    done = clean(replace(scan, pixels=mirrored(scan.pixels), valid=valid))
+    return Cleaned(
+        mirrored(done.picture),
+        None if done.valid is None else mirrored(done.valid),
+        tuple(replace(step, picture=mirrored(step.picture)) for step in done.steps),
+        done.annotated,
+        scan,
+    )

@@ -13,6 +13,7 @@ Grey = NDArray[np.float32]
 Padding = Literal["constant", "edge"]
 # Of the picture's side. Lesions are not alike enough for a larger move to mean anything.
 _FURTHEST = 0.15
+_EVEN = 1.5 / 255
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 
@@ -20,6 +21,36 @@ def square_around(box: Box, factor: float) -> Box:
     side = round(factor * max(box.width, box.height))
     left, top = box.x0 - (side - box.width) // 2, box.y0 - (side - box.height) // 2
     return Box(left, top, left + side, top + side)
+
+
+def centred_square(box: Box, factor: float) -> Box:
+    """With equal margins left and right, so that a mirrored lesion gets the mirrored crop."""
+    margin = round((factor * max(box.width, box.height) - box.width) / 2)
+    side = box.width + 2 * margin
+    top = box.y0 - (side - box.height) // 2
+    return Box(box.x0 - margin, top, box.x1 + margin, top + side)
+
+
+def within_borders(picture: NDArray[np.float32]) -> Box:
+    """Without even rows and columns at the edges, so that padding changes nothing after this."""
+    grey, box = picture[..., 1] if picture.ndim == 3 else picture, Box.whole(picture.shape)
+    while True:
+        part = grey[box.slices]
+        varied = np.outer(np.ptp(part, axis=1) > _EVEN, np.ptp(part, axis=0) > _EVEN)
+        if not varied.any() or (inner := Box.around(varied).moved(box.x0, box.y0)) == box:
+            return box
+        box = inner
+
+
+def leans_right(picture: NDArray[Any]) -> bool:
+    """Whether its right is the brighter side. A step that mirrors such a picture first, and its
+    outcome back, treats a picture and its mirror image alike."""
+    columns = picture.sum(axis=0, dtype=float).reshape(picture.shape[1], -1).sum(axis=1)
+    return bool((columns - columns[::-1]) @ np.arange(len(columns)) > 0)
+
+
+def mirrored(picture: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(picture[:, ::-1])
 
 
 def cut(picture: NDArray[Any], frame: Box, mode: Padding = "constant") -> NDArray[Any]:

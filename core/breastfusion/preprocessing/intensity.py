@@ -17,6 +17,7 @@ _LEAST_RANGE = 0.1
 Z_STEP = 1 / 6
 
 _SHARPENING = 0.5
+_LAB_MEAN, _LAB_SPREAD, _LEAST_LAB_SPREAD = (62, 25, -18), (15, 8, 6), (4, 2, 2)
 
 
 def stretch(
@@ -39,6 +40,14 @@ def stretch(
     return Step("Normalise brightness", picture.astype(np.float32), parameters)
 
 
+def even_gamma(grey: NDArray[np.float32], counted: NDArray[np.bool_] | None = None) -> Step:
+    """Brings bright tissue to mid-grey, which undoes the curve of a scanner or a screen."""
+    values = grey[counted] if counted is not None and counted.any() else grey
+    bright = np.clip(np.percentile(values, 75), 0.01, 0.99)
+    gamma = float(np.clip(np.log(0.5) / np.log(bright), 0.4, 2.5))
+    return Step("Normalise contrast", grey ** np.float32(gamma), {"gamma": f"{gamma:.2f}"})
+
+
 def expose(rgb: NDArray[np.float32]) -> Step:
     """Evens out brightness and contrast. All channels change alike, so hues stay as they are."""
     low, high = (float(value) for value in np.percentile(rgb.mean(axis=-1), _PERCENTILES))
@@ -46,6 +55,19 @@ def expose(rgb: NDArray[np.float32]) -> Step:
     picture = np.clip((rgb - high) * gain + _EXPOSED[1], 0, 1)
     parameters = {"darkest": f"{low:.0%}", "lightest": f"{high:.0%}", "gain": f"{gain:.2f}"}
     return Step("Normalise brightness", picture.astype(np.float32), parameters)
+
+
+def even_colours(rgb: NDArray[np.float32], tissue: NDArray[np.float32]) -> Step:
+    """Gives a section the mean and the spread of a usual one in L*a*b* (Reinhard 2001)."""
+    lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
+    # Glass counts only while there is little of it, or a fragment would be made black.
+    weights = np.maximum(tissue, min(4 * tissue.mean() ** 2 + 1e-3, 1)).ravel()
+    mean = np.average(lab.reshape(-1, 3), 0, weights)
+    spread = np.sqrt(np.average((lab.reshape(-1, 3) - mean) ** 2, 0, weights))
+    moved = (lab - mean) / np.maximum(spread, _LEAST_LAB_SPREAD) * _LAB_SPREAD + _LAB_MEAN
+    picture = np.asarray(cv2.cvtColor(moved.astype(np.float32), cv2.COLOR_Lab2RGB), np.float32)
+    parameters = {"method": "Reinhard", "mean L*a*b*": ", ".join(f"{each:.0f}" for each in mean)}
+    return Step("Normalise the colours", picture.clip(0, 1), parameters)
 
 
 def equalise(grey: NDArray[np.float32], tiles: tuple[int, int] = (4, 6)) -> Step:

@@ -34,6 +34,8 @@ class Cautions:
     # What the page that opened the image says of where it came from.
     provenance: str | None = None
 
+    # The search found only a tentative candidate.
+    no_clear_lesion: bool = False
     # Calibration has flattened the model's scores.
     no_skill: bool = False
     other_detector: bool = False
@@ -46,7 +48,7 @@ class Cautions:
     # The model's own, which stands beside all its results.
     caveat: str | None = None
     empty_heat_map: bool = False
-    # How many were scored, if there were several.
+    # How many were scored, if there were several and the model reports the highest.
     tiles: int | None = None
     # Of a result that was stored with sentences only. They stand for all of its analysis.
     as_stored: tuple[str, ...] | None = None
@@ -66,6 +68,9 @@ class Cautions:
             and "This model was calibrated on another detector's findings, so its probability may "
             "be off. Give an outline, or train the model again.",
             overlap,
+            self.no_clear_lesion
+            and "No clear lesion was found, so the outline is only the best candidate. This does "
+            "not rule out cancer. If you see a lesion, mark it.",
             *self.file,
             *self.outlines,
             self.annotated

@@ -25,6 +25,8 @@ from breastfusion.records.kinds import FindingKind
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
+_UNCLEAR = "The probability is low, but it is that of a candidate and not of a clear lesion."
+_ONE_TILE = "The probability is low, but one tile alone is of higher suspicion."
 
 Scored = TypeVar("Scored", bound=Any)
 
@@ -62,21 +64,19 @@ class ModelIdentity:
             return None
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    kind: FindingKind = field(kw_only=True)
-    region: Region
-    model_input: ModelInput = field(repr=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answer:
+    """What a model says of one finding, or of several together."""
+
+    kind: FindingKind
     # Both are None for a model with no malignant class.
     probability_malignant: float | None
     suspicion: Suspicion | None
     members: Mapping[str, float]
-    # Of the resized model input, for the model. Empty if no member reads them.
-    crop_radiomics: Mapping[str, float] = field(repr=False)
-    # Grad-CAM of the deep member.
-    heat_map: HeatMap = field(repr=False)
     # Over the model's own classes.
     class_probabilities: Mapping[str, float] = field(default_factory=dict)
+    # Over finer ones, such as in situ and invasive, where a default model has learned them.
+    subtypes: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
@@ -84,6 +84,15 @@ class Finding:
         if self.probability_malignant is None:
             return self.class_probabilities["abnormal"]
         return self.probability_malignant
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Finding(Answer):
+    region: Region
+    model_input: ModelInput = field(repr=False)
+    # Of the resized model input, for the model. Empty if no member reads them.
+    crop_radiomics: Mapping[str, float] = field(repr=False)
+    heat_map: HeatMap = field(repr=False)
 
     @property
     def crop_values(self) -> dict[str, float]:
@@ -102,6 +111,8 @@ class Result:
     modality: Modality | None = None
     # Most suspicious first.
     findings: tuple[Finding, ...] = ()
+    # Of all the findings together, where the model pools them.
+    pooled: Answer | None = None
     # How the findings were placed, in words, and the steps that the segmenter ran for it.
     segmentation: str | None = None
     segmentation_steps: tuple[Step, ...] = field(default=(), repr=False)
@@ -134,20 +145,29 @@ class Result:
         return self.overruled is not None
 
     @property
+    def answer(self) -> Answer | None:
+        """For the image: its findings' together, or else the most suspicious one's."""
+        return self.pooled or next(iter(self.findings), None)
+
+    @property
     def probability_malignant(self) -> float | None:
-        return self.findings[0].probability_malignant if self.findings else None
+        return self.answer.probability_malignant if self.answer else None
 
     @property
     def suspicion(self) -> Suspicion | None:
-        return self.findings[0].suspicion if self.findings else None
+        return self.answer.suspicion if self.answer else None
 
     @property
     def class_probabilities(self) -> dict[str, float]:
-        return dict(self.findings[0].class_probabilities) if self.findings else {}
+        return dict(self.answer.class_probabilities) if self.answer else {}
+
+    @property
+    def subtype_probabilities(self) -> dict[str, float]:
+        return dict(self.answer.subtypes) if self.answer else {}
 
     @property
     def members(self) -> dict[str, float]:
-        return dict(self.findings[0].members) if self.findings else {}
+        return dict(self.answer.members) if self.answer else {}
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -176,13 +196,15 @@ class Result:
     def spacing_mm(self) -> list[float] | None:
         return [self.spacing.row_mm, self.spacing.column_mm] if self.spacing else None
 
-    def with_findings(self, findings: Iterable[Finding]) -> "Result":
-        """The most suspicious of them decides the status. There has to be at least one."""
-        ranked = most_suspicious_first(findings)
-        if ranked[0].suspicion is Suspicion.UNCERTAIN:
-            reason = "The probability lies between the two thresholds."
-            return replace(self, findings=ranked, status=Status.UNCERTAIN, reason=reason)
-        return replace(self, findings=ranked, status=Status.OK, reason=None)
+    def with_findings(self, findings: Iterable[Finding], pooled: Answer | None = None) -> "Result":
+        """There has to be at least one."""
+        scored = replace(self, findings=most_suspicious_first(findings), pooled=pooled)
+        if scored.suspicion is not Suspicion.UNCERTAIN:
+            return replace(scored, status=Status.OK, reason=None)
+        reason = "The probability lies between the two thresholds."
+        if self.model and (scored.probability_malignant or 0) < self.model.thresholds.lower:
+            reason = _ONE_TILE if pooled else _UNCLEAR
+        return replace(scored, status=Status.UNCERTAIN, reason=reason)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -204,11 +226,13 @@ class Result:
             "probability_malignant": self.probability_malignant,
             "suspicion": self.suspicion,
             "class_probabilities": self.class_probabilities,
+            "subtype_probabilities": self.subtype_probabilities,
             "members": self.members,
             "findings": [
                 {
                     "kind": f.kind,
                     "box": list(f.region.box),
+                    "tentative": f.region.tentative,
                     "probability_malignant": f.probability_malignant,
                 }
                 for f in self.findings

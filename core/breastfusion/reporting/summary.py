@@ -6,19 +6,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from breastfusion.cards import Card
+from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.errors import ModelError
-from breastfusion.evaluation.predictions import NO_FINDING
 from breastfusion.evaluation.track_record import TrackRecord, track_record
 from breastfusion.explain.contributions import Contribution, contributions
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.calibration import at_prevalence
 from breastfusion.learning.roi_source import RoiSource, roi_source_of
 from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
-from breastfusion.models.recipe import TREES
-from breastfusion.records.result import Finding, Result
+from breastfusion.models.recipe import RADIOMICS_MEMBER
+from breastfusion.records.result import Answer, Finding, Result
 from breastfusion.records.size import Size, size_of
-from breastfusion.reporting.wording import HEADLINES, UNSCORED, percent
+from breastfusion.reporting.wording import HEADLINES, NO_CLEAR_LESION, UNSCORED, percent
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
@@ -45,6 +46,8 @@ class Meaning(NamedTuple):
     points: tuple[tuple[str, str, str], ...] = ()
     # What the test was made of. Without it, `outcome` says why there are no figures.
     basis: str | None = None
+    # What is known of other hospitals, where the test was not made at them.
+    elsewhere: str | None = None
 
 
 class Spread(NamedTuple):
@@ -56,10 +59,12 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """About the `selected` finding. The first one answers for the image."""
+    """About the `selected` finding, of which the first answers for the image. Where the findings
+    are pooled, the answer is always that of the image, unless this one is asked for `alone`."""
 
     result: Result
     selected: int = 0
+    alone: bool = False
 
     @property
     def finding(self) -> Finding | None:
@@ -67,7 +72,16 @@ class Summary:
 
     @property
     def findings(self) -> list["Summary"]:
-        return [Summary(self.result, index) for index in range(len(self.result.findings))]
+        return [Summary(self.result, i, alone=True) for i in range(len(self.result.findings))]
+
+    @property
+    def is_pooled(self) -> bool:
+        return bool(self.result.pooled) and not self.alone
+
+    @property
+    def answer(self) -> Answer:
+        """Only where there is a finding."""
+        return self.result.pooled if self.result.pooled and not self.alone else self._scored
 
     @property
     def scan(self) -> Scan:
@@ -87,12 +101,14 @@ class Summary:
 
     @property
     def suspicion(self) -> Suspicion | None:
-        return self.finding.suspicion if self.finding else None
+        return self.answer.suspicion if self.finding else None
 
     @property
     def headline(self) -> str:
         if self.finding is None:
             return UNSCORED[self.result.status]
+        if self.suspicion is Suspicion.UNCERTAIN and self.finding.region.tentative:
+            return NO_CLEAR_LESION
         if self.suspicion:
             return HEADLINES[self.suspicion]
         return f"Most like: {next(iter(self.ranked_classes))}"
@@ -104,22 +120,31 @@ class Summary:
 
     @property
     def probability(self) -> str:
-        return self.percent(self._scored.score)
+        return self.percent(self.answer.score)
+
+    @property
+    def subject(self) -> str:
+        """What the probability is about: "this mass"."""
+        return (
+            "this candidate"
+            if self._scored.region.tentative
+            else f"this {self.answer.kind.subject}"
+        )
 
     @property
     def claim(self) -> str:
         """What the probability says of the finding's subject."""
-        return self._scored.kind.claim if self.suspicion else "is abnormal"
+        return self.answer.kind.claim if self.suspicion else "is abnormal"
 
     @property
     def classes(self) -> dict[str, str]:
-        classes = self.finding.class_probabilities if self.finding else {}
+        classes = (self.answer.subtypes or self.answer.class_probabilities) if self.finding else {}
         return {name: self.percent(each) for name, each in classes.items()}
 
     @property
     def ranked_classes(self) -> dict[str, str]:
         """The likeliest first."""
-        classes = self._scored.class_probabilities
+        classes = self.answer.subtypes or self.answer.class_probabilities
         return {name: self.classes[name] for name in sorted(classes, key=lambda c: -classes[c])}
 
     @property
@@ -140,7 +165,7 @@ class Summary:
             return 0
         under = [
             (finding.score, threshold)
-            for finding in (self._scored, *self.result.findings[:MOST_FINDINGS])
+            for finding in (self.answer, self._scored, *self.result.findings[:MOST_FINDINGS])
             for threshold in (self.thresholds.lower, self.thresholds.higher)
             if finding.score < threshold
         ]
@@ -155,7 +180,11 @@ class Summary:
     def cautions(self) -> list[str]:
         """The result's, and those that concern this finding alone."""
         cautions = list(self.result.warnings)
-        if self.selected:
+        if self.is_pooled:
+            tiles, own = self.findings, self.findings[self.selected]
+            together = f"The image was scored in {len(tiles)} tiles, and this is their joint score."
+            cautions.insert(0, f"{together} {own.name} alone scores {own.probability}.")
+        elif self.selected:
             highest = Summary(self.result).probability
             cautions.insert(0, f"Number 1 scores highest in this image, at {highest}.")
         if self.members_disagree:
@@ -164,18 +193,18 @@ class Summary:
 
     @property
     def members(self) -> dict[str, str]:
-        return {name: self.percent(each) for name, each in self._scored.members.items()}
+        return {name: self.percent(each) for name, each in self.answer.members.items()}
 
     @property
     def members_disagree(self) -> bool:
-        members = self._scored.members.values() if self.suspicion else ()
+        members = self.answer.members.values() if self.suspicion else ()
         answers = {self.thresholds.suspicion(each) for each in members}
         return answers >= {Suspicion.LOWER, Suspicion.HIGHER}
 
     @property
     def agreement(self) -> Spread:
         """Of the members."""
-        low, high = min(self._scored.members.values()), max(self._scored.members.values())
+        low, high = min(self.answer.members.values()), max(self.answer.members.values())
         between = f"from {self.percent(low)} to {self.percent(high)}"
         if self.suspicion is None:
             return Spread(f"The members' probabilities of an abnormality range {between}.", False)
@@ -199,16 +228,17 @@ class Summary:
         """Which patients the probability holds for."""
         if not (self.suspicion and self.card and self.card.prevalence is not None):
             return None
-        sources = " and ".join(source.name for source in self.card.sources)
+        *others, last = (source.name for source in self.card.sources)
+        sources = " and ".join(filter(None, (", ".join(others), last)))
         return f"Calibrated on {sources}, with {self.card.prevalence:.0%} malignant."
 
     @property
     def at_own_prevalence(self) -> tuple[str, str] | None:
         """The reader's prevalence in words, and the probability there."""
         own, calibrated = self.result.prevalence, self.card and self.card.prevalence
-        if not (own and calibrated and self.suspicion and self._scored.score):
+        if not (own and calibrated and self.suspicion and self.answer.score):
             return None
-        adjusted = at_prevalence(self._scored.score, calibrated=calibrated, own=own)
+        adjusted = at_prevalence(self.answer.score, calibrated=calibrated, own=own)
         return f"prevalence of {100 * own:g}%", percent(adjusted)
 
     @property
@@ -232,17 +262,22 @@ class Summary:
             record = track_record(model.folder, outline)
         except ModelError as error:
             return Meaning(str(error))
-        if self.suspicion is None:
-            return _misses(record)
-        cancers, total = record.answers[self.suspicion]
-        outcome = f"{cancers} of {total} with this answer were cancer"
+        sites = profile_of(str(self.result.modality)).sites
+        unseen = f"At {sites} that the model had not seen"
+        where = unseen if record.split == LEFT_OUT else "In testing"
+        if self.suspicion is None or self.headline == NO_CLEAR_LESION:
+            return _misses(record, where, "saw no clear lesion" if finding else "marked nothing")
+        elsewhere = f"It has not been tested at other {sites}." * (record.split != LEFT_OUT)
+        if elsewhere and record.outside:
+            elsewhere = f"{unseen}, {_outcome(*record.outside[self.suspicion])}."
         at = (model.thresholds.lower, record.at_lower), (model.thresholds.higher, record.at_higher)
         return Meaning(
-            f"In testing, {outcome if total else 'no image got this answer'}.",
+            f"{where}, {_outcome(*record.answers[self.suspicion])}.",
             tuple(
                 (self.threshold(t), f"{p.sensitivity:.0%}", f"{p.specificity:.0%}") for t, p in at
             ),
             _basis(record),
+            elsewhere or None,
         )
 
     @property
@@ -250,10 +285,20 @@ class Summary:
         """The meaning as a report has it, where `limits` tell of a model that was replaced."""
         if self.card is None or self.meaning is None:
             return []
-        outcome, points, basis = self.meaning
+        outcome, points, basis, elsewhere = self.meaning
         at = "At the threshold of {}, sensitivity was {} and specificity {}."
         tested = [f"The test had {basis}."] if basis else []
-        return [outcome, *(at.format(*point) for point in points), *tested]
+        return [
+            outcome,
+            *(at.format(*point) for point in points),
+            *tested,
+            *filter(None, [elsewhere]),
+        ]
+
+    @property
+    def heat_map_note(self) -> str:
+        raised = "this score" if self.card and self.card.spec else "one network’s score"
+        return f"The heat map shows what raised {raised}. Even a benign finding has hot parts."
 
     @property
     def limits(self) -> list[str]:
@@ -289,7 +334,7 @@ class Summary:
             return [], False
         model = load_model(self.result.model.folder)
         features = contributions(model, self.finding.crop_radiomics)
-        return features, bool(features) and model.ensemble.calibrations_[TREES].muted
+        return features, bool(features) and model.ensemble.calibrations_[RADIOMICS_MEMBER].muted
 
     @property
     def _scored(self) -> Finding:
@@ -304,12 +349,17 @@ def push(feature: Contribution) -> str:
     return f"{feature.log_odds:+.2f} towards {'malignant' if feature.log_odds > 0 else 'benign'}"
 
 
-def _misses(record: TrackRecord) -> Meaning | None:
-    missed = record.answers[NO_FINDING][0]
-    if record.outline is not RoiSource.AUTOMATIC or not missed:
+def _outcome(cancers: int, total: int) -> str:
+    if not total:
+        return "no image got this answer"
+    return f"{cancers} of {total} with this answer were cancer"
+
+
+def _misses(record: TrackRecord, where: str, miss: str) -> Meaning | None:
+    if record.outline is not RoiSource.AUTOMATIC or not record.unclear:
         return None
-    outcome = f"the search marked nothing in {missed} of {record.malignant} images with a cancer"
-    return Meaning(f"In testing, {outcome}.", (), _basis(record))
+    outcome = f"the search {miss} in {record.unclear} of {record.malignant} images with a cancer"
+    return Meaning(f"{where}, {outcome}.", (), _basis(record))
 
 
 def _basis(record: TrackRecord) -> str:

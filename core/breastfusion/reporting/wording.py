@@ -6,9 +6,10 @@ from breastfusion.records.result import Status
 NOTICE = "Research software, not a medical device."
 HEADLINES = {
     Suspicion.LOWER: "Lower suspicion",
-    Suspicion.UNCERTAIN: "Too close to call",
+    Suspicion.UNCERTAIN: "Intermediate suspicion",
     Suspicion.HIGHER: "Higher suspicion",
 }
+NO_CLEAR_LESION = "No clear lesion"
 UNSCORED = {
     Status.NO_FINDING: "No finding marked",
     Status.REFUSED: "Not analysed",

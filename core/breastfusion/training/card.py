@@ -8,6 +8,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded_source
 from breastfusion.datasets.public import (
+    bach,
     breakhis,
     breast_usg,
     bus_bra,
@@ -15,6 +16,7 @@ from breastfusion.datasets.public import (
     cbis_ddsm,
     mini_ddsm,
     mini_mias,
+    shenzhen,
 )
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.models.catalogue import method_named
@@ -23,6 +25,7 @@ from breastfusion.models.recipe import Recipe
 from breastfusion.models.settings import differences
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."
+_LEFT_OUT = "Each source is scored by a model that was trained without it. There is also "
 _OTHER_DATA = "This run has other data than the paper, so their figures do not compare."
 
 
@@ -32,12 +35,14 @@ def classifier_card(
     *,
     seed: int,
     folds: int,
+    sources_left_out: bool,
     tested: bool,
     leaky: bool,
     prevalence: float,
 ) -> Card:
     """Named for its recipe, until it has a folder."""
     split = f"{folds}-fold cross-validation {split_by(training)}. {_INSIDE}"
+    split = _LEFT_OUT * sources_left_out + split
     split += " Test and outside cases are scored by the final model, which never saw them." * tested
     if recipe.ensemble.tuned:
         split = (
@@ -116,10 +121,12 @@ def _facts(cases: Collection[Case]) -> set[Data]:
         Data.MIAS: sources == {mini_mias.SOURCE},
         Data.MIAS_AS_JPEG: sources == {mini_mias.SOURCE}
         and all(case.image.suffix.lower() in (".jpg", ".jpeg") for case in cases),
-        Data.PUBLIC_ULTRASOUND: sources <= {busi.SOURCE, breast_usg.SOURCE, bus_bra.SOURCE},
+        Data.PUBLIC_ULTRASOUND: sources
+        <= {busi.SOURCE, breast_usg.SOURCE, bus_bra.SOURCE, shenzhen.SOURCE},
         Data.WITH_BUSI: busi.SOURCE in sources,
         Data.NORMALS_OF_BUSI: normal.count(busi.SOURCE) > 0.9 * len(normal),
         Data.NO_NORMALS: not normal,
+        Data.WITH_BACH: bach.SOURCE in sources,
         Data.BREAKHIS: sources == {breakhis.SOURCE},
         Data.BREAKHIS_SAMPLE: sources == {breakhis.SOURCE} and 2 * at_100 > len(cases),
     }

@@ -19,16 +19,16 @@ from breastfusion.cards import (
     PREDICTIONS,
     write_card,
 )
-from breastfusion.datasets.case import Case
+from breastfusion.datasets.case import LEFT_OUT, Case
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
-from breastfusion.learning.members import BoostedRadiomics
-from breastfusion.learning.training_set import Codes, TrainingSet
+from breastfusion.learning.members import RadiomicsMember
+from breastfusion.learning.training_set import Codes, Flags, TrainingSet
 from breastfusion.models.folder import PERCENTILES, Distributions, Model, save_model
-from breastfusion.models.recipe import TREES, Recipe, ScoringUnit
+from breastfusion.models.recipe import RADIOMICS_MEMBER, Recipe, ScoringUnit
 from breastfusion.training import paper_protocol, studies
 from breastfusion.training.card import classifier_card, split_unit
 from breastfusion.training.cohort import HOLD_OUT, Cohort, measure_cohort
@@ -47,6 +47,8 @@ class FittedClassifier:
     model: Model
     # By the fold that each was fitted without. A fine-tuned network has none.
     cross_validated: Mapping[int, Ensemble]
+    # Likewise by the source, where there are several.
+    without_source: Mapping[str, Ensemble]
 
 
 def train(
@@ -68,29 +70,47 @@ def train(
 
 
 def fit(cohort: Cohort, folds: Folds, *, leaky: bool = False) -> FittedClassifier:
-    """An ensemble without each fold, and one with all. The members, calibration and thresholds of
-    each come from its own folds alone. Any three or more groups of patients will do as `folds`."""
+    """An ensemble without each fold, one without each source, and one with all. The members,
+    calibration and thresholds of each come from its own patients alone."""
     recipe, data = cohort.recipe, cohort.training_set
     fold = cohort.row_folds(folds)
     if recipe.ensemble.tuned and recipe.scoring_unit is ScoringUnit.BREAST:
         fold = _years_or_sites(cohort, otherwise=fold)
     left_out = [] if recipe.ensemble.tuned else sorted(set(folds.values()))
     memory: dict[Any, Any] = {}
-    *others, final = (
-        fit_clone(recipe.ensemble, data.part(fold != each), folds=fold[fold != each], memory=memory)
-        for each in tqdm([*left_out, None], "Fitting", unit="ensemble")
-    )
+
+    def fit_on(rows: Flags) -> Ensemble:
+        return fit_clone(recipe.ensemble, data.part(rows), folds=fold[rows], memory=memory)
+
+    *others, final = (fit_on(fold != n) for n in tqdm([*left_out, None], "Fitting", unit="fold"))
+    sources = {} if recipe.ensemble.tuned else _rows_without_source(cohort, fold)
+    unseen = {name: fit_on(rows) for name, rows in tqdm(sources.items(), "Leaving sources out")}
     card = classifier_card(
         recipe,
         cohort.training,
         seed=cohort.seed,
         folds=len(left_out),
+        sources_left_out=bool(unseen),
         tested=len(cohort.training) < len(cohort.measured),
         leaky=leaky,
         prevalence=_prevalence(cohort, fold),
     )
     model = Model(Path(), "", card, recipe, final, data.radiomics_names, _percentiles(final, data))
-    return FittedClassifier(cohort, folds, model, dict(zip(left_out, others, strict=True)))
+    return FittedClassifier(cohort, folds, model, dict(zip(left_out, others, strict=True)), unseen)
+
+
+def _rows_without_source(cohort: Cohort, fold: Codes) -> dict[str, Flags]:
+    """For each source that can be spared: both classes remain whichever fold is left out."""
+    data, source = cohort.training_set, np.array([row.case.source for row in cohort.rows])
+    # A patient who is in two sources goes with either.
+    kept = {
+        s: ~np.isin(data.patient, data.patient[source == s]) for s in np.unique(source).tolist()
+    }
+    return {
+        name: rows
+        for name, rows in kept.items()
+        if all(len(set(fold[rows & (data.positive == side)])) >= _FEWEST_GROUPS for side in (0, 1))
+    }
 
 
 def evaluate(fitted: FittedClassifier) -> dict[str, Any]:
@@ -99,6 +119,9 @@ def evaluate(fitted: FittedClassifier) -> dict[str, Any]:
     cohort, folds, model = fitted.cohort, fitted.folds, fitted.model
     recipe, learned = cohort.recipe, set(cohort.training)
     rows, held_out = list[Row](), dict[Case, Model]()
+    for source, ensemble in fitted.without_source.items():
+        own = case_rows(cohort, [c for c in cohort.training if c.source == source], ensemble, {})
+        rows += (row | {"split": LEFT_OUT} for row in own)
     for fold, ensemble in [*fitted.cross_validated.items(), (None, model.ensemble)]:
         cases = [
             c for c in cohort.measured if (folds[patient_of(c)] if c in learned else None) == fold
@@ -160,12 +183,12 @@ def _prevalence(cohort: Cohort, fold: Codes) -> float:
 
 
 def _percentiles(ensemble: Ensemble, data: TrainingSet) -> Distributions:
-    trees = ensemble.members_.get(TREES)
+    member = ensemble.members_.get(RADIOMICS_MEMBER)
     classes = {"benign": ~data.positive, "malignant": data.positive}
     return {
         data.radiomics_names[column]: {
             label: np.nanpercentile(data.table[RADIOMICS][rows, column], PERCENTILES).tolist()
             for label, rows in classes.items()
         }
-        for column in (trees.columns_ if isinstance(trees, BoostedRadiomics) else ())
+        for column in (member.columns_ if isinstance(member, RadiomicsMember) else ())
     }

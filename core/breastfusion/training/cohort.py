@@ -13,6 +13,7 @@ from tqdm import tqdm
 from breastfusion.analysis.batches import in_batches
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import is_for_training, patient_of
+from breastfusion.datasets.public.catalogue import about
 from breastfusion.errors import InputError
 from breastfusion.features.cache import Arrays
 from breastfusion.features.extraction import measure_resumably
@@ -41,6 +42,8 @@ class Example:
     measured: Measurements
     # Of its augmented copies.
     copies: Sequence[Measurements] = ()
+    # As its region is.
+    tentative: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +98,12 @@ class Cohort:
         learned = example.label or (false_marks and not self.measured[case].partly_marked)
         return "benign" if learned and "benign" in recipe.classes.names else None
 
+    def _calibrates(self, row: TrainingRow) -> bool:
+        """Outlines that give the label away would make a reader's own seem surer than it is."""
+        leaks = about(row.case.source).outlines_leak and row.example.outline is RoiSource.SUPPLIED
+        is_copy = row.measured is not row.example.measured
+        return not (is_copy or (leaks and self.recipe.ensemble.by_source))
+
     @cached_property
     def training_set(self) -> TrainingSet:
         rows, classes = self.rows, self.recipe.classes
@@ -108,7 +117,7 @@ class Cohort:
             np.array([classes.names.index(row.class_name) for row in rows]),
             weight / weight.mean(),
             patient,
-            np.array([row.measured is not row.example.measured for row in rows]),
+            np.array([not self._calibrates(row) for row in rows]),
             classes,
             self.seed,
             names,
@@ -117,6 +126,7 @@ class Cohort:
                 np.array([image[case] for case in cases]),
                 np.array([class_of(self.recipe, c, c.label) in classes.positive for c in cases]),
             ),
+            np.unique([case.source for case in cases], return_inverse=True)[1],
         )
 
     def row_folds(self, folds: Mapping[str, int]) -> Codes:
@@ -160,7 +170,7 @@ def measure_cases(
     cases: Sequence[Case], *, recipe: Recipe, seed: int, supplied: bool = False
 ) -> list[MeasuredCase]:
     measured: list[MeasuredCase] = []
-    drafts: list[tuple[MeasuredCase, RoiSource, str | None, int]] = []
+    drafts: list[tuple[MeasuredCase, RoiSource, str | None, int, bool]] = []
     model_inputs: list[ModelInput] = []
     for case in cases:
         rng = rng_for(case, seed)
@@ -174,12 +184,13 @@ def measure_cases(
                     original = image.analyzer.cut_out(region)
                     copies = recipe.augment(original, rng) if recipe.augment else []
                     model_inputs += [original, *copies]
-                    drafts.append((measured[-1], outline, label, len(copies)))
+                    drafts.append((measured[-1], outline, label, len(copies), region.tentative))
         except InputError as error:
             raise InputError(f"{case.name}: {error}") from error
     features = iter(measure_resumably(model_inputs, recipe.extractors, radiomics=recipe.radiomics))
-    for owner, outline, label, count in drafts:
-        owner.examples.append(Example(outline, label, next(features), [*islice(features, count)]))
+    for owner, outline, label, count, tentative in drafts:
+        own, *of_copies = islice(features, 1 + count)
+        owner.examples.append(Example(outline, label, own, of_copies, tentative))
     return measured
 
 

@@ -29,7 +29,10 @@ def _key(case: Case) -> str:
 
 def write_outlines(folder: Path, outlines: Mapping[Case, Sequence[Region]]) -> None:
     stored = {
-        _key(case): [{"confidence": r.confidence, "box": r.box, "edge": _edge(r)} for r in regions]
+        _key(case): [
+            {"confidence": r.confidence, "box": r.box, "edge": _edge(r), "tentative": r.tentative}
+            for r in regions
+        ]
         for case, regions in outlines.items()
     }
     (folder / FILE_NAME).write_text(json.dumps(stored, separators=(",", ":")))
@@ -57,8 +60,8 @@ def _edge(region: Region) -> list[int]:
     return [int(value) for value in max(edges, key=len).ravel()]
 
 
-def _region(confidence: float, box: list[int], edge: list[int]) -> Region:
+def _region(confidence: float, box: list[int], edge: list[int], tentative: bool = False) -> Region:
     frame = Box(*box)
     inside = np.zeros((frame.height, frame.width), np.uint8)
     cv2.fillPoly(inside, [np.array(edge, np.int32).reshape(-1, 2)], 1)
-    return Region(frame, inside > 0, Origin.AUTOMATIC, confidence)
+    return Region(frame, inside > 0, Origin.AUTOMATIC, confidence, tentative)

@@ -10,7 +10,8 @@ from sklearn.utils import gen_batches
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded
-from breastfusion.learning.ensemble import Ensemble, Prediction
+from breastfusion.evaluation.predictions import CROSS_VALIDATION
+from breastfusion.learning.ensemble import Ensemble, Prediction, pooled
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.models.folder import feature_table
@@ -23,18 +24,18 @@ Row = dict[str, Any]
 # By patient.
 Folds = Mapping[str, int]
 
-_SUBGROUPS = ("side", "scanner", "density", "magnification", "birads", "subtype")
+_SUBGROUPS = ("side", "scanner", "density", "magnification", "birads", "subtype", "physicians")
 _AT_ONCE = 256
 
 
-def identify(case: Case, folds: Folds) -> Row:
+def identify(case: Case, folds: Folds, split: str = CROSS_VALIDATION) -> Row:
     """The columns that every table starts with."""
     fold, shown = folds.get(patient_of(case)), coded(case)
     return {
         "source": shown.source,
         "case": shown.name,
         "patient": shown.patient,
-        "split": case.split if fold is None else "cross-validation",
+        "split": case.split if fold is None else split,
         "fold": "" if fold is None else fold,
         "label": case.label,
     }
@@ -48,7 +49,7 @@ def described(recipe: Recipe, case: Case, folds: Folds) -> Row:
 def score_columns(prediction: Prediction) -> Row:
     classes = {f"p:{name}": share for name, share in prediction.classes.items()}
     answer = {"answer": prediction.suspicion}
-    return prediction.members | {ENSEMBLE: prediction.score} | classes | answer
+    return {**prediction.members, ENSEMBLE: prediction.score} | classes | answer
 
 
 def case_rows(
@@ -61,7 +62,8 @@ def case_rows(
     for case in cases:
         measured, identity = cohort.measured[case], described(recipe, case, folds)
         rows = {
-            outline: identity | {"outline": outline, "annotated": measured.annotated}
+            outline: identity
+            | {"outline": outline, "annotated": measured.annotated, "tentative": False}
             for outline in RoiSource
         }
         if recipe.scoring_unit is ScoringUnit.PATCHES:
@@ -71,9 +73,13 @@ def case_rows(
             continue
         for outline in measured.outlines:
             own = [predicted[each] for each in measured.examples if each.outline is outline]
+            if recipe.pools_findings and len(own) > 1:
+                own = [pooled(own, ensemble.thresholds_)]
             answer = score_columns(most_suspicious_first(own)[0]) if own else _no_finding(ensemble)
-            yield rows[outline] | answer
-        if recipe.scoring_unit is ScoringUnit.FINDINGS and not measured.partly_marked:
+            tentative = any(e.tentative for e in measured.examples if e.outline is outline)
+            yield rows[outline] | {"tentative": tentative} | answer
+        marks = recipe.scoring_unit is ScoringUnit.FINDINGS and not recipe.pools_findings
+        if marks and not measured.partly_marked:
             false_mark = rows[RoiSource.FALSE_MARK] | {"label": "normal", "truth": None}
             false = [each for each in measured.examples if each.label in (None, "normal")]
             yield from (false_mark | score_columns(predicted[each]) for each in false)
@@ -93,7 +99,7 @@ def _predictions(
         for batch in gen_batches(len(own), _AT_ONCE):
             table = feature_table([example.measured for example in own[batch]], names)
             predicted |= zip(own[batch], ensemble.predictions(table, outline), strict=True)
-    return predicted
+    return {each: own.tentative() if each.tentative else own for each, own in predicted.items()}
 
 
 def _no_finding(ensemble: Ensemble) -> Row:

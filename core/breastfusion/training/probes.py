@@ -60,7 +60,7 @@ RULES = {
     for modality in Modality
     for kind, (_, rule) in profile_of(modality).augmentation.foreign.items()
 }
-_OF_A_SOURCE, _OF_A_KIND = 200, 30
+_OF_A_SOURCE, _OF_A_KIND = 120, 30
 # Public files that belong to no data set.
 _DIGITAL = {"GH133.dcm", "MG1_J2KI", "1-1.dcm"} | {
     f"0_{side}-{view}.png" for side in "LR" for view in ("CC", "MLO")
@@ -93,7 +93,9 @@ def probes(cases: Sequence[Case], seed: int) -> Iterator[Probe]:
     yield from _changed(real, seed)
     for case in cases:
         name = case.image.name
-        if name in _DIGITAL:
+        if case.organ:
+            yield _probe(case, case.organ, load_scan(case).pixels, None)
+        elif name in _DIGITAL:
             patient = "NYU" if name.startswith("0_") else name
             pixels = load_scan(case).pixels
             yield Probe("Vendors and NYU", name, patient, AS_PUBLISHED, pixels, Modality.MAMMOGRAM)
@@ -119,7 +121,7 @@ def _breast_images(cases: Sequence[Case], seed: int) -> list[Case]:
     usable = [
         case
         for case in sorted(cases, key=lambda case: rng_for(case, seed).random())
-        if case.modality and case.curated and case.patient not in _BUSI_DOPPLER
+        if case.modality and case.curated and not case.organ and case.patient not in _BUSI_DOPPLER
         if case.source == monuseg.SOURCE or not _settled_the_rules(case)
     ]
     sources = sorted({case.source for case in usable})

@@ -90,9 +90,11 @@ def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: 
     cases, fingerprints, leaks = _audited(cases, options)
     cases = eligible(recipe, cases)
     if options.subtypes:
-        if not recipe.classes.malignancy or recipe.merged_labels:
+        if not recipe.classes.malignancy or (recipe.merged_labels and not recipe.subtypes):
             raise InputError(f"{recipe.name} cannot learn subtypes. Leave out --target subtype.")
         recipe = recipe.with_classes(subtype_classes(cases))
+    elif recipe.subtypes and set(recipe.subtypes.names) <= {case.subtype for case in cases}:
+        recipe = recipe.with_classes(recipe.subtypes)
     _write_key(cases, folder)
     classifier.train(
         recipe,

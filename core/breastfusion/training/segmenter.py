@@ -1,16 +1,25 @@
 """Training a modality's segmenter: its `SegmenterTrainer` fits and evaluates, and this exports."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from breastfusion.cards import PREDICTIONS, Card, write_card
-from breastfusion.datasets.case import Case
-from breastfusion.datasets.folds import assign_folds, patient_of, require_patients
+from breastfusion.datasets.case import LEFT_OUT, Case
+from breastfusion.datasets.folds import (
+    MIN_PATIENTS,
+    assign_folds,
+    patient_of,
+    require_patients,
+    source_folds,
+)
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.datasets.pseudonyms import coded_source
+from breastfusion.evaluation.predictions import CROSS_VALIDATION
 from breastfusion.modalities.trainer import (
     DecoderTrainer,
     LabelledImage,
@@ -24,19 +33,35 @@ from breastfusion.training.outlines import write_outlines
 from breastfusion.training.predictions import Folds, identify, write_rows
 from breastfusion.training.regions import rng_for
 
+_FEWEST_SOURCES = 3
+_BY_SOURCE = (
+    "One source is left out at a time. Each image is searched by the one decoder that never saw "
+    "its source. In use, the decoders are averaged."
+)
+
 
 def train(trainer: SegmenterTrainer, cases: Sequence[Case], out: Path) -> None:
     images = {labelled_image(case, trainer.seed): case for case in cases}
     images = {image: case for image, case in images.items() if trainer.accepts(image)}
     folds: Folds = {}
+    split = CROSS_VALIDATION
     if isinstance(trainer, DecoderTrainer):
         folds = assign_folds(list(images.values()))
         if trainer.cross_validation_only:
             images = {i: c for i, c in images.items() if c.curated and patient_of(c) in folds}
         lesions = [c for c in images.values() if patient_of(c) in folds and c.label != "normal"]
         require_patients(lesions, f"with {trainer.needs}")
+        if _has_several_sources(lesions):
+            folds = source_folds([case for case in images.values() if patient_of(case) in folds])
+            split = LEFT_OUT
     trainer.fit({image: folds.get(patient_of(case)) for image, case in images.items()})
-    export(trainer, trainer.evaluate(), images, folds, out)
+    export(trainer, trainer.evaluate(), images, folds, split, out)
+
+
+def _has_several_sources(lesions: Sequence[Case]) -> bool:
+    """Enough that the decoders which each leave one out are, averaged, fit to use."""
+    sizes = Counter(source_folds(lesions).values())
+    return len(sizes) >= _FEWEST_SOURCES and min(sizes.values()) >= MIN_PATIENTS
 
 
 def labelled_image(case: Case, seed: int) -> LabelledImage:
@@ -57,9 +82,10 @@ def export(
     evaluation: SegmenterEvaluation,
     cases: Mapping[LabelledImage, Case],
     folds: Folds,
+    split: str,
     out: Path,
 ) -> None:
-    rows = [identify(cases[image], folds) | row for image, row in evaluation.rows]
+    rows = [identify(cases[image], folds, split) | row for image, row in evaluation.rows]
     # Whole numbers stay whole where some rows lack them.
     write_rows(pd.DataFrame(rows).convert_dtypes(), out / PREDICTIONS)
     if isinstance(trainer, DecoderTrainer):
@@ -67,7 +93,8 @@ def export(
         write_outlines(out, {cases[image]: own for image, own in evaluation.outlines.items()})
     used = [case for case in cases.values() if not folds or patient_of(case) in folds]
     count = len({folds[patient_of(case)] for case in used}) if folds else 0
-    write_card(out, segmenter_card(out.name, trainer, used, count, evaluation.threshold))
+    card = segmenter_card(out.name, trainer, used, count, evaluation.threshold)
+    write_card(out, replace(card, split=_BY_SOURCE) if split == LEFT_OUT else card)
 
 
 def segmenter_card(

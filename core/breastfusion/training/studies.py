@@ -1,30 +1,26 @@
-"""What is measured of a classifier besides its predictions: variants, other sources, heat maps
-and cost."""
+"""What is measured of a classifier besides its predictions: variants, heat maps and cost."""
 
 import math
 import random
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.pseudonyms import coded_source
-from breastfusion.evaluation.classifier import LEARNING_CURVE, OTHER_SOURCE
+from breastfusion.evaluation.classifier import LEARNING_CURVE
 from breastfusion.explain import checks
 from breastfusion.imaging.region import painted
-from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.studies import LearningCurve
-from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.models.folder import Model
 from breastfusion.networks.cost import gigaflops
 from breastfusion.training.cohort import Cohort
-from breastfusion.training.predictions import Folds, Row, case_rows, identify
+from breastfusion.training.predictions import Folds, Row, identify
 from breastfusion.training.regions import LabelledCase
 
 _MOST_HEAT_MAPS, _FEWEST_HEAT_MAPS = 50, 20
@@ -37,7 +33,6 @@ def side_studies(cohort: Cohort, folds: Folds) -> dict[str, Any]:
     studies, files = dict(recipe.studies), dict[str, Any]()
     if not recipe.ensemble.tuned:
         studies[LEARNING_CURVE] = LearningCurve(recipe.ensemble.members)
-        files[f"study-{OTHER_SOURCE}.csv"] = list(leave_sources_out(cohort, folds))
     fold = cohort.row_folds(folds)
     first = {row.case: index for index, row in reversed([*enumerate(rows)]) if row.example.label}
     shown = np.isin(np.arange(len(rows)), list(first.values()))
@@ -55,26 +50,6 @@ def side_studies(cohort: Cohort, folds: Folds) -> dict[str, Any]:
             ]
         files |= {f"study-{name}.csv": predicted, f"{name}.json": study.summary(notes)}
     return files
-
-
-def leave_sources_out(cohort: Cohort, folds: Folds) -> Iterator[Row]:
-    """Members and calibration are fitted again without each source, if enough patients remain."""
-    data, fold = cohort.training_set, cohort.row_folds(folds)
-    source = np.array([row.case.source for row in cohort.rows])
-    sources = np.unique(source).tolist()
-    for left_out in tqdm(sources, "Leaving sources out", unit="source", disable=len(sources) < 2):
-        kept = source != left_out
-        # Both classes have to remain whichever fold is left out.
-        if any(len(set(fold[kept & (data.positive == side)])) < 3 for side in (False, True)):
-            continue
-        ensemble = fit_clone(cohort.recipe.ensemble, data.part(kept), folds=fold[kept])
-        variant = f"trained on {' and '.join(coded_source(s) for s in sources if s != left_out)}"
-        tested = [case for case in cohort.measured if case.source == left_out]
-        scores = {*ensemble.members, ENSEMBLE, "answer", "annotated"}
-        for row in case_rows(cohort, tested, ensemble, folds):
-            if row["outline"] is not RoiSource.FALSE_MARK:
-                case = {n: row[n] for n in row if n not in scores and not n.startswith("p:")}
-                yield case | {variant: row[ENSEMBLE]}
 
 
 def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> list[Row]:
@@ -95,13 +70,13 @@ def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> 
         # The segmenter's surest finding. Where there is none, there is no map, and that is a miss.
         for region, _ in regions.get(RoiSource.AUTOMATIC, [])[:1]:
             model_input = image.analyzer.cut_out(region)
-            before, heat_map = checks.seen_by_head(model, model_input)
+            before, heat_map = checks.score_and_map(model, model_input)
             if lesion.any():
                 x, y = map(int, model_input.frame.centre)
                 row["peak"] = checks.peak_lies_in(heat_map, lesion)
                 row["centre of crop"] = bool(lesion[y, x])
             hot, elsewhere = (
-                checks.seen_by_head(model, checks.deleted(model_input, heat))[0]
+                checks.score_and_map(model, checks.deleted(model_input, heat))[0]
                 for heat in (heat_map.values, checks.displaced(heat_map.values, rng))
             )
             row |= {"before": before, "hottest deleted": hot, "other part deleted": elsewhere}
@@ -110,7 +85,7 @@ def heat_map_checks(held_out: Mapping[Case, Model], folds: Folds, seed: int) -> 
     # All the models share one backbone.
     with checks.shuffled_backbone(model, rng):
         for row, model, model_input, heat_map in explained:
-            row["likeness"] = checks.likeness(heat_map, checks.seen_by_head(model, model_input)[1])
+            row["likeness"] = checks.likeness(heat_map, checks.score_and_map(model, model_input)[1])
     return rows
 
 

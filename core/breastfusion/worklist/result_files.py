@@ -39,6 +39,7 @@ class _Region(_Stored):
     inside: Any
     origin: str
     confidence: Any
+    tentative: bool = False
 
 
 class _Crop(_Stored):
@@ -56,16 +57,20 @@ class _HeatMap(_Stored):
     as_seen: Any
 
 
-class _Finding(_Stored, rename={"crop_radiomics": "radiomics", "model_input": "specimen"}):
-    region: _Region
-    model_input: _Crop
+class _Answer(_Stored, kw_only=True):
     probability_malignant: float | None
     suspicion: str | None
     members: Any
-    crop_radiomics: Any
-    heat_map: _HeatMap
     class_probabilities: Any
     kind: str | None = None
+    subtypes: dict[str, float] = msgspec.field(default_factory=dict)
+
+
+class _Finding(_Answer, rename={"crop_radiomics": "radiomics", "model_input": "specimen"}):
+    region: _Region
+    model_input: _Crop
+    crop_radiomics: Any
+    heat_map: _HeatMap
 
 
 class _Thresholds(_Stored):
@@ -90,6 +95,7 @@ class _Overlap(_Stored):
 
 class _Cautions(_Stored):
     provenance: str | None = None
+    no_clear_lesion: bool = False
     no_skill: bool = False
     other_detector: bool = False
     file: tuple[str, ...] = ()
@@ -118,6 +124,7 @@ class StoredResult(_Stored):
     training_overlap: _Overlap | None = None
     overruled: str | None = None
     cautions: _Cautions | None = None
+    pooled: _Answer | None = None
 
     def __post_init__(self) -> None:
         """Fills in what earlier files lack."""

@@ -10,11 +10,12 @@ import streamlit as st
 from breastfusion.analysis.editing import NUDGE, nudged_scores
 from breastfusion.analysis.illustrations import DIMMED, HEAT_RAMP, heated, in_colour
 from breastfusion.analysis.review import Review
+from breastfusion.learning.roi_source import roi_source_of
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
-from breastfusion.records.result import Finding, ModelIdentity
+from breastfusion.records.result import Answer, Finding, ModelIdentity
 from breastfusion.reporting.summary import Spread, Summary, listed
 from pages.components.markup import errors_shown, figure, gallery, notice, parameters, small
 from pages.components.progress import awaited
@@ -52,9 +53,9 @@ def show_details(review: Review, summary: Summary) -> None:
     if finding:
         heat, members = st.columns(2, gap="large")
         with heat:
-            _show_heat(review, finding, model)
+            _show_heat(review, summary, finding, model)
         with members:
-            _show_members(summary, finding)
+            _show_members(summary, summary.answer)
             nudge = st.container(key="nudge")
         radiomics = st.container(key="radiomics")
     # These come last, since they are the slowest.
@@ -103,7 +104,7 @@ def _step(number: int, step: Step) -> str:
 
 @st.fragment
 @errors_shown()
-def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
+def _show_heat(review: Review, summary: Summary, finding: Finding, model: ModelIdentity) -> None:
     st.subheader("Heat map", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         method = st.segmented_control(
@@ -121,7 +122,8 @@ def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
         )
     heat_map = finding.heat_map
     if method and method != "Grad-CAM":
-        work = review.detail((method, finding), lambda: _on_request(model, finding, method))
+        outline = roi_source_of(finding.region, summary.scan.shape)
+        work = review.detail((method, finding), lambda: _slower(model, finding, method, outline))
         heat_map = awaited(work, f"Computing {method}")
 
     picture = in_colour(finding.model_input.picture, 336)
@@ -131,34 +133,31 @@ def _show_heat(review: Review, finding: Finding, model: ModelIdentity) -> None:
         figure(picture, "What the network saw"),
         figure(heated(grey, heat_map, opacity / 100), str(method), "" if heat_map.empty else ramp),
     ]
-    note = small(
-        "Coloured parts raised the deep member's score. The map is scaled to its own peak, so a "
-        "benign finding has them too. It does not explain the other members."
-    )
+    note = small(summary.heat_map_note)
     if heat_map.empty:
-        note = notice(f"The {method} map is empty: no part raised the deep member's score.")
+        note = notice(f"The {method} map is empty: no part raised the score.")
     st.html(gallery(figures) + note)
 
 
-def _on_request(model: ModelIdentity, finding: Finding, method: Method) -> HeatMap:
+def _slower(model: ModelIdentity, finding: Finding, method: Method, outline: str) -> HeatMap:
     # Imported here because it loads TensorFlow.
     from breastfusion.explain.gradcam import saliency
 
-    return saliency(load_model(model.folder), finding.model_input, method)
+    return saliency(load_model(model.folder), finding.model_input, method, outline)
 
 
-def _show_members(summary: Summary, finding: Finding) -> None:
+def _show_members(summary: Summary, answer: Answer) -> None:
     st.subheader("Ensemble members", anchor=False)
-    if len(finding.members) == 1:
+    if len(answer.members) == 1:
         st.html(small("This method is one network, with no other member to check it against."))
         return
-    low, high = min(finding.members.values()), max(finding.members.values())
+    low, high = min(answer.members.values()), max(answer.members.values())
     rows = [
         _member(_TITLES.get(name, name.capitalize()), _SEES.get(name, ""), probability, summary)
-        for name, probability in finding.members.items()
+        for name, probability in answer.members.items()
     ]
     spread = f'<u style="left:{low:.1%};width:{high - low:.1%}"></u>'
-    rows.append(_member("Ensemble", "Their votes, combined", finding.score, summary, spread))
+    rows.append(_member("Ensemble", "Their votes, combined", answer.score, summary, spread))
     table = f'<div class="bf-members" style="{zones(summary.thresholds)}">{"".join(rows)}</div>'
     st.html(table + _spread(summary.agreement, strong=summary.members_disagree))
 

@@ -24,10 +24,10 @@ def verdict(summary: Summary, *, notes: Sequence[str] = ()) -> str:
     if finding is None:
         body = f"<p>{escape(result.reason or '')}</p>{'' if refused else _INVITATION}{cautions}"
     else:
-        about += f" · this {finding.kind.subject}"
-        body = estimate(summary.probability, f"that this {finding.kind.subject} {summary.claim}")
+        about += f" · {summary.subject}"
+        body = estimate(summary.probability, f"that {summary.subject} {summary.claim}")
         if summary.suspicion:
-            body += _scale(summary, finding.score) + _case_mix(summary) + cautions + _size(summary)
+            body += _scale(summary) + _case_mix(summary) + cautions + _size(summary)
         else:
             body += cautions
     style = summary.suspicion or ("refused" if refused else "none")
@@ -56,13 +56,13 @@ def offer_mask(label: str, result: Result, stem: str) -> None:
     )
 
 
-def _scale(summary: Summary, score: float) -> str:
+def _scale(summary: Summary) -> str:
     """With the classes, where there are more than the two that the headline tells."""
     legend = "".join(f"<span>{each}</span>" for each in summary.legend)
     classes = {name.capitalize(): share for name, share in summary.ranked_classes.items()}
     return (
         f'<div class="bf-scale" style="{zones(summary.thresholds)}"><div class="bf-track">'
-        f'<i style="left:{score:.1%}"></i></div><div>{legend}</div></div>'
+        f'<i style="left:{summary.answer.score:.1%}"></i></div><div>{legend}</div></div>'
         f"{facts(classes) if len(classes) > 2 else ''}"
     )
 
@@ -92,4 +92,5 @@ def _meaning(meaning: Meaning | None) -> str:
         "<table><tr><th>Threshold</th><th>Cancers flagged<br>(sensitivity)</th>"
         f"<th>Benign not flagged<br>(specificity)</th></tr>{rows}</table>"
     )
-    return f'<div class="bf-meaning"><p>{outcome}</p>{table}{small(f"{meaning.basis}.")}</div>'
+    notes = small(f"{meaning.basis}.") + (small(meaning.elsewhere) if meaning.elsewhere else "")
+    return f'<div class="bf-meaning"><p>{outcome}</p>{table}{notes}</div>'

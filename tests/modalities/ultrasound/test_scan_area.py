@@ -30,8 +30,15 @@ def test_the_picture_is_cut_out_of_a_screen(phantom, background):
 @pytest.mark.parametrize("phantom", PHANTOMS[:2], ids=lambda phantom: phantom.name)
 def test_a_cropped_picture_stays_whole_however_dark_its_depth(phantom):
     image = phantom.draw()[0].astype(np.float32) / 255
-    image[260:] = 0
+    image[260:] *= 0.05
     assert find_scan_area(image) == Box.whole(image.shape)
+
+
+@pytest.mark.parametrize("level", [0, 0.3, 1])
+def test_padding_is_left_out_to_the_pixel(level):
+    image = PHANTOMS[0].draw()[0].astype(np.float32) / 255
+    padded = np.pad(image, [(3, 40), (17, 0)], constant_values=level)
+    assert find_scan_area(padded) == Box.whole(image.shape).moved(17, 3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (400, 500)])

@@ -112,12 +112,6 @@ def test_subgroups_divide_the_figures(tmp_path):
     assert column(folder, "Subgroups", "Sensitivity") == [0, 1]
 
 
-def test_a_net_trained_on_another_source_is_named_as_a_test_on_unseen_scanners(tmp_path):
-    rows = [outlined("a", 0.8, method=method) for method in ("U-Net", "U-Net trained on BUSI")]
-    names = column(write_model(tmp_path, rows, kind="segmenter"), "Lesion outlines", "Test set")
-    assert names == ["Phantoms, cross-validation", "Phantoms, unseen scanners"]
-
-
 def test_dice_is_over_lesion_images_with_the_unfound_ones(tmp_path):
     rows = [
         outlined("a", 0.8),
@@ -132,8 +126,8 @@ def test_dice_is_over_lesion_images_with_the_unfound_ones(tmp_path):
         "Lesion images": [2, 1],
         "Dice, unaided": [0.4, 0.3],
         "Dice, given a box": [0.8, math.nan],
-        "Lesions with no finding": [0.5, 0],
-        "Normal with no finding": [0.75, math.nan],
+        "Lesions with no clear finding": [0.5, 0],
+        "Normal with no clear finding": [0.75, math.nan],
     }
     for name, values in expected.items():
         assert column(folder, "Lesion outlines", name) == pytest.approx(values, nan_ok=True)

@@ -4,17 +4,16 @@ import json
 from breastfusion.analysis.comparing import Outcome
 from breastfusion.datasets.manifest import Label
 from breastfusion.records.kinds import FindingKind
-from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.result import Result, Status
 from breastfusion.reporting.benchmarks.own_images import own_paired_scores
 from breastfusion.reporting.benchmarks.paired import size_in_words, sizes
+from tests.handmade import bare_finding
 
 
 def outcome(picture, score, status=Status.OK, *, suspicion=None, classes=(), seconds=0.0, **more):
     """Pictures of one name have one fingerprint."""
     mark = hashlib.shake_128(picture.encode()).hexdigest(72)
-    finding = Finding(
-        None, None, score, suspicion, {}, {}, None, dict(classes), kind=FindingKind.LESION
-    )
+    finding = bare_finding(score, FindingKind.LESION, suspicion, class_probabilities=dict(classes))
     result = Result("", status, findings=(finding,) * (status is Status.OK), seconds=seconds)
     return Outcome(result, fingerprint=mark, **more)
 

@@ -18,18 +18,22 @@ A,1,1,source,tinted,True,ultrasound,ultrasound,False,False
 A,1,1,source,wrong modality,False,,histology,True,True
 A,6,5,source,Doppler,False,,ultrasound,True,False
 A,7,6,source,Doppler,False,,ultrasound,False,False
+Other organs,8,7,source,thyroid,False,,ultrasound,False,False
+Other organs,8,7,patients,thyroid,False,,ultrasound,True,True
 """
 
 
 def test_the_figures_are_the_stored_decisions_counted(tmp_path):
     (tmp_path / DECISIONS).write_text(STORED)
-    breast, foreign, changed = (table.rows for table in tables(read_decisions(tmp_path)))
+    breast, organs, foreign, changed = (table.rows for table in tables(read_decisions(tmp_path)))
     assert [(row["Images"], row["Refused"].value) for row in breast] == [
         (4, 0.25),
         (4, 0.25),
         (1, 1),
     ]
     assert breast[0]["Passed as another modality"] == 1
+    [thyroid] = organs
+    assert [thyroid[f"Refused, organ {how}"].value for how in ("left out", "trained on")] == [0, 1]
     pooled = foreign[0]
     assert (pooled["Kind"], pooled["Images"], pooled["Passed"]) == ("All", 2, 1)
     assert (pooled["Refused"].value, pooled["Refused without its rule"].value) == (0.5, 0)
@@ -45,5 +49,5 @@ def test_a_damaged_table_is_reported(tmp_path):
 def test_the_manual_holds_the_shipped_figures():
     folder = models_root() / "recogniser"
     manual = (resource_root() / "docs/refusal.md").read_text("utf-8")
-    assert [table.markdown() in manual for table in model_tables(folder)] == [True] * 3
-    assert len(headlines(folder)) == 2
+    assert [table.markdown() in manual for table in model_tables(folder)] == [True] * 4
+    assert len(headlines(folder)) == 4

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -59,11 +60,17 @@ def _is_stained(rgb: NDArray[np.float32], glass: NDArray[np.float32], region: Re
     walls = cv2.morphologyEx(smooth[..., 1], cv2.MORPH_BLACKHAT, square(11)) > _FAINT_STAIN
     stained = find_tissue(near) | walls
     # A black border or lettering has no colour, and an even stain has no structure.
-    if np.ptp(rgb[::8, ::8], axis=-1).any():
-        colour = np.ptp(smooth / glass, axis=-1)
+    if _colour(rgb[::8, ::8]).any():
+        colour = _colour(smooth / glass)
         stained = (stained & (colour > _FAINT_STAIN)) | (colour > _SURE_STAIN)
         # Against tinted glass, true grey would seem to have a colour.
-        stained &= np.ptp(smooth, axis=-1) > _FAINT_STAIN
+        stained &= _colour(smooth) > _FAINT_STAIN
     inside = reduced(region.within(frame), _WORKING_SIDE)
     # A fragment on a wide stretch of glass counts too.
     return bool(inside[stained].sum() > _LEAST_STAIN * min(inside.sum(), 400**2))
+
+
+def _colour(rgb: NDArray[Any]) -> NDArray[np.float32]:
+    """The greatest difference between channels. `np.ptp` along them takes ten times as long."""
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    return np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)

@@ -2,46 +2,59 @@
 
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
-from breastfusion.models.limitations import KNOWS_TUMOURS_ONLY, TUMOURS_ONLY, UNLIKE, Data, When
+from breastfusion.learning.training_set import Classes
+from breastfusion.models.crops import field_parts
+from breastfusion.models.limitations import KNOWN_TISSUE, UNLIKE, Caveat, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
+_NO_ATYPIA = "It has no class for atypia, lymphoma or inflammation."
 _SPEC = ModelSpec(
-    # Earlier blocks than a lesion's, since texture matters most in tissue.
-    crop=Crop(scale=None, finest=None, side=224, backbone="dinov2-base", blocks=(5, 6, 7)),
+    crop=Crop(
+        scale=None,
+        finest=None,
+        side=224,
+        backbone="dinov2-base",
+        blocks=(7, 9),
+        normalised=True,
+        part=1000,
+    ),
     context=None,
-    head_strength=0.003,
-    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.01},
-    fusion_penalty=0.2,
-    fusion_curvature=0.05,
+    head_strength=0.002,
+    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.03},
+    fusion_penalty=3,
+    fusion_curvature=0.3,
     fusion_votes=4,
+    linear_radiomics=True,
+    # So that a camera's whole field is one tile.
+    tile_side=1800,
+    pools_findings=True,
 )
 
 RECIPE = Recipe(
     modality=Modality.HISTOLOGY,
     **recipe_fields(_SPEC),
-    intended_input="An H&E field of a breast tumour, at 40× to 400×. Larger images are tiled.",
+    augment=field_parts,
+    subtypes=Classes(("normal", "benign", "in situ", "invasive"), ("in situ", "invasive")),
+    # For a cancer with no finer class. BreakHis' and the other public sets' are invasive.
+    merged_labels={"malignant": "invasive", "normal": "benign"},
+    intended_input="An H&E field of breast tissue, at 40× to 400×. Larger images are tiled.",
     known_failures=(
-        KNOWS_TUMOURS_ONLY,
+        When(Data.WITH_BACH, _NO_ATYPIA, KNOWN_TISSUE),
         When(
-            Data.BREAKHIS_SAMPLE,
-            "It learned from few patients of one laboratory, mostly at 100×. Other laboratories' "
-            "stains and scanners are untested.",
+            Data.WITH_BACH,
+            "Its benign tissue comes from two laboratories, and its normal tissue and carcinoma in "
+            "situ from one. It is less accurate at a laboratory that it has not seen.",
             UNLIKE,
         ),
-        When(
-            Data.BREAKHIS,
-            "Grey-level radiomics did no better than chance on BreakHis, so that member adds "
-            "nothing.",
-        ),
-        When(
-            Data.BREAKHIS,
-            "It may rely on colour: with each image's colour cast removed, a smaller backbone did "
-            "far worse. That cast may come from the slide or the lamp and not the tumour, which "
-            "would flatter its figures.",
-            "It may rely on a colour cast that comes from the slide or the lamp.",
-        ),
-        "On a tiled image the highest tile is reported, which runs higher than one field would.",
+        "Cellular benign lesions, such as adenosis, can score high, and a field of a cancer that "
+        "shows mostly fat or stroma can score low.",
+        "A small focus of cancer in a wide field can be missed. Box it to score it alone.",
     ),
-    caveat=TUMOURS_ONLY,
+    caveat=Caveat(
+        "The model knows normal tissue, benign lesions and carcinoma, but not atypia.",
+        "BACH",
+        KNOWN_TISSUE,
+        among_others=True,
+    ),
 )

@@ -15,7 +15,6 @@ _WORKING_SIDE = 1024
 _LEAST_DENSITY = 0.08
 _LEAST_GRAIN = 0.008
 
-TILE_SIDE = 560
 _LEAST_TISSUE = 0.1
 _SPECK = 0.005
 
@@ -34,10 +33,10 @@ def find_tissue(rgb: NDArray[np.float32]) -> NDArray[np.bool_]:
     return enlarged(tissue, rgb.shape)
 
 
-def tile(tissue: NDArray[np.bool_], area: Box, origin: Origin) -> list[Region]:
+def tile(tissue: NDArray[np.bool_], area: Box, origin: Origin, side: int) -> list[Region]:
     """The tiles of `area` that hold tissue. `tissue` covers just `area`."""
     rows, columns = (
-        pairwise(np.linspace(0, length, max(1, round(length / TILE_SIDE)) + 1).astype(int).tolist())
+        pairwise(np.linspace(0, length, max(1, round(length / side)) + 1).astype(int).tolist())
         for length in tissue.shape
     )
     boxes = [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]

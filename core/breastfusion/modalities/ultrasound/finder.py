@@ -19,8 +19,9 @@ from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.backbones import ENCODER
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.geometry import resize, resized
-from breastfusion.preprocessing.intensity import stretch
+from breastfusion.preprocessing.geometry import leans_right, mirrored, resize, resized
+from breastfusion.preprocessing.intensity import even_gamma, stretch
+from breastfusion.preprocessing.step import Step
 from breastfusion.records.located import Located
 
 SIDE = 252
@@ -37,8 +38,13 @@ _FURTHER_SHARE = 0.002
 
 
 def view_of(grey: NDArray[np.float32], area: Box) -> View:
+    """A mirrored image has the same view, and so gets the mirrored outline."""
     smaller = resize(grey[area.slices], SIDE)
-    return View(area, (smaller, stretch(smaller.picture)))
+    stretched = stretch(smaller.picture)
+    steps = (smaller, stretched, even_gamma(stretched.picture))
+    if not leans_right(steps[-1].picture):
+        return View(area, steps)
+    return View(area, (*steps, Step("Mirror", mirrored(steps[-1].picture), {})), mirrored=True)
 
 
 def detail_of(
@@ -98,7 +104,8 @@ class LesionUNet(Segmenter):
     ) -> tuple[NDArray[np.float32], float]:
         logits, presence = self._network(tokens[None], detail_of(view.picture, hint)[None])
         smooth = cv2.GaussianBlur(logits[0, ..., 0], (0, 0), 0.8)
-        return expit(resized(smooth, (view.area.height, view.area.width))), expit(presence.item())
+        found = expit(resized(smooth, (view.area.height, view.area.width)))
+        return mirrored(found) if view.mirrored else found, expit(presence.item())
 
 
 def _placed(mask: NDArray[np.bool_], area: Box, origin: Origin, confidence: float | None) -> Region:
@@ -107,13 +114,19 @@ def _placed(mask: NDArray[np.bool_], area: Box, origin: Origin, confidence: floa
     return Region(box.moved(area.x0, area.y0), inside, origin, confidence)
 
 
+def findings(candidates: list[Region], threshold: float) -> list[Region]:
+    """Cancers are among the images with no clear lesion, so those keep their best candidate."""
+    clear = [each for each in candidates if (each.confidence or 0) >= threshold]
+    return clear or [replace(each, tentative=True) for each in candidates[:1]]
+
+
 class UltrasoundFinder(LesionFinder):
     def find(self, image: Cleaned, has_tissue: Check) -> Located:
         view = view_of(image.picture, find_scan_area(image.picture))
         unet = LesionUNet.shipped()
         candidates = unet.candidates(view, encode(view.picture, BLOCKS))
-        likely = [each for each in candidates if (each.confidence or 0) >= unet.threshold]
-        regions = [each for each in likely if is_measurable(each.box) and has_tissue(each)]
+        usable = [each for each in candidates if is_measurable(each.box) and has_tissue(each)]
+        regions = findings(usable, unet.threshold)
         return Located(regions, "Found and outlined by the U-Net", view.steps)
 
     def in_box(self, image: Cleaned, box: Box) -> Located:

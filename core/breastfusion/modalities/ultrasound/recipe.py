@@ -2,32 +2,38 @@
 
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.ultrasound.scanners import scanned_again
 from breastfusion.models.limitations import CASE_MIX, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
 _SPEC = ModelSpec(
     # Later blocks have lost much of the texture.
-    crop=Crop(scale=1.5, finest=None, side=224, backbone="dinov2-base", blocks=(7, 9)),
+    crop=Crop(
+        scale=1.5, finest=None, side=168, backbone="dinov2-base", blocks=(7, 9), normalised=True
+    ),
     context=None,
-    head_strength=0.002,
-    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.08},
-    fusion_penalty=1,
-    fusion_curvature=4,
+    head_strength=0.0002,
+    fusion_shares={"dinov2-base": 1, RADIOMICS: 0.1},
+    fusion_penalty=15,
+    fusion_curvature=0.3,
     fusion_votes=4,
+    linear_radiomics=True,
 )
 
 RECIPE = Recipe(
     modality=Modality.ULTRASOUND,
     **recipe_fields(_SPEC),
+    augment=scanned_again,
     intended_input="One B-mode ultrasound frame of a breast lesion, with or without an outline.",
     known_failures=(
         When(
             Data.PUBLIC_ULTRASOUND,
-            "Its probabilities hold for a mix of cases like its training data's, in which about a "
-            "third of lesions were malignant. In screening they are too high.",
+            "Its probabilities hold for a mix of cases like its training data's, in which about "
+            "two in five lesions were malignant. In screening they are too high.",
             CASE_MIX,
         ),
+        "Where the search misses the lesion, the score is that of whatever it outlined.",
         "It judges appearance alone: a cancer that looks benign scores low, and the reverse.",
         When(
             Data.PUBLIC_ULTRASOUND,

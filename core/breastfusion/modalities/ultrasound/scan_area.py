@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.geometry import leans_right, mirrored, within_borders
 
 _WORKING_SIDE = 640
 # The skin line is never black, so echoes this near the top and both sides mean a cropped picture.
@@ -16,6 +17,14 @@ _LEAST_DEPTH = 0.75
 
 def find_scan_area(grey: NDArray[np.float32]) -> Box:
     """The box of the echoes, without menus, bars or borders; all of a picture that has none."""
+    inner = within_borders(grey)
+    part = grey[inner.slices]
+    if not leans_right(part):
+        return _echoing_part(part).moved(inner.x0, inner.y0)
+    return _echoing_part(mirrored(part)).mirrored(inner.width).moved(inner.x0, inner.y0)
+
+
+def _echoing_part(grey: NDArray[np.float32]) -> Box:
     whole = Box.whole(grey.shape)
     # Every n-th pixel, since averaging would smooth away the speckle that marks tissue.
     stride = -(-max(grey.shape) // _WORKING_SIDE)

@@ -1,6 +1,5 @@
 """Training the U-Net, and measuring it beside the classical method."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,19 +21,20 @@ from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.modalities.ultrasound.finder import LesionUNet
 from breastfusion.modalities.ultrasound.hypoechoic import outline_hypoechoic
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
+from breastfusion.modalities.ultrasound.scanners import other_scanner
 from breastfusion.models.limitations import Data, When
 from breastfusion.networks.runtime import keras
-from breastfusion.preprocessing.geometry import resized
+from breastfusion.preprocessing.geometry import mirrored, resized
 
 ops = keras.ops
 
 _VIEWS = 5
 # Normal images are few, so they get more views and more than their share of each batch.
-_VIEWS_OF_NORMAL = 12
+_VIEWS_OF_NORMAL = 6
 _NORMAL_SHARE = 0.18
 _HINTED_SHARE = 0.3
-# The threshold leaves this share of the training folds' normal images with no finding.
-_QUIET_ON_NORMAL = 0.85
+# The threshold leaves this share of the hardest fold's lesions with no clear finding.
+_UNCLEAR = 0.12
 _MAP_SHAPE = (finder.MAP_SIDE, finder.MAP_SIDE)
 
 
@@ -78,14 +78,32 @@ def _samples(
         close = bool(lesions) and number == _VIEWS - 1 and rng.random() < 0.5
         frame = _close_up(lesions[0].box, grey.shape, rng) if close else _crop(area, lesions, rng)
         samples.append(_sample(_disturbed(grey, frame, rng), frame, masks, mirror=number % 2 == 1))
+    if beside := _beside(area, lesions):
+        # Otherwise one hospital's look would stand for "no lesion", since it gave the normals.
+        missing = area.width - beside.width
+        tissue = np.pad(grey[beside.slices], [(0, 0), (0, missing)], "reflect")
+        whole = Box.whole(tissue.shape)
+        samples.append(_sample(_disturbed(tissue, whole, rng), whole, [], mirror=False))
     return samples
+
+
+def _beside(area: Box, lesions: Sequence[Region]) -> Box | None:
+    """The tissue to one side of all the lesions, if there is much of it."""
+    if not lesions:
+        return None
+    boxes = [lesion.box.grown(0.06 * area.width, 0) for lesion in lesions]
+    left = area._replace(x1=min(box.x0 for box in boxes))
+    right = area._replace(x0=max(box.x1 for box in boxes))
+    wider = max(left, right, key=lambda side: side.width)
+    return wider if 0.36 * area.width < wider.width <= area.width else None
 
 
 def _sample(
     grey: NDArray[np.float32], frame: Box, masks: Sequence[NDArray[np.bool_]], *, mirror: bool
 ) -> LesionSample:
-    across = slice(None, None, -1 if mirror else 1)
-    picture = np.ascontiguousarray(finder.view_of(grey, frame).picture[:, across])
+    view = finder.view_of(grey, frame)
+    picture = mirrored(view.picture) if mirror else view.picture
+    across = slice(None, None, -1 if mirror != view.mirrored else 1)
     size = (frame.width, frame.height) * 2
     seen = [mask[frame.slices][:, across] for mask in masks if mask[frame.slices].any()]
     return LesionSample(
@@ -112,9 +130,7 @@ def _close_up(box: Box, shape: tuple[int, ...], rng: np.random.Generator) -> Box
 
 def _disturbed(grey: NDArray[np.float32], frame: Box, rng: np.random.Generator) -> NDArray[Any]:
     """Another scanner's look, with calipers and text in places that mean nothing."""
-    grey = grey ** np.float32(np.exp(rng.uniform(-0.45, 0.45)))
-    smooth = cv2.GaussianBlur(grey, (0, 0), rng.uniform(1, 2.5))
-    grey = np.clip(grey + np.float32(rng.uniform(-0.8, 0.8)) * (grey - smooth), 0, 1)
+    grey = other_scanner(grey, rng)
     if rng.random() < 0.5:
         return grey
     drawn = np.zeros(grey.shape, np.uint8)
@@ -177,16 +193,13 @@ class UNetTrainer(DecoderTrainer):
         "not train on it, at a threshold set on the other folds. In use, the decoders are averaged."
     )
     known_failures = (
-        "It misses some lesions, most often faint or very small ones. No finding does not "
-        "mean no cancer.",
+        "It misses some lesions, most often faint or very small ones. Where it sees no clear "
+        "lesion it offers its best candidate, in a normal image too.",
         "Ribs, fat lobules, ducts and shadows can be outlined as lesions.",
         "The deep edge of a shadowing mass is a guess.",
         "It misses more lesions, and outlines them less well, on scanners it has not seen.",
         When(Data.NORMALS_OF_BUSI, "Nearly all of its normal images come from one hospital."),
-        When(
-            Data.NO_NORMALS,
-            "It never saw a normal image, so it outlines something in each.",
-        ),
+        When(Data.NO_NORMALS, "It never saw a normal image, only the tissue beside lesions."),
     )
 
     def accepts(self, image: LabelledImage) -> bool:
@@ -224,30 +237,23 @@ class UNetTrainer(DecoderTrainer):
         folds, prepared = self.folds_, self.prepared_
         unets: dict[Any, LesionUNet] = {f: LesionUNet([own]) for f, own in self.decoders_.items()}
         found = {image: prepared[image].candidates(unets[fold]) for image, fold in folds.items()}
+        lesions = [image for image in folds if prepared[image].lesions]
 
         def threshold(without: int | None) -> float:
-            normal = [i for i in folds if folds[i] != without and not prepared[i].lesions]
-            confidences = [found[image][0].confidence for image in normal]
-            return float(np.quantile(confidences, _QUIET_ON_NORMAL)) if normal else 0.0
+            # Fold by fold, since each decoder's confidence has a level of its own.
+            return min(
+                float(np.quantile(own, _UNCLEAR))
+                for fold in unets.keys() - {without}
+                if (own := [found[i][0].confidence for i in lesions if folds[i] == fold])
+            )
 
         thresholds = {fold: threshold(fold) for fold in unets}
         rows, outlines = [], {}
         for image, fold in folds.items():
-            outlines[image] = [r for r in found[image] if r.confidence >= thresholds[fold]]
+            outlines[image] = finder.findings(found[image], thresholds[fold])
             rows += self._rows(image, "U-Net", outlines[image], prepared[image].in_box(unets[fold]))
             classical = [[region] if region else [] for region in prepared[image].classical]
             rows += self._rows(image, "Classical", *classical)
-
-        sizes = Counter(image.source for image in folds)
-        if len(sizes) > 1:
-            largest = max(sorted(sizes), key=sizes.__getitem__)
-            own = [image for image in folds if image.source == largest]
-            unet = LesionUNet([self.fit_decoder(own, f"{largest} alone")])
-            for image in (image for image in folds if image.source != largest):
-                # With no folds of its own to set a threshold on, it keeps the neutral one.
-                kept = [r for r in prepared[image].candidates(unet) if r.confidence >= 0.5]
-                method = f"U-Net trained on {largest}"
-                rows += self._rows(image, method, kept, prepared[image].in_box(unet))
         return SegmenterEvaluation(rows, outlines, threshold(None))
 
     def _rows(
@@ -262,7 +268,8 @@ class UNetTrainer(DecoderTrainer):
             if truth or given == "nothing":
                 overlap = dice(painted(regions, own.shape), painted(truth, own.shape))
                 row = {"annotated": own.annotated, "method": method, "given": given}
-                rows.append((image, row | {"findings": len(regions), "dice": overlap}))
+                clear = sum(not region.tentative for region in regions)
+                rows.append((image, row | {"findings": clear, "dice": overlap}))
         return rows
 
 

@@ -20,7 +20,7 @@ from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.modalities.mammography.scale import pixel_mm
 from breastfusion.models.limitations import CASE_MIX, UNLIKE, Caveat, Data, When
-from breastfusion.models.recipe import HEAD, TREES, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.recipe import HEAD, RADIOMICS_MEMBER, PaperProtocol, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -137,7 +137,10 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         patience=settings.epochs,
         weight_decay=0.05,
     )
-    members = {TREES: SoftVote((*REGIONS, ACQUIRED)), HEAD: FineTuning(trunk, Head(), schedule)}
+    members = {
+        RADIOMICS_MEMBER: SoftVote((*REGIONS, ACQUIRED)),
+        HEAD: FineTuning(trunk, Head(), schedule),
+    }
     return Recipe(
         modality=modality,
         scoring_unit=ScoringUnit.BREAST,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from breastfusion.cards import EXPLANATIONS
+from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.evaluation.classifier import (
     BIRADS_RANKS,
@@ -20,6 +21,7 @@ from breastfusion.evaluation.classifier import (
     Group,
     class_calls,
     class_rows,
+    over_all_classes,
     read_study,
     study_names,
 )
@@ -28,6 +30,7 @@ from breastfusion.evaluation.metrics import THRESHOLD, slope_and_intercept
 from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.paired_tests import paired_tests
 from breastfusion.evaluation.predictions import (
+    CROSS_VALIDATION,
     ENSEMBLE,
     NO_FINDING,
     SUBGROUPS,
@@ -40,6 +43,7 @@ from breastfusion.evaluation.track_record import answer_counts
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Suspicion
 from breastfusion.modalities.profile import profile_of
+from breastfusion.reporting.benchmarks import unseen
 from breastfusion.reporting.benchmarks.paired import PAIRED, paired_table, pooling_in_words, sizes
 from breastfusion.reporting.benchmarks.papers import variant_table
 from breastfusion.reporting.benchmarks.tables import (
@@ -60,9 +64,9 @@ _NOTHING_FOUND = "An image in which nothing was found scores 0, so a cancer in i
 _HEAT_MAPS = (
     "On a random sample of held-out cases, with the automatic outline. An image with no finding or "
     "an empty map counts as a miss. The crop is already centred on the finding, so its centre is "
-    "the harder baseline, and the member weighs the outline and its rim most, which draws the peak "
+    "the harder baseline, and the model weighs the outline and its rim most, which draws the peak "
     "there. Deleting paints a fifth of the crop in its mean colour, and the fall is "
-    "in the deep member's probability. Likeness is Spearman's correlation between the map and the "
+    "in the probability that is shown. Likeness is Spearman's correlation between the map and the "
     "one from a backbone with shuffled weights, and should be near 0."
 )
 _HITS = {
@@ -92,17 +96,23 @@ _STUDIES = {
         "learned from other patients of the tested source.",
     ),
 }
+_ANSWERS = {Suspicion.UNCERTAIN.value: "intermediate"}
 _STUDY_METRICS = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Precision", "F1")
 
 
 def headlines(model: Classifier) -> list[Headline]:
-    return [headline(group, group.cohort.name) for group in _leading(model)]
+    groups = [group for group in _leading(model) if group.members.has_both_classes]
+    if unseen_mean := unseen.headlines(model):
+        groups = [group for group in groups if group.cohort.split != CROSS_VALIDATION]
+    return unseen_mean + [headline(group, group.cohort.name) for group in groups]
 
 
 def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
     groups = model.groups
     return [
         auc_table(model),
+        unseen.unseen_table(model),
+        unseen.physicians_table(model),
         members_table(groups) if every_member else ensemble_table(groups),
         answers_table(groups),
         normal_tissue_table(model.rows),
@@ -112,6 +122,7 @@ def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
         radiologist_table(groups),
         ablation_table(groups),
         subgroup_table(groups),
+        accuracy_table(model),
         class_table(model),
         explanation_table(model.folder),
         *(study_table(model, name) for name in study_names(model.folder)),
@@ -127,12 +138,17 @@ def brief_tables(model: Classifier) -> list[Table]:
     ]
     if model.card.paper:
         return [*tables, variant_table(model.card)]
+    # Cross-validation within a source says less than leaving it out.
+    left_out = [group for group in model.groups if group.cohort.split == LEFT_OUT]
+    groups = left_out or model.groups
     return [
+        unseen.unseen_table(model),
+        unseen.physicians_table(model),
         *tables,
-        *(study_table(model, name) for name in study_names(model.folder) if name == OTHER_SOURCE),
-        calibration_table(model.groups),
-        answers_table(model.groups),
-        radiologist_table(leading),
+        calibration_table(groups),
+        answers_table(groups),
+        radiologist_table([group for group in leading if group in groups]),
+        accuracy_table(model),
         explanation_table(model.folder),
         normal_tissue_table(model.rows),
         *_calipers(model),
@@ -191,7 +207,7 @@ def ablation_table(group: Group) -> list[Row]:
 def answers_table(group: Group) -> Iterator[Row]:
     if _judges(group.cases):
         yield {
-            answer.capitalize(): f"{cancers} of {total}" if total else "none"
+            _ANSWERS.get(answer, answer).capitalize(): f"{cancers} of {total}" if total else "none"
             for answer, (cancers, total) in answer_counts(group.cases).items()
         }
 
@@ -238,7 +254,7 @@ def subgroup_table(group: Group) -> Iterator[Row]:
 @by_group(
     "Beside the radiologists",
     "On the images with BI-RADS 1 to 5. The radiologists' call is BI-RADS 4 or 5, and the model's "
-    "is an answer of uncertain or higher. The difference is the model's AUC less theirs, and p is "
+    "is intermediate or higher suspicion. The difference is the model's AUC less theirs, and p is "
     "DeLong's, clustered by patient. They could see the whole examination and the model saw one "
     "image, and their assessments helped decide who had a biopsy.",
 )
@@ -274,6 +290,17 @@ def pooled_table(groups: Sequence[Group], level: Level) -> Table:
             rows.append(_names(group) | row | {"Accuracy": metrics[ENSEMBLE]["Accuracy"]})
     pooling = pooling_in_words(level, tiled=any(group.members.tiled for group in groups))
     return Table(f"By {level}", rows, f"{pooling} Accuracy is the ensemble's, at {THRESHOLD}.")
+
+
+def accuracy_table(model: Classifier) -> Table:
+    """Where a test set has every class."""
+    rows: list[Row] = []
+    for group in model.groups if len(model.card.classes) > 2 else ():
+        if (own := class_rows(group.rows, model.card)).truth.nunique() == len(model.card.classes):
+            accuracy = over_all_classes(own, model.card)["accuracy"]
+            rows.append({**_names(group), "Images": len(own), "Accuracy": accuracy})
+    note = f"An image is called as the most probable of {', '.join(model.card.classes)}."
+    return Table("Accuracy over all classes", rows, note)
 
 
 def class_table(model: Classifier) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from breastfusion.cards import FINGERPRINTS
+from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.evaluation.classifier import Classifier, Group
 from breastfusion.evaluation.metrics import THRESHOLD
@@ -16,6 +17,7 @@ from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.predictions import (
     ENSEMBLE,
     MALIGNANCY,
+    PATIENT_AWARE,
     POSITIVE,
     TEST,
     Task,
@@ -44,6 +46,8 @@ _BRIEF_PAIRED = (
 )
 # What a model was given besides the image. Only models that were given the same are compared.
 _GIVEN = OUTLINE_NAMES | {RoiSource.AUTOMATIC: "unaided", RoiSource.WHOLE: "unaided"}
+# Splits whose scores are set beside no other split's.
+_APART = (LEFT_OUT, TEST, PATIENT_AWARE)
 
 
 class _Entry(NamedTuple):
@@ -60,7 +64,8 @@ class Board:
 
     source: str
     modality: str | None
-    official_test: bool
+    # One of _APART, or "" for any other held-out cases.
+    split: str
     given: str
     task: Task
     entries: dict[str, _Entry]
@@ -111,13 +116,16 @@ class Board:
 
 
 def leaderboards(classifiers: Iterable[tuple[str, Classifier]]) -> list[Board]:
-    """By source; then the official test first, and the product as it works unaided."""
+    """By source; then the hardest test first, and the product as it works unaided."""
     boards: list[Board] = []
     for name, model in sorted(classifiers, key=lambda item: bool(item[1].card.paper)):
         for group in model.groups:
+            if group.cohort.split == LEFT_OUT and not group.members.has_both_classes:
+                continue
             cohort, entry = group.cohort, _entry(model, group)
-            given, test = _GIVEN[group.outline], cohort.split == TEST
-            own = Board(cohort.source, model.card.modality, test, given, model.task, {name: entry})
+            given, split = _GIVEN[group.outline], cohort.split * (cohort.split in _APART)
+            task = group.members.task
+            own = Board(cohort.source, model.card.modality, split, given, task, {name: entry})
             alike = [board for board in boards if _kind(board) == _kind(own)]
             free = (each for each in alike if name not in each.entries)
             if board := next((b for b in free if len(_shared(*b.entries.values(), entry))), None):
@@ -162,9 +170,9 @@ def _shared(*entries: _Entry) -> pd.Index:
 
 
 def _kind(board: Board) -> tuple[object, ...]:
-    return board.source, board.modality, board.official_test, board.given, board.task
+    return board.source, board.modality, board.split, board.given, board.task
 
 
 def _place(board: Board) -> tuple[object, ...]:
-    given = list(_GIVEN.values()).index(board.given)
-    return board.source.casefold(), board.task != MALIGNANCY, not board.official_test, given
+    given, split = list(_GIVEN.values()).index(board.given), (*_APART, "").index(board.split)
+    return board.source.casefold(), board.task != MALIGNANCY, split, given

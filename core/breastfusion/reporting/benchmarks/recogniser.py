@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from breastfusion.datasets.public import other_organs
 from breastfusion.evaluation.intervals import Estimate, mean_estimate
 from breastfusion.evaluation.predictions import SOURCE, WRONG_MODALITY
 from breastfusion.reporting.benchmarks.tables import Headline, Row, Table, capitalised
@@ -10,9 +11,13 @@ from breastfusion.reporting.benchmarks.tables import Headline, Row, Table, capit
 def headlines(rows: pd.DataFrame) -> list[Headline]:
     real = rows[(rows.modality != "") & ~rows.synthetic & (rows.held_out == SOURCE)]
     foreign = rows[(rows.modality == "") & ~rows.synthetic & (rows.kind != WRONG_MODALITY)]
+    foreign = foreign[foreign.source != other_organs.SOURCE]
+    organs = rows[rows.source == other_organs.SOURCE]
     groups = (
         ("Breast images refused", "Sources not trained on", real),
         ("Foreign images refused", "Real images, of kinds not trained on", foreign),
+        ("Other organs refused", "Organs trained on", organs[organs.held_out != SOURCE]),
+        ("Other organs refused", "An organ left out", organs[organs.held_out == SOURCE]),
     )
     return [Headline(measure, basis, _share(own)) for measure, basis, own in groups if len(own)]
 
@@ -20,7 +25,30 @@ def headlines(rows: pd.DataFrame) -> list[Headline]:
 def tables(rows: pd.DataFrame) -> list[Table]:
     breast, foreign = rows[rows.modality != ""], rows[rows.modality == ""]
     real, changed = breast[~breast.synthetic], breast[breast.synthetic]
-    return [_source_table(real), _foreign_table(foreign), _change_table(changed)]
+    organs = foreign.source == other_organs.SOURCE
+    return [
+        _source_table(real),
+        _organ_table(foreign[organs]),
+        _foreign_table(foreign[~organs]),
+        _change_table(changed),
+    ]
+
+
+def _organ_table(rows: pd.DataFrame) -> Table:
+    table: list[Row] = [
+        {
+            "Organ": capitalised(str(organ)),
+            "Images": own.case.nunique(),
+            "Refused, organ left out": _share(own[own.held_out == SOURCE]),
+            "Refused, organ trained on": _share(own[own.held_out != SOURCE]),
+        }
+        for organ, own in rows.groupby("kind", sort=False)
+    ]
+    note = (
+        "The target is 80% with the organ left out. Each organ comes from one collection with no "
+        "patient ids, so the last column may owe much to that collection's look."
+    )
+    return Table("Other organs refused", table, note)
 
 
 def _source_table(rows: pd.DataFrame) -> Table:
@@ -33,8 +61,8 @@ def _source_table(rows: pd.DataFrame) -> Table:
         for held_out, name, own in groups
     ]
     note = (
-        "The target is at most 5% refused, from sources not trained on. Where a modality has one "
-        "training source, only its patients can be left out."
+        "The target is at most 3% refused, from sources not trained on. Of the only training "
+        "source of films, or of digital mammograms, patients are left out."
     )
     return Table("Breast images wrongly refused", table, note)
 

@@ -41,8 +41,8 @@ def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
         nuclei = [names | _sizes(own) | {"Dice": mean_dice(own, UNAIDED)} for names, own in methods]
         return [Table("Nuclei", nuclei, "The mean over images of the Dice of all nuclear pixels.")]
     note = (
-        "Dice is the mean over lesion images, and 0 where nothing was found. The box is the "
-        "lesion's true, tight box, which is better than a reader would draw."
+        "Dice is the mean over lesion images, with the best candidate where none was clear. The "
+        "box is the lesion's true, tight box, which is better than a reader would draw."
     )
     calipers = [
         names | {"Calipers or text": "with" if annotated else "without"} | _lesions(part)
@@ -58,10 +58,7 @@ def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
 def _methods(rows: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     for cohort in cohorts(rows):
         for method, own in cohort.rows.groupby("method", sort=False):
-            # Trained on one source alone, it is measured only on the others.
-            unseen = " trained on " in str(method)
-            name = f"{cohort.source}, unseen scanners" if unseen else cohort.name
-            yield {"Test set": name, "Method": str(method)}, own
+            yield {"Test set": cohort.name, "Method": str(method)}, own
 
 
 def _sizes(rows: pd.DataFrame) -> Row:
@@ -82,9 +79,11 @@ def _lesions(rows: pd.DataFrame) -> Row:
         "Lesion images": len(lesions),
         "Dice, unaided": mean_dice(rows, UNAIDED),
         "Dice, given a box": mean_dice(rows, IN_BOX),
-        "Lesions with no finding": mean_estimate(
+        "Lesions with no clear finding": mean_estimate(
             lesions.findings == 0, lesions.patient, share=True
         ),
         "Normal images": len(normal),
-        "Normal with no finding": mean_estimate(normal.findings == 0, normal.patient, share=True),
+        "Normal with no clear finding": mean_estimate(
+            normal.findings == 0, normal.patient, share=True
+        ),
     }

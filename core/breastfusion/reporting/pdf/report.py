@@ -59,6 +59,7 @@ def report_pdf(
         "calls": [_call(call) for call in calls],
         "features": _features(summary),
         "limits": summary.limits,
+        "heat": summary.heat_map_note,
         "model": result.model and {"name": result.model.name, "digest": result.model.digest},
         "version": version("breastfusion"),
         "date": date.today().timetuple()[:3],
@@ -124,13 +125,14 @@ def _verdict(summary: Summary) -> dict[str, Any]:
     if finding is None or summary.suspicion is None:
         text = listed(summary.classes) or result.reason or ""
         return verdict | {"text": text, "members": "", "scale": None}
-    subject = f"this {finding.kind.subject}"
-    if len(result.findings) > 1:
+    subject = summary.subject
+    if len(result.findings) > 1 and not summary.is_pooled:
         subject = f"{summary.name.lower()}, the most suspicious,"
     return verdict | {
         "text": f"{summary.probability} estimated probability that {subject} {summary.claim}.",
         "members": listed(summary.members),
-        "scale": {"at": finding.score, "legend": summary.legend} | asdict(summary.thresholds),
+        "scale": {"at": summary.answer.score, "legend": summary.legend}
+        | asdict(summary.thresholds),
     }
 
 

@@ -114,7 +114,7 @@
 #if report.measurements != none [
   = Measurements
   #table(
-    columns: (0.5fr, 1.2fr, 0.9fr, 1.6fr, 0.7fr, 1.1fr),
+    columns: (0.5fr, 1.2fr, 0.8fr, 1.4fr, 0.7fr, 1.4fr),
     table.header(..report.measurements.head),
     ..report.measurements.rows.flatten(),
   )
@@ -145,14 +145,13 @@
   [#report.notice It is not for diagnosis or for decisions about care.],
   ..report.limits,
   ..if pictures != none and pictures.figures.len() > 2 {
-    ([The heat map (Grad-CAM) shows what raised the deep member’s score. It is scaled to its own
-      peak, so a benign finding has hot parts too.],)
+    (report.heat,)
   },
 )
 
 #block(breakable: false, above: 1.6em)[
   = Limits
-  #limits
+  #text(size: 8.5pt, limits)
 ]
 
 = Version

@@ -29,19 +29,26 @@ function tag(text, [x, y], colour) {
   );
 }
 
+// Lines at these shares of the peak, around a faint tint: a filled map would hide the margin.
+const HEAT_LEVELS = [0.5, 0.8];
+const HEAT_TINT = 0.25;
+
 function heatImage({ frame, values }, ramp) {
-  const side = 160;
+  const side = 320;
   const [rows, columns] = [values.length, values[0].length];
   const at = (row, column) => values[Math.min(row, rows - 1)][Math.min(column, columns - 1)];
   const shown = new ImageData(side, side);
+  const bands = new Uint8Array(side * side);
   for (let y = 0, to = 0; y < side; y++) {
     const v = Math.max(((y + 0.5) * rows) / side - 0.5, 0), row = Math.floor(v);
-    for (let x = 0; x < side; x++, to += 4) {
+    for (let x = 0; x < side; x++, to++) {
       const u = Math.max(((x + 0.5) * columns) / side - 0.5, 0), column = Math.floor(u);
       const across = (r) => at(r, column) + (u - column) * (at(r, column + 1) - at(r, column));
       const heat = Math.round(across(row) + (v - row) * (across(row + 1) - across(row)));
-      shown.data.set(ramp[heat], to);
-      shown.data[to + 3] = heat;
+      bands[to] = HEAT_LEVELS.filter((level) => heat >= 255 * level).length;
+      const edge = (x && bands[to] !== bands[to - 1]) || (y && bands[to] !== bands[to - side]);
+      shown.data.set(ramp[heat], 4 * to);
+      shown.data[4 * to + 3] = edge ? 255 : bands[to] && HEAT_TINT * heat;
     }
   }
   const image = Object.assign(document.createElement("canvas"), { width: side, height: side });
