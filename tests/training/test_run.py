@@ -20,7 +20,7 @@ from breastfusion.modalities.mammography.training import DetectorTrainer
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.cautions import SEEN
 from breastfusion.reporting.benchmarks.paired import size_in_words
-from breastfusion.training import classifier, outlines, recogniser, run, segmenter
+from breastfusion.training import classifier, outlines, recogniser, run, segmenter, studies
 
 
 def lump(path, *, rough, seed):
@@ -89,7 +89,8 @@ def test_a_model_learns_from_class_folders_and_a_second_run_repeats_it(
     assert train(own_data, tmp_path / "again", "--modality", "mammogram") == 0
     first, second = (pd.read_csv(tmp_path / name / PREDICTIONS) for name in ("model", "again"))
     pd.testing.assert_frame_equal(first, second)
-    assert measured == []
+    # Only to time the model, which the cache must not do.
+    assert len(measured) == studies._TIMINGS
 
 
 @pytest.mark.parametrize("recipe", ["default", "segmenter"])
