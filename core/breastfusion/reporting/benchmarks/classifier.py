@@ -66,9 +66,10 @@ _HEAT_MAPS = (
     "an empty map counts as a miss. The crop is already centred on the finding, so its centre is "
     "the harder baseline, and the model weighs the outline and its rim most, which draws the peak "
     "there. Deleting paints a fifth of the crop in its mean colour, and the fall is "
-    "in the probability that is shown. Likeness is Spearman's correlation between the map and the "
+    "in {}. Likeness is Spearman's correlation between the map and the "
     "one from a backbone with shuffled weights, and should be near 0."
 )
+_OF_ONE_MEMBER = "the deep member's probability: these checks are of that member's own map"
 _HITS = {
     "Peak of the map in the lesion": "peak",
     "Centre of the image in the lesion": "centre of image",
@@ -362,7 +363,10 @@ def explanation_table(folder: Path) -> Table:
         known = values.notna()
         estimate = mean_estimate(values[known].astype(float), patients[known], share=name in _HITS)
         rows.append({"Check": name, "Images": int(known.sum()), "Result": estimate})
-    return Table("Heat maps, checked", rows, _HEAT_MAPS)
+    # A folder with no stored votes was checked when the map explained one member.
+    of_verdict = "votes" in read_json(folder, "ensemble.json")
+    explained = "the probability that is shown" if of_verdict else _OF_ONE_MEMBER
+    return Table("Heat maps, checked", rows, _HEAT_MAPS.format(explained))
 
 
 def study_words(name: str) -> tuple[str, str, str]:
