@@ -91,7 +91,8 @@ def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
         ),
         "tile_side": spec.tile_side,
         "pools_findings": spec.pools_findings,
-        "mirror_invariant": crop.normalised,
+        # Cleaning tissue favours no side, and mirroring a large field is slow.
+        "mirror_invariant": crop.normalised and crop.scale is not None,
     }
 
 
