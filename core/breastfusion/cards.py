@@ -17,6 +17,7 @@ from breastfusion.locations import data_root, file_checksum, resource_root, writ
 
 FORMAT_VERSION = 2
 CARD = "card.json"
+ENSEMBLE_FILE = "ensemble.json"
 PREDICTIONS = "predictions.csv"
 PAPER_PROTOCOL = "paper-protocol.csv"
 HISTORY = "history.csv"

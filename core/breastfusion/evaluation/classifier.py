@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from breastfusion.cards import HISTORY, PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
@@ -90,6 +91,14 @@ class Classifier:
     task: Task
     groups: list[Group]
 
+    @property
+    def leading(self) -> list[Group]:
+        """The first of each test set, which is the product as it works unaided."""
+        firsts: dict[str, Group] = {}
+        for group in self.groups:
+            firsts.setdefault(group.cohort.name, group)
+        return list(firsts.values())
+
 
 class Components(NamedTuple):
     """Correlations before and after PCA, and each component's p-value in a logistic regression."""
@@ -142,6 +151,16 @@ def over_all_classes(rows: pd.DataFrame, card: Card) -> dict[str, Estimate]:
         right = calls == rows.truth
         auc = np.mean([aucs[name] for name in aucs if name in set(rows.truth)], axis=0)
     return {"accuracy": mean_estimate(right, rows.patient, share=True), "AUC": Estimate.of(auc)}
+
+
+def call_rates(paired: PairedScores, called: ArrayLike) -> dict[str, Estimate]:
+    """Of any reader's calls on these cases."""
+    truth, patients = paired.truth, paired.cases.patient
+    right = pd.Series(np.asarray(called) == truth)
+    return {
+        rate: mean_estimate(right[side], patients[side], share=True)
+        for rate, side in {"Sensitivity": truth, "Specificity": ~truth}.items()
+    }
 
 
 def study_names(folder: Path) -> list[str]:

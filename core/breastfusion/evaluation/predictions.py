@@ -17,6 +17,7 @@ from breastfusion.datasets.pseudonyms import NO_ID
 from breastfusion.datasets.public.catalogue import about, public_sets
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.modalities.profile import profile_of
 
 TEST = "test"
@@ -195,6 +196,10 @@ def score_columns(rows: pd.DataFrame) -> list[str]:
         name for name in rows if name not in _NOT_SCORES and not name.startswith(_CLASS_PREFIX)
     ]
     return sorted(names, key=lambda name: name != ENSEMBLE)
+
+
+def judges_malignancy(rows: pd.DataFrame) -> bool:
+    return bool(rows.answer.isin(list(Suspicion)).any())
 
 
 def count_images(rows: pd.DataFrame) -> int:

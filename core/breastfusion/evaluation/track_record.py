@@ -17,6 +17,7 @@ from breastfusion.evaluation.predictions import (
     POSITIVE,
     TEST,
     count_patients,
+    judges_malignancy,
     model_task,
     names_patients,
     read_predictions,
@@ -77,7 +78,7 @@ def answer_counts(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
 def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
     stored = read_predictions(folder)
     lesions = model_task(read_card(folder), stored).cases(stored)
-    if not lesions.answer.isin(list(Suspicion)).any():
+    if not judges_malignancy(lesions):
         raise ModelError("This model does not judge malignancy, so it has no record of cancers.")
     leaking = [source for source in lesions.source.unique() if about(source).outlines_leak]
     for outline in (wanted, *_ALIKE[wanted]):

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from breastfusion.cards import (
     CARD,
+    ENSEMBLE_FILE,
     Card,
     check_weights,
     damaged,
@@ -35,7 +36,6 @@ from breastfusion.models.recipe import Recipe
 if TYPE_CHECKING:
     from breastfusion.learning.ensemble import Ensemble
 
-_ENSEMBLE_FILE = "ensemble.json"
 _REFERENCE_FILE = "reference.safetensors"
 PERCENTILES = (5, 25, 50, 75, 95)
 
@@ -75,7 +75,7 @@ def save_model(model: Model, reference: Arrays, folder: Path) -> None:
         "distributions": model.distributions,
         "pretrained_weights": _pretrained_weights(model.recipe),
     }
-    (folder / _ENSEMBLE_FILE).write_text(json.dumps(content, default=asdict))
+    (folder / ENSEMBLE_FILE).write_text(json.dumps(content, default=asdict))
 
 
 def default_model(modality: Modality) -> Model:
@@ -132,7 +132,7 @@ def _load(folder: Path, digest: str) -> Model:
         recipe = recipe.with_classes(classes)
         if recipe.learn_reference:
             recipe = recipe.with_reference(load_file(folder / _REFERENCE_FILE))
-        content = json.loads((folder / _ENSEMBLE_FILE).read_bytes())
+        content = json.loads((folder / ENSEMBLE_FILE).read_bytes())
         _require_same_weights(card, recipe, content.get("pretrained_weights", {}))
         ensemble = replace(recipe.ensemble).load(folder, content)
         names, distributions = content["radiomics_names"], content["distributions"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from breastfusion.cards import EXPLANATIONS
+from breastfusion.cards import ENSEMBLE_FILE, EXPLANATIONS
 from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.evaluation.classifier import (
@@ -19,6 +19,7 @@ from breastfusion.evaluation.classifier import (
     SELECTORS,
     Classifier,
     Group,
+    call_rates,
     class_calls,
     class_rows,
     over_all_classes,
@@ -35,6 +36,7 @@ from breastfusion.evaluation.predictions import (
     NO_FINDING,
     SUBGROUPS,
     cohorts,
+    judges_malignancy,
     read_json,
     reading,
     score_columns,
@@ -102,7 +104,7 @@ _STUDY_METRICS = ("AUC", "Accuracy", "Sensitivity", "Specificity", "Precision", 
 
 
 def headlines(model: Classifier) -> list[Headline]:
-    groups = [group for group in _leading(model) if group.members.has_both_classes]
+    groups = [group for group in model.leading if group.members.has_both_classes]
     if unseen_mean := unseen.headlines(model):
         groups = [group for group in groups if group.cohort.split != CROSS_VALIDATION]
     return unseen_mean + [headline(group, group.cohort.name) for group in groups]
@@ -132,7 +134,7 @@ def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
 
 
 def brief_tables(model: Classifier) -> list[Table]:
-    leading = _leading(model)
+    leading = model.leading
     members = [f"AUC, {member}" for member in score_columns(model.rows)[1:]]
     tables = [auc_table(model)] + [
         pooled_table(leading, level).without(*members) for level in _POOLED
@@ -206,7 +208,7 @@ def ablation_table(group: Group) -> list[Row]:
     "Cancers among the lesions that got each answer, at thresholds fixed without the case.",
 )
 def answers_table(group: Group) -> Iterator[Row]:
-    if _judges(group.cases):
+    if judges_malignancy(group.cases):
         yield {
             _ANSWERS.get(answer, answer).capitalize(): f"{cancers} of {total}" if total else "none"
             for answer, (cancers, total) in answer_counts(group.cases).items()
@@ -274,10 +276,9 @@ def radiologist_table(group: Group) -> Iterator[Row]:
         "model": both.cases.answer.isin([Suspicion.UNCERTAIN, Suspicion.HIGHER]),
         READERS: both.scores[READERS] >= BIRADS_RANKS["4a"],
     }
-    for rate, side in {"Sensitivity": truth, "Specificity": ~truth}.items():
-        for who, called in calls.items():
-            right = (called == truth)[side]
-            row[f"{rate}, {who}"] = mean_estimate(right, both.cases.patient[side], share=True)
+    rates = {who: call_rates(both, called) for who, called in calls.items()}
+    for rate in "Sensitivity", "Specificity":
+        row |= {f"{rate}, {who}": own[rate] for who, own in rates.items()}
     yield row
 
 
@@ -330,7 +331,7 @@ def normal_tissue_table(rows: pd.DataFrame) -> Table:
         "normal images": [RoiSource.AUTOMATIC, RoiSource.WHOLE],
     }
     table = []
-    for cohort in cohorts(rows[rows.label == "normal"]) if _judges(rows) else ():
+    for cohort in cohorts(rows[rows.label == "normal"]) if judges_malignancy(rows) else ():
         for name, outlines in kinds.items():
             if len(own := cohort.rows[cohort.rows.outline.isin(outlines)]):
                 higher = own.answer == Suspicion.HIGHER
@@ -364,7 +365,7 @@ def explanation_table(folder: Path) -> Table:
         estimate = mean_estimate(values[known].astype(float), patients[known], share=name in _HITS)
         rows.append({"Check": name, "Images": int(known.sum()), "Result": estimate})
     # A folder with no stored votes was checked when the map explained one member.
-    of_verdict = "votes" in read_json(folder, "ensemble.json")
+    of_verdict = "votes" in read_json(folder, ENSEMBLE_FILE)
     explained = "the probability that is shown" if of_verdict else _OF_ONE_MEMBER
     return Table("Heat maps, checked", rows, _HEAT_MAPS.format(explained))
 
@@ -396,14 +397,6 @@ def _subsets(folds: list[list[str]]) -> Row:
     }
 
 
-def _leading(model: Classifier) -> list[Group]:
-    """The first of each test set, which is the product as it works unaided."""
-    firsts: dict[str, Group] = {}
-    for group in model.groups:
-        firsts.setdefault(group.cohort.name, group)
-    return list(firsts.values())
-
-
 def _calipers(model: Classifier) -> list[Table]:
     has_calipers = profile_of(str(model.card.modality)).annotations is not None
     return [caliper_table(model.groups)] if has_calipers else []
@@ -416,7 +409,3 @@ def _names(group: Group) -> Row:
 def _chosen(single: PairedScores, *names: str) -> Row:
     (metrics,) = single.metrics().values()
     return {name: metrics[name] for name in names}
-
-
-def _judges(rows: pd.DataFrame) -> bool:
-    return bool(rows.answer.isin(list(Suspicion)).any())

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from breastfusion.datasets.case import LEFT_OUT, OUTSIDE
-from breastfusion.evaluation.classifier import Classifier, Group
+from breastfusion.evaluation.classifier import Classifier, Group, call_rates
 from breastfusion.evaluation.intervals import Estimate, mean_estimate, patient_weights
 from breastfusion.evaluation.metrics import weighted_auc
-from breastfusion.evaluation.predictions import ENSEMBLE, NO_FINDING, POSITIVE
+from breastfusion.evaluation.predictions import ENSEMBLE, NO_FINDING, POSITIVE, judges_malignancy
 from breastfusion.learning.thresholds import Suspicion
 from breastfusion.reporting.benchmarks.tables import Headline, Row, Table
 
@@ -49,14 +49,11 @@ def physicians_table(model: Classifier) -> Table:
 
 def unseen_groups(model: Classifier) -> list[Group]:
     """Unaided, and only of a model that judges malignancy."""
-    firsts: dict[str, Group] = {}
-    for group in model.groups:
-        if (
-            group.cohort.split in (LEFT_OUT, OUTSIDE)
-            and group.cases.answer.isin([*Suspicion]).any()
-        ):
-            firsts.setdefault(group.cohort.name, group)
-    return list(firsts.values())
+    return [
+        group
+        for group in model.leading
+        if group.cohort.split in (LEFT_OUT, OUTSIDE) and judges_malignancy(group.cases)
+    ]
 
 
 def _row(name: str, groups: list[Group]) -> Row:
@@ -103,9 +100,5 @@ def _beside_physicians(group: Group) -> Iterator[Row]:
         ),
     } | {f"Physician {number}": (own, no_auc) for number, own in enumerate(calls.T, 1)}
     for reader, (called, own) in readers.items():
-        right = pd.Series(np.asarray(called) == truth)
-        rates = {
-            rate: mean_estimate(right[side], cases.patient[side], share=True)
-            for rate, side in {"Sensitivity": truth, "Specificity": ~truth}.items()
-        }
+        rates = call_rates(group.members, called)
         yield {"Source": group.cohort.source, "Reader": reader, "AUC": own, **rates}
