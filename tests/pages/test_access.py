@@ -1,4 +1,3 @@
-import asyncio
 import re
 import subprocess
 import sys
@@ -7,6 +6,7 @@ from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 import streamlit as st
 from streamlit import cli_util
 from streamlit.runtime.secrets import Secrets
@@ -304,6 +304,8 @@ def test_starting_opens_the_browser_unless_headless(headless, monkeypatch):
         async with open_browser(None):
             pass
 
-    with patch_config_options({"server.headless": headless, "server.address": "0.0.0.0"}):
-        asyncio.run(start())
+    options = {"server.headless": headless, "server.address": "0.0.0.0"}
+    # On a thread, since Playwright's event loop may hold this one.
+    with patch_config_options(options), start_blocking_portal() as portal:
+        portal.call(start)
     assert [urlsplit(url).hostname for url in opened] == ([] if headless else ["localhost"])

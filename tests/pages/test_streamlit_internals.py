@@ -1,6 +1,5 @@
 """Private names that the pages patch or call. If one is renamed, nothing else would fail."""
 
-import asyncio
 import logging
 import re
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from starlette.requests import Request
 from streamlit import net_util
 from streamlit.proto.ClientState_pb2 import ClientState
@@ -109,4 +109,6 @@ def test_a_large_upload_stays_in_memory():
             # A file in memory has no name.
             return form["f"].file.name is not None
 
-    assert not asyncio.run(on_disk())
+    # On a thread, since Playwright's event loop may hold this one.
+    with start_blocking_portal() as portal:
+        assert not portal.call(on_disk)
