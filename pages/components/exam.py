@@ -6,6 +6,7 @@ from itertools import product
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from breastfusion.analysis.breasts import BreastScore
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.exam import SCREENING_MODEL, Exam, ExamView, Hanging, pooled
 from breastfusion.analysis.view_position import SIDES, STANDARD_VIEWS, Flip
@@ -14,8 +15,8 @@ from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.result import Result
-from breastfusion.reporting.summary import Summary
-from breastfusion.reporting.wording import percent
+from breastfusion.reporting.summary import Summary, breast_meaning
+from breastfusion.reporting.wording import HEADLINES, percent
 from pages.components import unsaved
 from pages.components.markup import errors_shown, notice, small
 from pages.components.progress import awaited
@@ -27,8 +28,8 @@ _CHOICES = {str(place): place for place in STANDARD_VIEWS} | {"Not placed": None
 _VIEWER = "exam-viewer"
 _PAIR = "exam-pair"
 _SCOPE = (
-    "Each score is about one mass, never a breast. Calcifications and distortions were not "
-    "assessed, and some masses are missed, so this list does not rule out cancer."
+    "Only masses are scored. Calcifications and distortions were not assessed, and some masses "
+    "are missed, so this list does not rule out cancer."
 )
 _NO_SCREENING = (
     "Its training set was no screening population: every film had a mass, and nearly half were "
@@ -233,13 +234,14 @@ def show_findings(exam: Exam, hanging: Hanging, chosen: ExamView | None) -> None
     st.html(small(_SCOPE))
     patient = hanging.patient
     for side, views in hanging.by_breast().items():
-        st.html(_heading(f"{SIDES[side]} breast" if side else "Not placed"))
+        title = _heading(f"{SIDES[side]} breast" if side else "Not placed")
+        st.html(title + _both_views(hanging.breast_score(side) if side else None))
         with st.container(key=f"breast-{side}", gap=None):
             for lesion in patient.lesions:
                 images = [patient.image_with(finding) for finding in lesion.findings]
                 if hanging.results[images[0]] in views:
                     for image, finding in zip(images, lesion.findings, strict=True):
-                        summary = Summary(image, image.findings.index(finding))
+                        summary = Summary(image, image.findings.index(finding), alone=True)
                         _offer_finding(
                             exam, hanging, summary, chosen, linked=image is not images[0]
                         )
@@ -250,13 +252,24 @@ def show_findings(exam: Exam, hanging: Hanging, chosen: ExamView | None) -> None
                     st.html(_row(place.projection, "Missing, so not assessed"))
 
 
+def _both_views(breast: BreastScore | None) -> str:
+    if breast is None:
+        return ""
+    answer = f"{HEADLINES[breast.suspicion]}{' · forced' * breast.forced}"
+    return (
+        f'<p class="bf-both {breast.suspicion}">Both views · '
+        f"<b>{escape(percent(breast.probability_malignant))}</b> · {answer}</p>"
+    ) + small(breast_meaning(breast.model, breast.suspicion))
+
+
 def show_verdict(hanging: Hanging, view: ExamView) -> None:
     state = view.review.state
     if state is None:
         return
     title = hanging.title(view) if view.place else view.name
     summary = Summary(state.result, state.selected)
-    heading = f"{title}, {summary.name.lower()}" if summary.finding else title
+    of_one = summary.finding and not summary.is_pooled
+    heading = f"{title}, {summary.name.lower()}" if of_one else title
     st.html(_heading(heading) + verdict(summary))
     if state.result.findings:
         name = f"{'-'.join(view.place or ('unplaced',))}-mask"
@@ -269,9 +282,12 @@ def _offer_finding(
 ) -> None:
     view, index = hanging.results[summary.result], summary.selected
     selected = view is chosen and view.review.state and view.review.state.selected == index
+    symmetric = hanging.is_symmetric(view, summary.result.findings[index])
     st.button(
         f"{'Also in ' * linked}{_brief(hanging, view)} · {summary.name.lower()} · "
-        f"**{summary.probability}** · {summary.headline}{' · forced' * summary.result.forced}",
+        f"**{summary.probability}** · {summary.headline}{' · forced' * summary.result.forced}"
+        + " · same place marked in the other breast"
+        * symmetric,
         key=f"mass-{summary.suspicion}-{view.id}-{index}",
         type="primary" if selected else "secondary",
         width="stretch",

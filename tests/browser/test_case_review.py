@@ -82,7 +82,7 @@ def test_a_real_image_gets_all_six_parts(page, app_url, real_data, modality, pat
     for part in (pane, verdict):
         expect(part).to_be_in_viewport(ratio=0.99)
     if modality == "mammogram":
-        expect(verdict).to_contain_text(re.compile("this mass.*Calcifications and distortions"))
+        expect(verdict).to_contain_text(re.compile("Mass 1 alone.*Calcifications and distortions"))
     # Tissue is read, cropped and resized. A lesion's brightness is normalised too.
     assert page.locator(".bf-steps img").count() >= (3 if modality == "histology" else 4)
     expect(page.locator(".bf-segmentation")).to_contain_text(anatomy)

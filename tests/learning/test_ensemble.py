@@ -1,6 +1,10 @@
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -11,6 +15,7 @@ from breastfusion.learning.members import BoostedRadiomics, LogisticHead
 from breastfusion.learning.selection import select
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.learning.training_set import (
+    CONFIDENCE,
     ENSEMBLE,
     CalibrationGroups,
     as_table,
@@ -76,7 +81,7 @@ def test_each_kind_of_outline_is_calibrated_on_the_highest_finding_of_each_image
     # Two of each image's three marks are false.
     real = (outline != "automatic") | (np.arange(len(image)) % 3 == 0)
     table = {"net": rng.normal(size=(len(image), 1)) + 1.5 * (cancer & real)[:, None]}
-    table, images = as_table(table), CalibrationGroups(outline, image, cancer)
+    table, images = as_table(table), CalibrationGroups(outline, image, cancer, -np.ones_like(image))
 
     def bias(kind, *, by_outline):
         ensemble = Ensemble({"deep": LEARNERS["deep"]}, by_outline=by_outline)
@@ -89,6 +94,48 @@ def test_each_kind_of_outline_is_calibrated_on_the_highest_finding_of_each_image
     assert bias("supplied", by_outline=False) < -0.1
     assert abs(bias("supplied", by_outline=True)) < 0.01
     assert abs(bias("automatic", by_outline=True)) < 0.01
+
+
+@pytest.fixture(scope="module")
+def marked():
+    """Two marks in each view of 1,000 breasts. The first lies on the mass in 7 views of 10."""
+    rng = np.random.default_rng(0)
+    image = np.arange(2000).repeat(2)
+    cancer = (rng.random(1000) < 0.5)[image // 2]
+    real = (np.arange(4000) % 2 == 0) & (rng.random(4000) < 0.7)
+    blocks = {"net": 1.5 * (cancer & real), CONFIDENCE: 1.5 * real}
+    table = as_table({name: rng.normal(mean)[:, None] for name, mean in blocks.items()})
+    images = CalibrationGroups(np.full(4000, "automatic"), image, cancer, image // 2)
+    ensemble = Ensemble({"deep": LEARNERS["deep"]}, by_outline=True, weighs_marks=True)
+    ensemble.fit(table, (cancer & real) * 1, folds=image // 2 % 3, calibration_groups=images)
+    return ensemble, table, cancer, cancer & real
+
+
+def test_a_mark_and_its_image_are_each_calibrated_on_their_own_truth(marked):
+    ensemble, table, cancer, on_cancer = marked
+    marks = ensemble.predictions(table, "automatic")
+    scores = np.array([mark.score for mark in marks])
+    assert scores.mean() == pytest.approx(on_cancer.mean(), abs=0.01)
+    assert roc_auc_score(on_cancer, scores) > roc_auc_score(on_cancer, table["net"][:, 0]) + 0.02
+
+    highest = [max(marks[n : n + 2]) for n in range(0, 4000, 2)]
+    images = [ensemble.of_image(mark) for mark in highest]
+    assert np.mean([mark.score for mark in highest]) < cancer.mean() - 0.1
+    assert np.mean([each.score for each in images]) == pytest.approx(cancer.mean(), abs=0.02)
+    for mark, each in zip(highest, images, strict=True):
+        assert each.score >= mark.score
+        assert list(each.classes.values()) == pytest.approx([1 - each.score, each.score])
+
+
+def test_two_views_tell_more_than_the_higher_one(marked, tmp_path):
+    fitted, table, cancer, _ = marked
+    stored = json.loads(json.dumps(fitted.save(tmp_path), default=asdict))
+    breast = clone(fitted).load(tmp_path, stored).marks_.breast
+    views = fitted.probabilities(table, "automatic")[ENSEMBLE].reshape(1000, 2, 2).max(axis=2)
+    scores = np.array([breast.answer(*pair)[0] for pair in views])
+    assert scores.mean() == pytest.approx(cancer.mean(), abs=0.01)
+    assert roc_auc_score(cancer[::4], scores) > roc_auc_score(cancer[::4], views.max(axis=1))
+    assert breast.answer(0.7, 0) == breast.answer(0, 0.7) < breast.answer(0.7, 0.5)
 
 
 def test_selection_skips_copies_and_constants():

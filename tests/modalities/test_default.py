@@ -74,7 +74,7 @@ def test_a_mirrored_finding_has_the_same_deep_features_and_the_mirrored_map(moda
     assert np.abs(other - one).max() > 1
 
 
-@pytest.mark.parametrize("modality", ["ultrasound", "histology"])
+@pytest.mark.parametrize("modality", Modality)
 @pytest.mark.parametrize("change", ["mirrored", "padded"])
 def test_mirroring_and_padding_change_nothing(modality, change, examples):
     pixels = levels_of(examples[modality])
@@ -113,6 +113,16 @@ def test_a_mosaic_gets_one_score_which_is_near_its_fields(real_data, tmp_path):
     assert f"Tile 3 alone scores {summary.findings[2].probability}" in summary.cautions[0]
     (stored := tmp_path / "result.npz").write_bytes(packed(mosaic))
     assert unpacked(stored).probability_malignant == mosaic.probability_malignant
+
+
+def test_a_montage_of_small_fields_scores_as_they_do(real_data):
+    cases = [c for c in find_cases(real_data / FOLDERS["histology"]) if c.label == "benign"]
+    fields = [cv2.resize(levels_of(case), (700, 460)) for case in cases[:4]]
+    scores = [analysed(field, "histology").probability_malignant for field in fields]
+    montage = analysed(np.vstack([np.hstack(fields[:2]), np.hstack(fields[2:])]), "histology")
+    tiles = [finding.probability_malignant for finding in montage.findings]
+    assert tiles == pytest.approx(sorted(scores, reverse=True), abs=0.03)
+    assert min(scores) < montage.probability_malignant < max(scores)
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ from breastfusion.explain.gradcam import saliency
 from breastfusion.learning.kernel import KernelFusion
 from breastfusion.models.catalogue import METHODS
 from breastfusion.models.folder import load_model
-from breastfusion.networks.backbones import BACKBONES, ENCODER
+from breastfusion.networks.backbones import BACKBONES, ENCODER, encoder_sha256
 from breastfusion.networks.decoders import load_decoders
 from breastfusion.worklist.result_files import packed, unpacked
 
@@ -133,7 +133,7 @@ def test_models_are_small_and_hold_no_pickle():
 
 
 @pytest.mark.parametrize(
-    "part", ["card.json", "ensemble.json", "deep.safetensors", "radiomics.cbm"]
+    "part", ["card.json", "ensemble.json", "deep.safetensors", "radiomics.safetensors"]
 )
 def test_a_damaged_folder_is_named(part, tmp_path):
     folder = shutil.copytree(models_root() / "mammogram", tmp_path / "copy")
@@ -184,7 +184,9 @@ def test_a_folder_named_as_a_shipped_model_is_not_silently_passed_over(tmp_path,
 
 
 def load_segmenter(folder):
-    return load_decoders(folder / "decoders.safetensors", lambda: pytest.fail("built"))
+    return load_decoders(
+        folder / "decoders.safetensors", lambda: pytest.fail("built"), encoder_sha256()
+    )
 
 
 @pytest.mark.parametrize(

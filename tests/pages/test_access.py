@@ -6,8 +6,8 @@ from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
-from anyio.from_thread import start_blocking_portal
 import streamlit as st
+from anyio.from_thread import start_blocking_portal
 from streamlit import cli_util
 from streamlit.runtime.secrets import Secrets
 from streamlit.testing.v1 import AppTest

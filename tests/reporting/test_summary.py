@@ -99,9 +99,10 @@ def test_an_old_result_borrows_no_record_from_a_newer_model():
 
 
 def test_a_model_of_one_source_says_what_is_known_of_other_hospitals():
+    """Without CDD-CESM, whose images are all cancers."""
     rows = pd.read_csv(models_root() / "mammogram" / PREDICTIONS, low_memory=False)
     rows = rows[
-        (rows.split == "outside") & (rows.outline == "automatic") & (rows.answer == "higher")
+        (rows.source == "mini-MIAS") & (rows.outline == "automatic") & (rows.answer == "higher")
     ]
     meaning = Summary(result_of(SOURCE, modality="mammogram")).meaning
     assert meaning.outcome.startswith("In testing")

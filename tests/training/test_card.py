@@ -16,7 +16,7 @@ from breastfusion.training.card import classifier_card, split_by
 from breastfusion.training.recogniser import recogniser_card
 from breastfusion.training.segmenter import segmenter_card
 
-TRAINED = [name for name in shipped_models() if name != "histology-segmenter"]
+TRAINED = list(shipped_models())
 OWN = [Case(label, Path(), "clinic", label=label) for label in ("normal", "benign", "malignant")]
 
 
@@ -24,7 +24,7 @@ def card_like(shipped, cases):
     if shipped.kind == "recogniser":
         return recogniser_card("model", cases, 0)
     if shipped.kind == "segmenter":
-        return segmenter_card("model", profile_of(shipped.modality).trainer(), cases, 5, 0.5)
+        return segmenter_card("model", profile_of(shipped.modality).trainer(), cases, 5, {})
     recipe = find_recipe(shipped.recipe, Modality(shipped.modality), shipped.settings)
     return classifier_card(
         recipe,
@@ -34,6 +34,7 @@ def card_like(shipped, cases):
         sources_left_out=False,
         tested=False,
         leaky=False,
+        searched=True,
         prevalence=0.5,
     )
 
@@ -47,7 +48,7 @@ def public(real_data):
 def test_the_public_sets_give_the_shipped_statements_again(name, public):
     shipped = read_card(models_root() / name)
     sources = {source.name for source in shipped.sources}
-    cases = [replace(c, split=None) if c.source == "mini-MIAS" else c for c in public]
+    cases = [replace(c, split=None) if c.source in ("mini-MIAS", "CDD-CESM") else c for c in public]
     # BACH's terms keep it out of the test data.
     cases.append(Case("b001", Path(), "BACH", patient="run 1", label="benign"))
     card = card_like(shipped, [c for c in cases if c.source in sources and is_for_training(c)])

@@ -39,7 +39,14 @@ from breastfusion.preprocessing.cleaning import Cleaned, symmetrically
 from breastfusion.records.cautions import Cautions
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
-from breastfusion.records.result import Answer, Finding, ModelIdentity, Result, Status
+from breastfusion.records.result import (
+    Answer,
+    Finding,
+    ModelIdentity,
+    Result,
+    Status,
+    most_suspicious_first,
+)
 
 if TYPE_CHECKING:
     from breastfusion.learning.ensemble import Prediction
@@ -217,8 +224,11 @@ class Analyzer:
 
     @cached_property
     def cleaned(self) -> Cleaned:
-        clean = profile_of(self.recipe.modality).clean
-        return symmetrically(clean, self.scan) if self.recipe.mirror_invariant else clean(self.scan)
+        profile = profile_of(self.recipe.modality)
+        # Only painting out marks favours a side, and mirroring a large image is slow.
+        if self.recipe.mirror_invariant and profile.annotations:
+            return symmetrically(profile.clean, self.scan)
+        return profile.clean(self.scan)
 
     def locate(
         self, mask: Mask | None = None, boxes: Boxes = (), *, found: Located | None = None
@@ -322,18 +332,12 @@ def _answer(model: Model, kind: FindingKind, predicted: "Prediction") -> Answer:
 
 
 def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> Result:
-    """The most suspicious finding answers for the image, unless the model pools its findings."""
+    """The most suspicious finding answers for the image, unless the model scores them jointly."""
     findings, model, together = [*image.known, *scored], image.model, None
     if not findings or model is None:
         return image.result
-    if model.recipe.pools_findings and len(findings) > 1:
-        from breastfusion.learning.ensemble import Prediction, pooled
-
-        each = [
-            Prediction(f.score, f.suspicion, f.members, f.subtypes or f.class_probabilities)
-            for f in findings
-        ]
-        together = _answer(model, FindingKind.IMAGE, pooled(each, model.ensemble.thresholds_))
+    if joint := _joint(model, findings):
+        together = _answer(model, FindingKind.IMAGE, joint)
     result = image.result.with_findings(findings, together)
     tiles = sum(finding.kind is FindingKind.TILE for finding in findings)
     cautions = replace(
@@ -342,6 +346,20 @@ def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> 
         tiles=tiles if tiles > 1 and not together else None,
     )
     return replace(result, cautions=cautions, seconds=result.seconds + seconds)
+
+
+def _joint(model: Model, findings: Sequence[Finding]) -> "Prediction | None":
+    """Where the reader has placed a finding, her question is about that, and not the image."""
+    from breastfusion.learning.ensemble import Prediction, pooled
+
+    each = [
+        Prediction(f.score, f.suspicion, f.members, f.subtypes or f.class_probabilities)
+        for f in most_suspicious_first(findings)
+    ]
+    if model.recipe.pools_findings and len(findings) > 1:
+        return pooled(each, model.ensemble.thresholds_)
+    searched = all(finding.region.origin is Origin.AUTOMATIC for finding in findings)
+    return model.ensemble.of_image(each[0]) if model.ensemble.marks_ and searched else None
 
 
 def attempt(work: Callable[[], Outcome]) -> Outcome | Result:

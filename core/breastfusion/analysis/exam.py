@@ -15,7 +15,11 @@ from itertools import combinations
 from typing import NamedTuple
 from uuid import uuid4
 
+import numpy as np
+from numpy.typing import NDArray
+
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt
+from breastfusion.analysis.breasts import BreastScore, places_in_breast, score_breast, symmetric
 from breastfusion.analysis.editing import Edit
 from breastfusion.analysis.review import Review
 from breastfusion.analysis.view_position import (
@@ -32,6 +36,7 @@ from breastfusion.analysis.view_position import (
 from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.region import Origin
 from breastfusion.imaging.scan import Modality, Scan, Tags
 from breastfusion.once import Memo
 from breastfusion.published.screening_ensemble.views import pooled_views
@@ -68,7 +73,7 @@ class ExamView:
         self.positioning = positioning_of(name, scan.tags)
         self.chest_on_left = chest_on_left(scan)
         self.upside_down = False
-        self._shown = Memo(size=1)
+        self._shown, self._places = Memo(size=1), Memo(size=1)
 
     def analyse(self, *, force: bool) -> None:
         self.review = Review(self.scan, Request(modality=Modality.MAMMOGRAM, force=force))
@@ -89,6 +94,16 @@ class ExamView:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.review.findings
+
+    @property
+    def marks(self) -> dict[Finding, NDArray[np.float64]]:
+        """Where in the breast each automatic finding lies, as it is hung."""
+        marks = tuple(each for each in self.findings if each.region.origin is Origin.AUTOMATIC)
+        boxes = [self.flip.box(each.region.box) for each in marks]
+        places = self._places.get(
+            (marks, self.flip), lambda: places_in_breast(self.shown.grey, boxes)
+        )
+        return dict(zip(marks, places, strict=True))
 
     def screening(self) -> Future[Result]:
         """The whole view's score, by the published screening ensemble."""
@@ -198,6 +213,27 @@ class Hanging:
         }
         order = sorted(sides, key=lambda side: -max(map(_highest, sides[side]), default=-1))
         return {side: sides[side] for side in order if side or sides[side]}
+
+    def breast_score(self, side: str) -> BreastScore | None:
+        """As `score_breast`, of the views that are analysed so far."""
+        cc, mlo = (
+            [result for result, view in self.results.items() if view.place == (side, projection)]
+            for projection in ("CC", "MLO")
+        )
+        return score_breast(cc, mlo)
+
+    def is_symmetric(self, view: ExamView, finding: Finding) -> bool:
+        """Whether the search marked its place in the other breast too. No score depends on it."""
+        place = view.place
+        facing = (
+            other
+            for at, other in self.hung.items()
+            if place and at.projection == place.projection and at.side != place.side
+        )
+        other = next(facing, None)
+        if not (other and other.findings and finding in (own := view.marks)):
+            return False
+        return symmetric(own[finding], [*other.marks.values()])
 
     def notes(self) -> list[str]:
         notes = self._on_the_patient()

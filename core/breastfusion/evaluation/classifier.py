@@ -12,8 +12,9 @@ from breastfusion.cards import HISTORY, PREDICTIONS, Card, damaged, read_card
 from breastfusion.datasets.case import OUTSIDE
 from breastfusion.evaluation.intervals import Estimate, Floats, mean_estimate, patient_weights
 from breastfusion.evaluation.metrics import THRESHOLD, weighted_auc
-from breastfusion.evaluation.paired_scores import PairedScores
+from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.predictions import (
+    BREAST,
     ENSEMBLE,
     POSITIVE,
     Cohort,
@@ -67,6 +68,18 @@ class Group:
     @property
     def ensemble(self) -> PairedScores:
         return self.members.between([ENSEMBLE])
+
+    @property
+    def scores_breasts(self) -> bool:
+        return BREAST in self.cases and bool(self.cases[BREAST].notna().any())
+
+    def by(self, level: Level) -> PairedScores:
+        """With the ensemble's own score of two views, where it gives one."""
+        members = self.members
+        if self.scores_breasts:
+            joint = self.cases[BREAST].fillna(members.scores[ENSEMBLE])
+            members = replace(members, scores=members.scores.assign(**{ENSEMBLE: joint}))
+        return members.by(level)
 
     def against_readers(self) -> PairedScores | None:
         """The ensemble's probability and the BI-RADS category's rank, where there is one."""

@@ -28,6 +28,8 @@ PATIENT_AWARE = "patient-aware split"
 NO_FINDING = "no finding"
 # The column with the probability of the positive classes.
 ENSEMBLE = "ensemble"
+# Of an image and the other view of its breast together, where a model gives that.
+BREAST, BREAST_ANSWER = "breast", "breast answer"
 # Before a class's name, the column with its probability.
 _CLASS_PREFIX = "p:"
 SUBGROUPS = ("scanner", "density", "magnification", "subtype")
@@ -49,7 +51,7 @@ _SPLITS = {
 }
 _IDENTITY = ("source", "case", "patient", "split", "label")
 _TEXTS = (*_IDENTITY, *SUBGROUPS, "side", "birads", "physicians", "truth", "outline", "answer")
-_NOT_SCORES = (*_TEXTS, "fold", "annotated", "tentative")
+_NOT_SCORES = (*_TEXTS, "fold", "annotated", "tentative", BREAST, BREAST_ANSWER)
 
 
 @dataclass(frozen=True, eq=False)

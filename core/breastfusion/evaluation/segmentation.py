@@ -33,16 +33,26 @@ def froc(rows: pd.DataFrame) -> Curve:
 def detection_rates(rows: pd.DataFrame) -> dict[str, Estimate]:
     """Of the marks that are shown."""
     images, marks = rows.drop_duplicates("case").set_index("case"), rows[rows.shown]
-    found, false = (
+    # A folder with no such column offers no candidates.
+    clear = marks.get("clear", True)
+    found, false, clearly_false = (
         kind.groupby(marks.case).sum().reindex(images.index, fill_value=0)
-        for kind in (_finds(marks), marks.hit == 0)
+        for kind in (_finds(marks), marks.hit == 0, (marks.hit == 0) & clear)
     )
-    normal = images.masses == 0
+    normal = is_normal(images)
     return {
         "Masses found": mean_estimate(found, images.patient, per=images.masses, share=True),
         "False marks per image": mean_estimate(false, images.patient),
         "False marks per normal image": mean_estimate(false[normal], images.patient[normal]),
+        "Of those, not mere candidates": mean_estimate(
+            clearly_false[normal], images.patient[normal]
+        ),
     }
+
+
+def is_normal(images: pd.DataFrame) -> pd.Series:
+    """A cancer may show no mass."""
+    return (images.masses == 0) & (images.label != "malignant")
 
 
 def _finds(marks: pd.DataFrame) -> pd.Series:

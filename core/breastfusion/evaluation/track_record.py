@@ -11,6 +11,8 @@ from breastfusion.datasets.case import LEFT_OUT, OUTSIDE
 from breastfusion.datasets.public.catalogue import about
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.predictions import (
+    BREAST,
+    BREAST_ANSWER,
     CROSS_VALIDATION,
     HOLD_OUT,
     NO_FINDING,
@@ -69,6 +71,16 @@ def track_record(folder: Path, outline: RoiSource) -> TrackRecord:
     return _track_record(folder, outline, folder_digest(folder))
 
 
+@lru_cache(maxsize=8)
+def breast_record(folder: Path, digest: str) -> dict[str, tuple[int, int]]:
+    """As `TrackRecord.answers`, of breasts with two views. `digest` is the folder's."""
+    rows = read_predictions(folder).dropna(subset=BREAST)
+    rows = rows[rows.split == (TEST if (rows.split == TEST).any() else CROSS_VALIDATION)]
+    breasts = rows.sort_values("label", key=lambda labels: labels != "malignant", kind="stable")
+    breasts = breasts.drop_duplicates(["source", "patient", "side"])
+    return answer_counts(breasts.assign(answer=breasts[BREAST_ANSWER]))
+
+
 def answer_counts(lesions: pd.DataFrame) -> dict[str, tuple[int, int]]:
     labels = {answer: lesions.label[lesions.answer == answer] for answer in ANSWERS}
     return {answer: (int((own == "malignant").sum()), len(own)) for answer, own in labels.items()}
@@ -84,9 +96,7 @@ def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
     for outline in (wanted, *_ALIKE[wanted]):
         for split in (LEFT_OUT, TEST, CROSS_VALIDATION, HOLD_OUT):
             rows = lesions[(lesions.outline == outline) & (lesions.split == split)]
-            # A source of cancers alone would raise the share of cancers behind every answer.
-            mixed = rows.groupby("source")[POSITIVE].transform("nunique") == 2
-            rows = rows[mixed] if mixed.any() else rows
+            rows = _with_both_classes(rows, rows[POSITIVE])
             others = rows[~rows.source.isin(leaking)]
             if outline == RoiSource.SUPPLIED and others[POSITIVE].nunique() == 2:
                 rows = others
@@ -95,10 +105,17 @@ def _track_record(folder: Path, wanted: RoiSource, digest: str) -> TrackRecord:
     raise damaged(folder, PREDICTIONS)
 
 
+def _with_both_classes(rows: pd.DataFrame, positive: pd.Series) -> pd.DataFrame:
+    """A source of cancers alone would raise the share of cancers behind every answer."""
+    mixed = positive.groupby(rows.source).transform("nunique") == 2
+    return rows[mixed] if mixed.any() else rows
+
+
 def _counted(
     rows: pd.DataFrame, outline: RoiSource, split: str, stored: pd.DataFrame
 ) -> TrackRecord:
     outside = stored[(stored.split == OUTSIDE) & (stored.outline == outline) & (stored.label != "")]
+    outside = _with_both_classes(outside, outside.label == "malignant")
     tentative = rows.get("tentative", pd.Series(False, rows.index))
     malignant, sources = rows.label == "malignant", tuple(sorted(set(rows.source)))
 

@@ -163,6 +163,11 @@ def with_context(
     return replace(model_input, extras={CONTEXT: picture, _COVER: cover})
 
 
+def context_of(model_input: ModelInput) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Its picture and its cover."""
+    return model_input.extras[CONTEXT], model_input.extras[_COVER]
+
+
 @dataclass(frozen=True)
 class ContextFeatures(ZonedFeatures):
     """Those of a second picture of a finding, which shows what the first one hides."""

@@ -15,32 +15,40 @@ _MUTED_BELOW = 0.2
 class Platt:
     slope: float
     intercept: float
+    # The slope of a second score, such as the detector's confidence.
+    second: float = 0.0
 
     @classmethod
     def fit(
-        cls, scores: NDArray[np.float64], target: NDArray[np.bool_], weight: NDArray[np.float64]
+        cls,
+        scores: NDArray[np.float64],
+        target: NDArray[np.bool_],
+        weight: NDArray[np.float64],
+        second: NDArray[np.float64] | float = 0.0,
     ) -> "Platt":
         """From held-out scores. A member that does worse than chance is muted, not reversed."""
         positives, negatives = weight[target].sum(), weight[~target].sum()
         # Platt's soft targets keep the slope finite where a small set separates cleanly.
         soft = np.where(target, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+        terms = np.stack(np.broadcast_arrays(scores, 1.0, second))
 
         def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            logits = line[0] * scores + line[1]
-            error = weight * (expit(logits) - soft)
+            logits = line @ terms
             entropy = weight @ (np.logaddexp(0, logits) - soft * logits)
-            return entropy, np.array([error @ scores, error.sum()])
+            return entropy, terms @ (weight * (expit(logits) - soft))
 
-        line = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)]).x
-        return cls(*map(float, line))
+        bounds = [(_LEAST_SLOPE, None), (None, None), (0, None)]
+        return cls(*map(float, minimize(loss, [1.0, 0.0, 0.0], jac=True, bounds=bounds).x))
 
     @property
     def muted(self) -> bool:
         """Its log-odds are shrunk so far that they hardly count."""
         return self.slope < _MUTED_BELOW
 
-    def __call__(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self.slope * scores + self.intercept
+    def __call__(
+        self, scores: NDArray[np.float64], second: NDArray[np.float64] | float = 0.0
+    ) -> NDArray[np.float64]:
+        return self.slope * scores + self.intercept + self.second * second
 
 
 def at_prevalence(probability: float, *, calibrated: float, own: float) -> float:

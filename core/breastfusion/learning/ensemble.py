@@ -6,17 +6,21 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 from scipy.special import expit, logit, softmax
 from sklearn.metrics import log_loss
 
 from breastfusion.learning.base import Member, Multiclass, MulticlassMember, clone_for, fit_clone
 from breastfusion.learning.calibration import Platt
+from breastfusion.learning.marks import MarkPooling
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.sources import ALWAYS, balanced, folds_by_source
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.learning.training_set import (
+    CONFIDENCE,
     ENSEMBLE,
+    FEWEST_TO_CALIBRATE,
     CalibrationGroups,
     Classes,
     Codes,
@@ -26,8 +30,6 @@ from breastfusion.learning.training_set import (
     TrainingSet,
 )
 
-# Images of each class.
-_FEWEST_TO_CALIBRATE = 50
 # So few choices that they cannot be fitted to chance, and every member keeps a say.
 _VOTES = (1, 2, 4)
 
@@ -82,6 +84,9 @@ class Ensemble(Multiclass):
     # Where there are several sources, they weigh alike, and the votes, calibration and thresholds
     # come from leaving each out.
     by_source: bool = False
+    # Automatic findings are a detector's marks. Each is calibrated with its CONFIDENCE, on whether
+    # it is a cancer, and an image and a breast are calibrated apart.
+    weighs_marks: bool = False
 
     def fit(
         self,
@@ -143,19 +148,31 @@ class Ensemble(Multiclass):
         self.calibrations_ = self._platts(scores, data.positive, data.weight)
         # In their place, for each kind of outline that has its own.
         self.outline_calibrations_: dict[str, dict[str, Platt]] = {}
+        self.marks_: MarkPooling | None = None
         joint = self._combined(scores, "")[ENSEMBLE]
-        reported, positive, images = ~np.isnan(joint), data.positive, data.calibration_groups
-        if images and len(set(images.outline)) > 1:
-            # On each image's highest finding, as the product reports it. A mark may be false and a
-            # reader's outline is not, so one score means a different risk in each.
-            reported, positive = reported & images.highest(joint), images.positive
+        known, positive, images = ~np.isnan(joint), data.positive, data.calibration_groups
+        reported = known
+        if images and (self.weighs_marks or len(set(images.outline)) > 1):
+            # An image's highest finding answers for it. A mark may be false and a reader's
+            # outline is not, so one score means a different risk in each.
+            reported, positive = known & images.highest(joint), images.positive
             for outline in np.unique(images.outline).tolist():
                 rows = reported & (images.outline == outline)
-                if np.bincount(positive[rows], minlength=2).min() >= _FEWEST_TO_CALIBRATE:
-                    own = {name: score[rows] for name, score in scores.items()}
-                    platts = self._platts(own, positive[rows], np.ones(rows.sum()))
-                    self.outline_calibrations_[outline] = platts
-                    joint[rows] = self._combined(own, outline)[ENSEMBLE]
+                if np.bincount(positive[rows], minlength=2).min() < FEWEST_TO_CALIBRATE:
+                    continue
+                marks = self.weighs_marks and outline == RoiSource.AUTOMATIC
+                rows = known & (images.outline == outline) if marks else rows
+                own = {name: score[rows] for name, score in scores.items()}
+                sure = self._confidence(data.table)[rows]
+                target = (data.positive if marks else positive)[rows]
+                platts = self._platts(own, target, np.ones(rows.sum()), sure)
+                self.outline_calibrations_[outline] = platts
+                joint[rows] = self._combined(own, outline, sure)[ENSEMBLE]
+                if marks:
+                    reported = np.where(rows, images.highest(joint), reported)
+                    rows = rows & reported
+                    self.marks_ = MarkPooling.fit(joint[rows], images.part(rows))
+                    joint[rows] = self.marks_.of_image(joint[rows])
         groups = None
         if sources is not None:
             kinds = np.unique(images.outline, return_inverse=True)[1] if images else 0
@@ -163,23 +180,34 @@ class Ensemble(Multiclass):
         self.thresholds_ = Thresholds.fit(joint[reported], positive[reported], groups)
 
     def _platts(
-        self, scores: Mapping[str, Floats], positive: Flags, weight: Floats
+        self,
+        scores: Mapping[str, Floats],
+        positive: Flags,
+        weight: Floats,
+        confidence: Floats | float = 0.0,
     ) -> dict[str, Platt]:
-        def fit(score: Floats) -> Platt:
+        def fit(score: Floats, second: Floats | float = 0.0) -> Platt:
             known = ~np.isnan(score)
-            return Platt.fit(score[known], positive[known], weight[known])
+            beside = np.broadcast_to(second, score.shape)[known]
+            return Platt.fit(score[known], positive[known], weight[known], beside)
 
-        platts = {name: fit(score) for name, score in scores.items()}
+        platts = {name: fit(score, confidence) for name, score in scores.items()}
         if not self.plain_mean:
-            platts[ENSEMBLE] = fit(self._mean({n: platts[n](each) for n, each in scores.items()}))
+            logits = {name: platts[name](score, confidence) for name, score in scores.items()}
+            platts[ENSEMBLE] = fit(self._mean(logits))
         return platts
+
+    def _confidence(self, X: Table) -> Floats:
+        return X[CONFIDENCE][:, 0] if self.weighs_marks else np.zeros(len(X))
 
     def calibrations_for(self, outline: str) -> Mapping[str, Platt]:
         return self.outline_calibrations_.get(outline, self.calibrations_)
 
-    def _combined(self, scores: Mapping[str, Floats], outline: str) -> dict[str, Floats]:
+    def _combined(
+        self, scores: Mapping[str, Floats], outline: str, confidence: Floats | float = 0.0
+    ) -> dict[str, Floats]:
         platts = self.calibrations_for(outline)
-        logits = {name: platts[name](score) for name, score in scores.items()}
+        logits = {name: platts[name](score, confidence) for name, score in scores.items()}
         members = {name: expit(each) for name, each in logits.items()}
         if ENSEMBLE not in platts:
             return members | {ENSEMBLE: self._mean(members)}
@@ -191,7 +219,7 @@ class Ensemble(Multiclass):
     def probabilities(self, X: Table, outline: str = "") -> dict[str, Floats]:
         """Of the positive classes, from each member and from ENSEMBLE."""
         scores = {name: each.decision_function(X) for name, each in self.members_.items()}
-        return self._combined(scores, outline)
+        return self._combined(scores, outline, self._confidence(X))
 
     def gradient(self, X: Table, block: str, outline: str = "") -> Floats:
         """Of the first row's log-odds, along each feature of a backbone's block. A member with no
@@ -227,6 +255,22 @@ class Ensemble(Multiclass):
             )
         ]
 
+    def of_image(self, mark: Prediction) -> Prediction:
+        """Given its highest mark. Only where `marks_` were calibrated."""
+        assert self.marks_ is not None
+        score, *members = self.marks_.of_image(np.array([mark.score, *mark.members.values()]))
+        # Each side's classes keep their shares of it.
+        sides = np.where(
+            self.classes.is_positive, score / mark.score, (1 - score) / (1 - mark.score)
+        )
+        return Prediction(
+            float(score),
+            # A mere candidate is never of lower suspicion, and nor is its image.
+            self.thresholds_.suspicion(score, may_reassure=mark.suspicion is Suspicion.LOWER),
+            dict(zip(mark.members, map(float, members), strict=True)),
+            dict(zip(mark.classes, (sides * [*mark.classes.values()]).tolist(), strict=True)),
+        )
+
     def _shared_out(self, X: Table, score: Floats) -> Floats:
         """Shares the ensemble's probability out among the positive classes, and the remainder
         among the others, so that the classes always add up to the calibrated score."""
@@ -253,6 +297,7 @@ class Ensemble(Multiclass):
             "by_outline": self.outline_calibrations_,
             "thresholds": self.thresholds_,
             "votes": self.votes_,
+            "marks": self.marks_,
         }
 
     def load(self, folder: Path, stored: Mapping[str, Any]) -> Self:
@@ -267,6 +312,7 @@ class Ensemble(Multiclass):
         }
         self.thresholds_ = Thresholds(**stored["thresholds"])
         self.votes_ = dict(stored.get("votes", self.votes))
+        self.marks_ = msgspec.convert(stored.get("marks"), MarkPooling | None)
         return self
 
     @classmethod
@@ -276,6 +322,7 @@ class Ensemble(Multiclass):
         ensemble.members_, ensemble.auxiliary_heads_, ensemble.votes_ = dict(fitted), {}, {}
         ensemble.calibrations_ = dict.fromkeys(fitted, Platt(1, 0))
         ensemble.outline_calibrations_, ensemble.thresholds_ = {}, Thresholds(0.5, 0.5)
+        ensemble.marks_ = None
         return ensemble
 
 

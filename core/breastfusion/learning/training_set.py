@@ -17,6 +17,10 @@ Codes = NDArray[np.int64]
 
 # The name of an ensemble's own score, beside those of its members.
 ENSEMBLE = "ensemble"
+# The block with the log-odds that a mark is no false one, by the detector. 0 for other outlines.
+CONFIDENCE = "confidence"
+# Images of each class.
+FEWEST_TO_CALIBRATE = 50
 
 
 def as_table(blocks: Mapping[str, NDArray[Any]]) -> Table:
@@ -56,9 +60,11 @@ class CalibrationGroups:
     outline: NDArray[np.str_]
     image: Codes
     positive: Flags
+    # Negative unless the image is one of a breast's two views.
+    breast: Codes
 
     def part(self, rows: Flags) -> "CalibrationGroups":
-        return CalibrationGroups(self.outline[rows], self.image[rows], self.positive[rows])
+        return CalibrationGroups(*(each[rows] for each in vars(self).values()))
 
     def highest(self, scores: Floats) -> Flags:
         """The row that stands for each image, with each kind of outline."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from breastfusion.cards import models_root, read_card
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
-from breastfusion.networks.backbones import as_rgb, encoder
+from breastfusion.networks.backbones import as_rgb, encoder, encoder_sha256
 from breastfusion.networks.decoders import FILE_NAME, averaged, load_decoders
 from breastfusion.networks.runtime import CompiledNetwork, keras
 from breastfusion.once import loaded_once
@@ -59,10 +59,16 @@ class Segmenter(ABC):
     shape: ClassVar[tuple[int, int]]
     blocks: ClassVar[tuple[int, ...]]
 
-    def __init__(self, fold_decoders: Sequence[keras.Model], threshold: float = 0.0) -> None:
+    def __init__(
+        self,
+        fold_decoders: Sequence[keras.Model],
+        threshold: float = 0.0,
+        first_threshold: float = 1.0,
+    ) -> None:
         self._network = CompiledNetwork(averaged(fold_decoders))
-        # A candidate whose confidence is below this is no finding.
-        self.threshold = threshold
+        # A candidate whose confidence is below this is no clear finding.
+        # Below the second, not even the best one is offered.
+        self.threshold, self.first_threshold = threshold, min(first_threshold, threshold)
 
     @staticmethod
     @abstractmethod
@@ -72,8 +78,8 @@ class Segmenter(ABC):
     @loaded_once
     def shipped(cls) -> Self:
         folder = models_root() / f"{cls.modality}-segmenter"
-        threshold = read_card(folder).settings["threshold"]
-        segmenter = cls(load_decoders(folder / FILE_NAME, cls.build_decoder), threshold)
+        decoders = load_decoders(folder / FILE_NAME, cls.build_decoder, encoder_sha256())
+        segmenter = cls(decoders, **read_card(folder).settings)
         encoder(cls.shape, cls.blocks).warm_up()
         segmenter._network.warm_up()
         return segmenter

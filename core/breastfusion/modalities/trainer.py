@@ -15,7 +15,6 @@ from breastfusion.imaging.region import Box, Mask, Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.learning.fitting import Batch, Schedule, fit_network
 from breastfusion.locations import code_digest
-from breastfusion.modalities.segmenter import Segmenter
 from breastfusion.models.limitations import When
 from breastfusion.networks.runtime import keras
 
@@ -42,11 +41,14 @@ class SegmenterEvaluation:
     rows: list[tuple[LabelledImage, dict[str, Any]]]
     # Each image's findings, by decoders that did not learn from it.
     outlines: dict[LabelledImage, list[Region]] = field(default_factory=dict)
-    # The least confidence of a finding in use.
-    threshold: float | None = None
+    # The thresholds of the `Segmenter` in use.
+    settings: Mapping[str, float] = field(default_factory=dict)
 
 
 class SegmenterTrainer(ABC):
+    """A network without each fold, on samples that are prepared once. Each is trained for a fixed
+    number of steps: no held-out score decides when to stop."""
+
     modality: ClassVar[Modality]
     # For its card. `split` has places for the number of {folds}, and for {by} or {drawn}.
     summary: ClassVar[str]
@@ -54,32 +56,30 @@ class SegmenterTrainer(ABC):
     split: ClassVar[str]
     known_failures: ClassVar[tuple[str | When, ...]]
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
-
-    @abstractmethod
-    def accepts(self, image: LabelledImage) -> bool: ...
-
-    @abstractmethod
-    def fit(self, folds: Mapping[LabelledImage, int | None]) -> Self:
-        """An image with no fold only tests."""
-
-    @abstractmethod
-    def evaluate(self) -> SegmenterEvaluation: ...
-
-
-class DecoderTrainer(SegmenterTrainer):
-    """A decoder without each fold, on tokens that are computed once. Each is trained for a fixed
-    number of steps: no held-out score decides when to stop."""
-
-    network: ClassVar[type[Segmenter]]
     # The kinds of outline that it learns from, in words.
     needs: ClassVar[str]
+    # Whether its networks read the frozen encoder's tokens.
+    encodes: ClassVar[bool] = True
+    # One network, which the first fold tests, where no classifier needs held-out outlines.
+    one_hold_out: ClassVar[bool] = False
     cross_validation_only: ClassVar[bool] = False
     steps: ClassVar[int]
     batch_size: ClassVar[int]
     # One for each of the decoder's outputs.
     losses: ClassVar[Sequence[Callable[[Any, Any], Any]]]
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    @staticmethod
+    @abstractmethod
+    def build_decoder() -> keras.Model: ...
+
+    @abstractmethod
+    def accepts(self, image: LabelledImage) -> bool: ...
+
+    @abstractmethod
+    def evaluate(self) -> SegmenterEvaluation: ...
 
     @abstractmethod
     def prepare(self, image: LabelledImage, *, augmented: bool) -> Any:
@@ -90,14 +90,16 @@ class DecoderTrainer(SegmenterTrainer):
         """Without end."""
 
     def fit(self, folds: Mapping[LabelledImage, int | None]) -> Self:
+        """An image with no fold only tests."""
         self.folds_ = folds
         self.prepared_ = {
             image: self.prepare(image, augmented=fold is not None)
-            for image, fold in tqdm(folds.items(), "Encoding", unit="image")
+            for image, fold in tqdm(folds.items(), "Preparing", unit="image")
         }
+        left_out = {fold for fold in folds.values() if fold is not None}
         self.decoders_ = {
             fold: self.fit_decoder([i for i in folds if folds[i] != fold], f"Fold {fold + 1}")
-            for fold in sorted({fold for fold in folds.values() if fold is not None})
+            for fold in ([0] if self.one_hold_out else sorted(left_out))
         }
         return self
 
@@ -118,7 +120,7 @@ class DecoderTrainer(SegmenterTrainer):
             code_digest("learning", "networks", "modalities"),
         )
         keras.utils.set_random_seed(self.seed)
-        decoder = self.network.build_decoder()
+        decoder = self.build_decoder()
         fit_network(
             decoder,
             decoder.weights,

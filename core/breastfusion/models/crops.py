@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from skimage.color import rgb2hed
@@ -38,27 +39,28 @@ def lesion_input(
     """
     is_crop = region.box == Box.whole(image.picture.shape)
     frame = region.box if is_crop else square_around(region.box, context)
-    steps = [*image.steps, crop(image.picture, frame)]
-    if finest and max(frame.width, frame.height) > finest:
-        steps.append(replace(resize(steps[-1].picture, finest), name="Limit the detail"))
-    steps.append(resize(steps[-1].picture, SIDE))
+    steps = _cut_out(image, frame, SIDE, finest)
     valid = np.ones(image.picture.shape, bool) if image.valid is None else image.valid
     steps.append(stretch(steps[-1].picture, resized(cut(valid, frame), (SIDE, SIDE)) > 0.99))
     return ModelInput(frame, tuple(steps), resized(region.within(frame), (SIDE, SIDE)))
 
 
-def even_lesion_input(image: Cleaned, region: Region, *, context: float, side: int) -> ModelInput:
+def even_lesion_input(
+    image: Cleaned, region: Region, *, context: float, side: int, finest: int | None = None
+) -> ModelInput:
     """As `lesion_input`, but the same whatever the image's padding, gamma or mirroring."""
     is_crop = region.box == Box.whole(image.picture.shape)
     frame = region.box if is_crop else centred_square(region.box, context)
-    valid = np.zeros(image.picture.shape, bool)
-    valid[within_borders(image.picture).slices] = True
-    if image.valid is not None:
-        valid &= image.valid
-    counted = resized(cut(valid, frame), (side, side)) > 0.99
-    steps = [*image.steps, crop(image.picture, frame)]
-    steps.append(resize(steps[-1].picture, side))
+    counted = resized(cut(image.unpadded, frame), (side, side)) > 0.99
+    steps = _cut_out(image, frame, side, finest)
     return normalised_crop(frame, steps, resized(region.within(frame), (side, side)), counted)
+
+
+def _cut_out(image: Cleaned, frame: Box, side: int, finest: int | None) -> list[Step]:
+    steps = [*image.steps, crop(image.picture, frame)]
+    if finest and max(frame.width, frame.height) > finest:
+        steps.append(replace(resize(steps[-1].picture, finest), name="Limit the detail"))
+    return [*steps, resize(steps[-1].picture, side)]
 
 
 def normalised_crop(
@@ -89,13 +91,17 @@ def field_input(image: Cleaned, region: Region, *, part: int) -> ModelInput:
     return _with_nuclei(frame, (cropped, smaller, even_colours(smaller.picture, cover)), cover)
 
 
-def field_parts(field: ModelInput, rng: np.random.Generator) -> list[ModelInput]:
-    """As training copies, which teach a higher magnification."""
+def field_copies(field: ModelInput, rng: np.random.Generator) -> list[ModelInput]:
+    """To train on: its parts, which teach a higher magnification, and half the time one with
+    patches painted out, since a blank would otherwise pass for a sheet of tumour."""
     parts = [*zip(parts_of(field.picture, SIDE), parts_of(field.cover, SIDE), strict=True)]
-    return [
-        _with_nuclei(field.frame, (Step("Part", picture, {}),), cover)
-        for picture, cover in (parts if len(parts) > 1 else ())
-    ]
+    copies = parts.copy() if len(parts) > 1 else []
+    picture, cover = parts[rng.integers(len(parts))]
+    if rng.random() < 0.5:
+        noise = cv2.GaussianBlur(rng.random(cover.shape), (0, 0), rng.uniform(4, 14))
+        hidden = noise > np.quantile(noise, rng.uniform(0.7, 0.9))
+        copies.append((np.where(hidden[..., None], picture.mean(axis=(0, 1)), picture), cover))
+    return [_with_nuclei(field.frame, (Step("Copy", each, {}),), own) for each, own in copies]
 
 
 def _with_nuclei(frame: Box, steps: tuple[Step, ...], cover: NDArray[np.float32]) -> ModelInput:

@@ -9,6 +9,7 @@ class Data(Enum):
 
     FILM = auto()
     CBIS_MASSES = auto()
+    WITH_CDD_CESM = auto()
     MIAS = auto()
     MIAS_AS_JPEG = auto()
     PUBLIC_ULTRASOUND = auto()

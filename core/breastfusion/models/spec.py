@@ -3,19 +3,23 @@
 No field has a default, so a folder scores the same whatever a later release would choose.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
+from scipy.special import logit
 
 from breastfusion.features.deep import ContextFeatures, FieldFeatures, ZonedFeatures, with_context
+from breastfusion.features.measurements import Measurements
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.kernel import KernelFusion
 from breastfusion.learning.members import BoostedRadiomics, LinearRadiomics, LogisticHead
+from breastfusion.learning.training_set import CONFIDENCE
 from breastfusion.models.crops import even_lesion_input, field_input, lesion_input, tissue_input
 from breastfusion.models.recipe import HEAD, RADIOMICS_MEMBER, TILE_SIDE
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -66,6 +70,8 @@ class ModelSpec:
     # As in `Recipe`.
     tile_side: int = TILE_SIDE
     pools_findings: bool = False
+    # As in `Ensemble`.
+    weighs_marks: bool = False
 
 
 def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
@@ -85,22 +91,49 @@ def recipe_fields(described: ModelSpec | dict[str, Any]) -> dict[str, Any]:
         "summary": _SUMMARY.format("logistic regression" if spec.linear_radiomics else "CatBoost"),
         "spec": msgspec.to_builtins(spec),
         "model_input": partial(_model_input, spec=spec),
-        "extractors": tuple(extractors),
+        "extractors": (*extractors, *[Confidence()] * spec.weighs_marks),
         "ensemble": Ensemble(
-            members, votes={FUSION: spec.fusion_votes}, by_outline=True, by_source=True
+            members,
+            votes={FUSION: spec.fusion_votes},
+            by_outline=True,
+            by_source=True,
+            weighs_marks=spec.weighs_marks,
         ),
         "tile_side": spec.tile_side,
         "pools_findings": spec.pools_findings,
-        # Cleaning tissue favours no side, and mirroring a large field is slow.
-        "mirror_invariant": crop.normalised and crop.scale is not None,
+        "mirror_invariant": crop.normalised,
     }
 
 
+@dataclass(frozen=True)
+class Confidence:
+    """The detector's, as a block of features."""
+
+    def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]:
+        return [
+            Measurements({}, {CONFIDENCE: each.extras.get(CONFIDENCE, np.zeros(1))})
+            for each in model_inputs
+        ]
+
+
 def _model_input(image: Cleaned, region: Region, *, spec: ModelSpec) -> ModelInput:
+    crops = _crops(image, region, spec)
+    if not (spec.weighs_marks and region.confidence):
+        return crops
+    sure = logit(np.clip([region.confidence], 1e-4, 1 - 1e-4))
+    return replace(crops, extras={**crops.extras, CONFIDENCE: sure})
+
+
+def _crops(image: Cleaned, region: Region, spec: ModelSpec) -> ModelInput:
     if spec.crop.part:
         return field_input(image, region, part=spec.crop.part)
     if spec.crop.normalised and spec.crop.scale:
-        return even_lesion_input(image, region, context=spec.crop.scale, side=spec.crop.side)
+        first, *wider = (
+            even_lesion_input(image, region, context=each.scale, side=each.side, finest=each.finest)
+            for each in (spec.crop, spec.context)
+            if each and each.scale
+        )
+        return with_context(first, wider[0].picture, wider[0].cover) if wider else first
     if spec.crop.scale is None:
         tile = tissue_input(image, region)
         return replace(tile, steps=(*tile.steps, expose(tile.picture)))

@@ -1,6 +1,6 @@
-"""Light decoders that are trained on a frozen encoder's tokens."""
+"""The segmenters' light networks. All but that of nuclei decode a frozen encoder's tokens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from breastfusion.cards import check_weights, damaged
-from breastfusion.networks.backbones import encoder_sha256
 from breastfusion.networks.runtime import keras
 
 layers = keras.layers
@@ -67,6 +66,19 @@ def detector(grid: tuple[int, int], channels: int) -> keras.Model:
     return keras.Model([tokens, picture], layers.UpSampling2D(interpolation="bilinear")(maps))
 
 
+def nuclei_unet() -> keras.Model:
+    """From RGB, with sides that 4 divides, to the logits of a nucleus and of its core."""
+    picture = keras.Input((None, None, 3))
+    skips = [_convolve(2 * picture - 1, 12)]
+    for width in (24, 48):
+        skips.append(_convolve(_convolve(skips[-1], width, stride=2), width))
+    x = skips.pop()
+    x += _convolve(x, 48, dilation=2)
+    for width in (24, 12):
+        x = _convolve(_upsample(x, width) + skips.pop(), width)
+    return keras.Model(picture, layers.Conv2D(2, 1)(x))
+
+
 def averaged(decoders: Sequence[keras.Model]) -> keras.Model:
     """One model that gives the mean of the decoders' outputs."""
     inputs = [keras.Input(given.shape[1:], dtype=given.dtype) for given in decoders[0].inputs]
@@ -83,8 +95,10 @@ def save_decoders(path: Path, decoders: Sequence[keras.Model]) -> None:
     save_file(tensors, path)
 
 
-def load_decoders(path: Path, build: Callable[[], keras.Model]) -> list[keras.Model]:
-    check_weights(path.parent, encoder_sha256())
+def load_decoders(
+    path: Path, build: Callable[[], keras.Model], backbones: Mapping[str, str | None]
+) -> list[keras.Model]:
+    check_weights(path.parent, backbones)
     try:
         tensors = load_file(path)
         decoders = [build() for _ in {name.split(".")[0] for name in tensors}]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.scan import Scan
-from breastfusion.preprocessing.geometry import leans_right, mirrored
+from breastfusion.preprocessing.geometry import leans_right, mirrored, within_borders
 from breastfusion.preprocessing.step import Step
 
 
@@ -21,9 +22,16 @@ class Cleaned:
     # For its scale, tags and colours.
     scan: Scan | None = None
 
+    @cached_property
+    def unpadded(self) -> NDArray[np.bool_]:
+        """The valid pixels within any even borders."""
+        inside = np.zeros(self.picture.shape[:2], bool)
+        inside[within_borders(self.picture).slices] = True
+        return inside if self.valid is None else inside & self.valid
+
 
 def symmetrically(clean: Callable[[Scan], Cleaned], scan: Scan) -> Cleaned:
-    """So that a mirrored image gives the mirrored picture. Painting out marks favours a side."""
+    """So that a mirrored image gives the mirrored picture."""
     if not leans_right(scan.pixels):
         return clean(scan)
     valid = None if scan.valid is None else mirrored(scan.valid)

@@ -203,7 +203,7 @@ class Result:
             return replace(scored, status=Status.OK, reason=None)
         reason = "The probability lies between the two thresholds."
         if self.model and (scored.probability_malignant or 0) < self.model.thresholds.lower:
-            reason = _ONE_TILE if pooled else _UNCLEAR
+            reason = _UNCLEAR if scored.findings[0].region.tentative else _ONE_TILE
         return replace(scored, status=Status.UNCERTAIN, reason=reason)
 
     def to_dict(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from breastfusion.cards import Card
 from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.errors import ModelError
-from breastfusion.evaluation.track_record import TrackRecord, track_record
+from breastfusion.evaluation.track_record import TrackRecord, breast_record, track_record
 from breastfusion.explain.contributions import Contribution, contributions
 from breastfusion.imaging.scan import Scan
 from breastfusion.learning.calibration import at_prevalence
@@ -17,9 +17,9 @@ from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
 from breastfusion.models.recipe import RADIOMICS_MEMBER
-from breastfusion.records.result import Answer, Finding, Result
+from breastfusion.records.result import Answer, Finding, ModelIdentity, Result
 from breastfusion.records.size import Size, size_of
-from breastfusion.reporting.wording import HEADLINES, NO_CLEAR_LESION, UNSCORED, percent
+from breastfusion.reporting.wording import HEADLINES, NO_CLEAR_LESION, UNSCORED, outcome, percent
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
@@ -127,7 +127,7 @@ class Summary:
         """What the probability is about: "this mass"."""
         return (
             "this candidate"
-            if self._scored.region.tentative
+            if self._scored.region.tentative and not self.is_pooled
             else f"this {self.answer.kind.subject}"
         )
 
@@ -183,6 +183,8 @@ class Summary:
         if self.is_pooled:
             tiles, own = self.findings, self.findings[self.selected]
             together = f"The image was scored in {len(tiles)} tiles, and this is their joint score."
+            if self._scored.kind.is_lesion:
+                together = "This is the image's score, which allows for an unmarked cancer."
             cautions.insert(0, f"{together} {own.name} alone scores {own.probability}.")
         elif self.selected:
             highest = Summary(self.result).probability
@@ -220,8 +222,8 @@ class Summary:
         low, high = self.percent(min(scores)), self.percent(max(scores))
         span = f"stays at {low}" if low == high else f"runs from {low} to {high}"
         crosses = len(set(map(self.thresholds.suspicion, scores))) > 1
-        outcome = "across a threshold" if crosses else "with the same answer"
-        return Spread(f"With the outline nudged, the score {span}, {outcome}.", crosses)
+        effect = "across a threshold" if crosses else "with the same answer"
+        return Spread(f"With the outline nudged, the score {span}, {effect}.", crosses)
 
     @property
     def calibration(self) -> str | None:
@@ -269,10 +271,10 @@ class Summary:
             return _misses(record, where, "saw no clear lesion" if finding else "marked nothing")
         elsewhere = f"It has not been tested at other {sites}." * (record.split != LEFT_OUT)
         if elsewhere and record.outside:
-            elsewhere = f"{unseen}, {_outcome(*record.outside[self.suspicion])}."
+            elsewhere = f"{unseen}, {outcome(*record.outside[self.suspicion])}."
         at = (model.thresholds.lower, record.at_lower), (model.thresholds.higher, record.at_higher)
         return Meaning(
-            f"{where}, {_outcome(*record.answers[self.suspicion])}.",
+            f"{where}, {outcome(*record.answers[self.suspicion])}.",
             tuple(
                 (self.threshold(t), f"{p.sensitivity:.0%}", f"{p.specificity:.0%}") for t, p in at
             ),
@@ -285,11 +287,11 @@ class Summary:
         """The meaning as a report has it, where `limits` tell of a model that was replaced."""
         if self.card is None or self.meaning is None:
             return []
-        outcome, points, basis, elsewhere = self.meaning
+        said, points, basis, elsewhere = self.meaning
         at = "At the threshold of {}, sensitivity was {} and specificity {}."
         tested = [f"The test had {basis}."] if basis else []
         return [
-            outcome,
+            said,
             *(at.format(*point) for point in points),
             *tested,
             *filter(None, [elsewhere]),
@@ -341,6 +343,10 @@ class Summary:
         return self.result.findings[self.selected]
 
 
+def breast_meaning(model: ModelIdentity, suspicion: Suspicion) -> str:
+    return f"In testing, {outcome(*breast_record(model.folder, model.digest)[suspicion])}."
+
+
 def listed(shares: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {share}" for name, share in shares.items())
 
@@ -349,17 +355,11 @@ def push(feature: Contribution) -> str:
     return f"{feature.log_odds:+.2f} towards {'malignant' if feature.log_odds > 0 else 'benign'}"
 
 
-def _outcome(cancers: int, total: int) -> str:
-    if not total:
-        return "no image got this answer"
-    return f"{cancers} of {total} with this answer were cancer"
-
-
 def _misses(record: TrackRecord, where: str, miss: str) -> Meaning | None:
     if record.outline is not RoiSource.AUTOMATIC or not record.unclear:
         return None
-    outcome = f"the search {miss} in {record.unclear} of {record.malignant} images with a cancer"
-    return Meaning(f"{where}, {outcome}.", (), _basis(record))
+    missed = f"the search {miss} in {record.unclear} of {record.malignant} images with a cancer"
+    return Meaning(f"{where}, {missed}.", (), _basis(record))
 
 
 def _basis(record: TrackRecord) -> str:

@@ -22,3 +22,10 @@ def percent(probability: float, decimals: int = 0) -> str:
     if probability < 0.01:
         return "<1%"
     return ">99%" if probability > 0.99 else f"{probability:.{decimals}%}"
+
+
+def outcome(cancers: int, total: int) -> str:
+    """How an answer turned out."""
+    if not total:
+        return "no image got this answer"
+    return f"{cancers} of {total} with this answer were cancer"

@@ -14,11 +14,13 @@ from breastfusion.datasets.public import (
     bus_bra,
     busi,
     cbis_ddsm,
+    cdd_cesm,
     mini_ddsm,
     mini_mias,
     shenzhen,
 )
 from breastfusion.datasets.public.catalogue import about
+from breastfusion.modalities.profile import profile_of
 from breastfusion.models.catalogue import method_named
 from breastfusion.models.limitations import Data, When
 from breastfusion.models.recipe import Recipe
@@ -38,9 +40,11 @@ def classifier_card(
     sources_left_out: bool,
     tested: bool,
     leaky: bool,
+    searched: bool,
     prevalence: float,
 ) -> Card:
-    """Named for its recipe, until it has a folder."""
+    """Named for its recipe, until it has a folder. It is `searched` if it learned from automatic
+    findings."""
     split = f"{folds}-fold cross-validation {split_by(training)}. {_INSIDE}"
     split = _LEFT_OUT * sources_left_out + split
     split += " Test and outside cases are scored by the final model, which never saw them." * tested
@@ -51,6 +55,8 @@ def classifier_card(
         )
     if leaky:
         split += " It was trained across leaks on request, so its figures are too high."
+    # No score depends on the network that outlines nuclei.
+    detector = searched and not (recipe.search or profile_of(recipe.modality).tiled)
     paper = recipe.paper
     if paper and recipe.explained_on not in _facts(training):
         paper = replace(paper, explanation=_OTHER_DATA)
@@ -68,7 +74,7 @@ def classifier_card(
         seed=seed,
         settings=asdict(recipe.settings),
         spec=recipe.spec,
-        calibrated_with=installed_checksums(recipe.modality, detector=not recipe.search),
+        calibrated_with=installed_checksums(recipe.modality, detector=detector),
         classes=list(recipe.classes.names),
         positive=list(recipe.classes.positive),
         differences=differences(recipe.settings, method_named(recipe.name).FULL),
@@ -118,6 +124,7 @@ def _facts(cases: Collection[Case]) -> set[Data]:
     holds = {
         Data.FILM: sources <= {cbis_ddsm.SOURCE, mini_ddsm.SOURCE, mini_mias.SOURCE},
         Data.CBIS_MASSES: sources == {cbis_ddsm.SOURCE} and not any(c.no_mass for c in cases),
+        Data.WITH_CDD_CESM: cdd_cesm.SOURCE in sources,
         Data.MIAS: sources == {mini_mias.SOURCE},
         Data.MIAS_AS_JPEG: sources == {mini_mias.SOURCE}
         and all(case.image.suffix.lower() in (".jpg", ".jpeg") for case in cases),

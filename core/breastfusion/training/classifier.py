@@ -26,6 +26,7 @@ from breastfusion.features.measurements import RADIOMICS
 from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.members import RadiomicsMember
+from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.training_set import Codes, Flags, TrainingSet
 from breastfusion.models.folder import PERCENTILES, Distributions, Model, save_model
 from breastfusion.models.recipe import RADIOMICS_MEMBER, Recipe, ScoringUnit
@@ -93,6 +94,7 @@ def fit(cohort: Cohort, folds: Folds, *, leaky: bool = False) -> FittedClassifie
         sources_left_out=bool(unseen),
         tested=len(cohort.training) < len(cohort.measured),
         leaky=leaky,
+        searched=any(row.example.outline is RoiSource.AUTOMATIC for row in cohort.rows),
         prevalence=_prevalence(cohort, fold),
     )
     model = Model(Path(), "", card, recipe, final, data.radiomics_names, _percentiles(final, data))

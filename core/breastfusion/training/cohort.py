@@ -1,7 +1,7 @@
 """What a classifier learns from and is tested on: the features of each region in each case."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -88,6 +88,16 @@ class Cohort:
             for measured in (example.measured, *example.copies)
         ]
 
+    @cached_property
+    def breasts(self) -> dict[Case, int]:
+        """A number for each breast with two searched views, by view."""
+        views = defaultdict(list)
+        for case, measured in self.measured.items():
+            if case.side and RoiSource.AUTOMATIC in measured.outlines:
+                views[patient_of(case), case.side].append(case)
+        pairs = (own for own in views.values() if len(own) == 2)
+        return {case: number for number, pair in enumerate(pairs) for case in pair}
+
     def _learned_as(self, case: Case, example: Example) -> str | None:
         recipe = self.recipe
         name = class_of(recipe, case, example.label)
@@ -125,6 +135,7 @@ class Cohort:
                 np.array([str(row.example.outline) for row in rows]),
                 np.array([image[case] for case in cases]),
                 np.array([class_of(self.recipe, c, c.label) in classes.positive for c in cases]),
+                np.array([self.breasts.get(case, -1) for case in cases]),
             ),
             np.unique([case.source for case in cases], return_inverse=True)[1],
         )
@@ -174,6 +185,8 @@ def measure_cases(
     model_inputs: list[ModelInput] = []
     for case in cases:
         rng = rng_for(case, seed)
+        # A paper's own protocol may learn from any case.
+        augment = recipe.augment if recipe.protocol or is_for_training(case) else None
         try:
             image = LabelledCase(case, recipe)
             regions = image.supplied_regions() if supplied else image.regions()
@@ -182,7 +195,7 @@ def measure_cases(
             for outline, labelled in regions.items():
                 for region, label in labelled:
                     original = image.analyzer.cut_out(region)
-                    copies = recipe.augment(original, rng) if recipe.augment else []
+                    copies = augment(original, rng) if augment else []
                     model_inputs += [original, *copies]
                     drafts.append((measured[-1], outline, label, len(copies), region.tentative))
         except InputError as error:

@@ -1,5 +1,6 @@
 """The rows that a model folder keeps of its held-out cases."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from sklearn.utils import gen_batches
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded
-from breastfusion.evaluation.predictions import CROSS_VALIDATION
+from breastfusion.evaluation.predictions import BREAST, BREAST_ANSWER, CROSS_VALIDATION, NO_FINDING
 from breastfusion.learning.ensemble import Ensemble, Prediction, pooled
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.training_set import ENSEMBLE
@@ -59,6 +60,7 @@ def case_rows(
     recipe = cohort.recipe
     examples = [example for case in cases for example in cohort.measured[case].examples]
     predicted = _predictions(examples, ensemble, cohort.training_set.radiomics_names)
+    breasts = _breast_columns(cohort, cases, ensemble, predicted)
     for case in cases:
         measured, identity = cohort.measured[case], described(recipe, case, folds)
         rows = {
@@ -75,7 +77,10 @@ def case_rows(
             own = [predicted[each] for each in measured.examples if each.outline is outline]
             if recipe.pools_findings and len(own) > 1:
                 own = [pooled(own, ensemble.thresholds_)]
+            if own and ensemble.marks_ and outline is RoiSource.AUTOMATIC:
+                own = [ensemble.of_image(most_suspicious_first(own)[0])]
             answer = score_columns(most_suspicious_first(own)[0]) if own else _no_finding(ensemble)
+            answer |= breasts.get(case, {}) if outline is RoiSource.AUTOMATIC else {}
             tentative = any(e.tentative for e in measured.examples if e.outline is outline)
             yield rows[outline] | {"tentative": tentative} | answer
         marks = recipe.scoring_unit is ScoringUnit.FINDINGS and not recipe.pools_findings
@@ -83,6 +88,30 @@ def case_rows(
             false_mark = rows[RoiSource.FALSE_MARK] | {"label": "normal", "truth": None}
             false = [each for each in measured.examples if each.label in (None, "normal")]
             yield from (false_mark | score_columns(predicted[each]) for each in false)
+
+
+def _breast_columns(
+    cohort: Cohort,
+    cases: Sequence[Case],
+    ensemble: Ensemble,
+    predicted: Mapping[Example, Prediction],
+) -> dict[Case, Row]:
+    """For each of a breast's two views, their joint score."""
+    if not (calibration := ensemble.marks_ and ensemble.marks_.breast):
+        return {}
+    breasts, columns = defaultdict(list), dict[Case, Row]()
+    for case in filter(cohort.breasts.__contains__, cases):
+        breasts[cohort.breasts[case]].append(case)
+    for pair in (own for own in breasts.values() if len(own) == 2):
+        views = [
+            [each for each in cohort.measured[case].examples if each.outline is RoiSource.AUTOMATIC]
+            for case in pair
+        ]
+        highest = (max((predicted[mark].score for mark in own), default=0) for own in views)
+        clear = any(not mark.tentative for own in views for mark in own)
+        score, answer = calibration.answer(*highest, clear=clear) if any(views) else (0, NO_FINDING)
+        columns |= {case: {BREAST: score, BREAST_ANSWER: answer} for case in pair}
+    return columns
 
 
 def write_rows(rows: Sequence[Row] | pd.DataFrame, path: Path) -> None:
@@ -108,4 +137,4 @@ def _no_finding(ensemble: Ensemble) -> Row:
     negative = next(name for name in names if name not in ensemble.classes.positive)
     classes = {name: float(name == negative) for name in names}
     nothing = Prediction(0.0, None, dict.fromkeys(ensemble.members, 0.0), classes)
-    return score_columns(nothing) | {"answer": "no finding"}
+    return score_columns(nothing) | {"answer": NO_FINDING}

@@ -19,9 +19,9 @@ from breastfusion.datasets.folds import (
 )
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.datasets.pseudonyms import coded_source
-from breastfusion.evaluation.predictions import CROSS_VALIDATION
+from breastfusion.datasets.public.catalogue import about
+from breastfusion.evaluation.predictions import CROSS_VALIDATION, HOLD_OUT
 from breastfusion.modalities.trainer import (
-    DecoderTrainer,
     LabelledImage,
     SegmenterEvaluation,
     SegmenterTrainer,
@@ -43,17 +43,22 @@ _BY_SOURCE = (
 def train(trainer: SegmenterTrainer, cases: Sequence[Case], out: Path) -> None:
     images = {labelled_image(case, trainer.seed): case for case in cases}
     images = {image: case for image, case in images.items() if trainer.accepts(image)}
-    folds: Folds = {}
-    split = CROSS_VALIDATION
-    if isinstance(trainer, DecoderTrainer):
-        folds = assign_folds(list(images.values()))
-        if trainer.cross_validation_only:
-            images = {i: c for i, c in images.items() if c.curated and patient_of(c) in folds}
-        lesions = [c for c in images.values() if patient_of(c) in folds and c.label != "normal"]
-        require_patients(lesions, f"with {trainer.needs}")
-        if _has_several_sources(lesions):
-            folds = source_folds([case for case in images.values() if patient_of(case) in folds])
-            split = LEFT_OUT
+    folds, split = assign_folds(list(images.values())), CROSS_VALIDATION
+    if trainer.cross_validation_only:
+        images = {i: c for i, c in images.items() if c.curated and patient_of(c) in folds}
+    lesions = [c for c in images.values() if patient_of(c) in folds and c.label != "normal"]
+    require_patients(lesions, f"with {trainer.needs}")
+    if trainer.one_hold_out:
+        held = {patient for patient, fold in folds.items() if fold == 0}
+        images |= {
+            i: replace(c, split=HOLD_OUT) for i, c in images.items() if patient_of(c) in held
+        }
+        folds = {patient: fold for patient, fold in folds.items() if fold != 0}
+    elif _has_several_sources(lesions):
+        folds = source_folds([case for case in images.values() if patient_of(case) in folds])
+        split = LEFT_OUT
+    # All in one fold, so that their figures come from a decoder that never saw the source.
+    folds |= {patient_of(c): 0 for c in images.values() if about(c.source).teaches_search}
     trainer.fit({image: folds.get(patient_of(case)) for image, case in images.items()})
     export(trainer, trainer.evaluate(), images, folds, split, out)
 
@@ -85,24 +90,31 @@ def export(
     split: str,
     out: Path,
 ) -> None:
-    rows = [identify(cases[image], folds, split) | row for image, row in evaluation.rows]
+    rows = [
+        identify(case, folds, LEFT_OUT if about(case.source).teaches_search else split) | row
+        for image, row in evaluation.rows
+        for case in [cases[image]]
+    ]
     # Whole numbers stay whole where some rows lack them.
     write_rows(pd.DataFrame(rows).convert_dtypes(), out / PREDICTIONS)
-    if isinstance(trainer, DecoderTrainer):
-        decoders.save_decoders(out / decoders.FILE_NAME, list(trainer.decoders_.values()))
+    decoders.save_decoders(out / decoders.FILE_NAME, list(trainer.decoders_.values()))
+    if evaluation.outlines:
         write_outlines(out, {cases[image]: own for image, own in evaluation.outlines.items()})
-    used = [case for case in cases.values() if not folds or patient_of(case) in folds]
-    count = len({folds[patient_of(case)] for case in used}) if folds else 0
-    card = segmenter_card(out.name, trainer, used, count, evaluation.threshold)
+    used = [case for case in cases.values() if patient_of(case) in folds]
+    card = segmenter_card(out.name, trainer, used, len(trainer.decoders_), evaluation.settings)
     write_card(out, replace(card, split=_BY_SOURCE) if split == LEFT_OUT else card)
 
 
 def segmenter_card(
-    name: str, trainer: SegmenterTrainer, cases: Sequence[Case], folds: int, threshold: float | None
+    name: str,
+    trainer: SegmenterTrainer,
+    cases: Sequence[Case],
+    folds: int,
+    settings: Mapping[str, float],
 ) -> Card:
     by = split_by(cases)
     drawn = "patients" if all(case.has_patient_id for case in cases) else f"images, drawn {by}"
-    encoder = encoder_sha256() if isinstance(trainer, DecoderTrainer) else {}
+    encoder = encoder_sha256() if trainer.encodes else {}
     return Card(
         name=name,
         kind="segmenter",
@@ -116,5 +128,5 @@ def segmenter_card(
         backbones=list(encoder),
         backbone_sha256=encoder,
         seed=trainer.seed,
-        settings={} if threshold is None else {"threshold": threshold},
+        settings=dict(settings),
     )

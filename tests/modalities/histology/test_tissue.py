@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from breastfusion.datasets.phantoms import PHANTOMS
-from breastfusion.modalities.histology.tissue import find_tissue
+from breastfusion.datasets.phantoms import PHANTOMS, draw_histology
+from breastfusion.modalities.histology.tissue import fields_of, find_tissue
 
 GLASS = [(1, 1, 1), (0.95, 0.82, 0.9), (0.7, 0.72, 0.7)]
 
@@ -32,3 +32,26 @@ def test_real_fields_are_mostly_tissue(real_data):
     shares = [find_tissue(field).mean() for field in fields]
     assert min(shares) > 0.2
     assert np.median(shares) > 0.7
+
+
+@pytest.mark.parametrize("gutter", [0, 6])
+@pytest.mark.parametrize("quality", [100, 70])
+def test_a_montage_is_parted_at_its_seams(gutter, quality):
+    field = cv2.resize(draw_histology()[0], (400, 300), interpolation=cv2.INTER_AREA)
+    turns = (field, field[::-1, ::-1], field[::-1])
+    framed = [cv2.copyMakeBorder(each, 0, gutter, 0, gutter, 0, value=(255,) * 3) for each in turns]
+    montage = np.vstack([np.hstack(framed), np.hstack(framed[1:] + framed[:1])])
+    saved = cv2.imdecode(cv2.imencode(".jpg", montage, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
+
+    corners = np.array([box[:2] for box in fields_of(saved.astype(np.float32) / 255)])
+
+    expected = [(x * (400 + gutter), y * (300 + gutter)) for y in range(2) for x in range(3)]
+    np.testing.assert_allclose(corners, expected, atol=gutter + 1)
+
+
+def test_a_real_field_is_not_parted(real_data):
+    """MoNuSeg's show the scanner's own stitches."""
+    paths = [*real_data.glob("monuseg-breast/images/*"), *real_data.glob("breakhis/*/*-00[45].jpg")]
+    assert len(paths) > 20
+    for path in paths:
+        assert len(fields_of(cv2.imread(path).astype(np.float32) / 255)) == 1, path.name

@@ -30,6 +30,8 @@ class About:
     validation_patients: tuple[str, ...] = ()
     # Whether the way that its outlines were drawn gives the label away.
     outlines_leak: bool = False
+    # Whether the segmenter learns from it, although it is an outside test for the classifiers.
+    teaches_search: bool = False
     # What to know of the figures with a kind of outline.
     caveats: Mapping[RoiSource, str] = field(default_factory=dict)
 

@@ -8,12 +8,18 @@ from breastfusion.datasets.case import OUTSIDE, Case
 from breastfusion.datasets.public.catalogue import About
 from breastfusion.datasets.table import publishers_rows
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.roi_source import RoiSource
 
 SOURCE = "CDD-CESM"
 ABOUT = About(
     credit="Khaled 2022, doi:10.1038/s41597-022-01238-0",
     terms="CC BY 4.0",
     names=r"P\d+_[LR]_DM_(CC|MLO)\d?|\d{1,3}",
+    teaches_search=True,
+    caveats={
+        RoiSource.AUTOMATIC: "The least confidence of a candidate was set on CDD-CESM, which "
+        "flatters its share of cancers reassured."
+    },
 )
 _TABLE = "cases.csv"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from breastfusion.errors import RegionTooSmallError
 from breastfusion.imaging.region import Box, Origin, Region, painted
-from breastfusion.modalities.histology.tissue import find_tissue, tile
+from breastfusion.modalities.histology.tissue import fields_of, find_tissue, tile
 from breastfusion.modalities.locating import require_measurable
 from breastfusion.modalities.profile import Check
 from breastfusion.models.recipe import TILE_SIDE, Recipe
@@ -24,14 +24,15 @@ class HistologyFinder:
         return replace(self, tile_side=recipe.tile_side)
 
     def find(self, image: Cleaned, has_tissue: Check) -> Located:
-        whole = Box.whole(image.picture.shape)
-        tiles = tile(find_tissue(image.picture), whole, Origin.AUTOMATIC, self.tile_side)
+        whole, fields = Box.whole(image.picture.shape), fields_of(image.picture)
+        tiles = tile(find_tissue(image.picture), whole, Origin.AUTOMATIC, self.tile_side, fields)
         return Located(list(filter(has_tissue, tiles)), "Tissue found by its stain")
 
     def in_box(self, image: Cleaned, box: Box) -> Located:
-        tissue = find_tissue(image.picture[box.slices])
+        part = image.picture[box.slices]
+        tissue, fields = find_tissue(part), fields_of(part)
         # An even stain, or a box of a few cells, can show too little structure to be found.
-        tiles = tile(tissue, box, Origin.BOX, self.tile_side)
+        tiles = tile(tissue, box, Origin.BOX, self.tile_side, fields)
         tiles = tiles or tile(np.ones_like(tissue), box, Origin.BOX, self.tile_side)
         return Located(tiles, "Tissue in your box")
 

@@ -1,26 +1,29 @@
 """Single nuclei in an H&E image, and what they add up to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
-from skimage.filters import threshold_otsu
-from skimage.morphology import remove_small_holes
-from skimage.segmentation import watershed
 
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Spacing
 from breastfusion.modalities.histology.stains import StainBasis, estimate_basis, optical_density
-from breastfusion.preprocessing.morphology import disc
+from breastfusion.preprocessing.geometry import resized
 
-_TILE = 1024
+# From RGB to the logits that a pixel lies in a nucleus, and in its core.
+Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+
+# In pixels, as the network sees a typical nucleus.
+RADIUS = 6.0
+# The least logits of a nucleus and of its core, as suit held-out patients best.
+_LEVELS = (-1, 1)
+_MOST_PIXELS = 16e6
 _PROBE = 384
 _RADII = 2.5 * 1.3 ** np.arange(10)
-# Optical density above the surroundings, below which nothing is a nucleus.
-_LEAST_CONTRAST = 0.06
+# Optical density, below which nothing is stained.
+_LEAST_STAIN = 0.03
 
 
 @dataclass(frozen=True)
@@ -38,36 +41,24 @@ class NucleiSummary:
     median_diameter_um: float | None = None
 
 
-def find_nuclei(rgb: NDArray[np.float32]) -> NDArray[np.int32]:
-    """0 for background, and 1 to the count for nuclei. Their size is estimated from the image."""
+def find_nuclei(rgb: NDArray[np.float32], network: Network) -> NDArray[np.int32]:
+    """0 for background, and 1 to the count for nuclei. Touching ones are parted by their cores."""
+    shape, radius = rgb.shape[:2], typical_radius(rgb)
+    scale = min(RADIUS / radius, np.sqrt(_MOST_PIXELS / np.prod(shape)))
+    logits = network(resized(rgb, tuple(max(round(scale * side), 1) for side in shape)))
+    nuclear, core = (resized(logits[..., n], shape) > level for n, level in enumerate(_LEVELS))
+    if not (core := core & nuclear).any():
+        return np.zeros(shape, np.int32)
+    distance, nearest = cv2.distanceTransformWithLabels((~core).view(np.uint8), cv2.DIST_L2, 5)
+    return np.asarray(nearest * (nuclear & (distance <= radius)), np.int32)
+
+
+def typical_radius(rgb: NDArray[np.float32]) -> float:
+    """Of the nuclei, in pixels. It stands in for the magnification, which few files state."""
     basis = estimate_basis(rgb)
-    labels = np.zeros(rgb.shape[:2], np.int32)
     probes = [_chromatin(rgb[box.slices], basis) for box in _probes(rgb)]
     stroma = _stroma_level(probes)
-    probes = [np.maximum(probe, stroma) for probe in probes]
-    radius = _typical_radius(probes)
-    contrasts = np.concatenate([_contrast(probe, radius)[::2, ::2].ravel() for probe in probes])
-    otsu = float(threshold_otsu(np.minimum(contrasts, np.percentile(contrasts, 99))))
-    # The darkest nuclei pull Otsu's level up, past the rims of the paler ones.
-    level = max(0.7 * otsu, _LEAST_CONTRAST)
-
-    count = 0
-    for core in _tiles(labels.shape, _TILE):
-        frame = core.grown(10 * radius, 10 * radius).clipped(labels.shape)
-        contrast = _contrast(np.maximum(_chromatin(rgb[frame.slices], basis), stroma), radius)
-        found = _split(_nuclear(contrast, level, radius), contrast / level, radius)
-        # A nucleus belongs to the tile that holds its centre, so none is cut or counted twice.
-        rows, columns = np.nonzero(found)
-        ids = found[rows, columns]
-        areas = np.bincount(ids, minlength=1)
-        x = np.bincount(ids, columns + frame.x0, 1) / np.maximum(areas, 1)
-        y = np.bincount(ids, rows + frame.y0, 1) / np.maximum(areas, 1)
-        keep = (core.x0 <= x) & (x < core.x1) & (core.y0 <= y) & (y < core.y1)
-        keep &= areas >= max(0.4 * radius**2, 6)
-        numbers = np.where(keep, count + np.cumsum(keep), 0).astype(np.int32)[found]
-        np.copyto(labels[frame.slices], numbers, where=labels[frame.slices] == 0)
-        count += int(keep.sum())
-    return labels
+    return _strongest_scale([np.maximum(probe, stroma) for probe in probes])
 
 
 def summarise_nuclei(
@@ -93,15 +84,15 @@ def summarise_nuclei(
     )
 
 
-def _tiles(shape: tuple[int, ...], side: int) -> Iterator[Box]:
+def tiles_of(shape: tuple[int, ...], side: int) -> Iterator[Box]:
     for top in range(0, shape[0], side):
         for left in range(0, shape[1], side):
             yield Box(left, top, left + side, top + side).clipped(shape)
 
 
 def _probes(rgb: NDArray[np.float32]) -> list[Box]:
-    """Up to four tiles spread over those with structure, from which size and level are set."""
-    tiles = list(_tiles(rgb.shape, _PROBE))
+    """Up to four tiles spread over those with structure, from which the size is judged."""
+    tiles = list(tiles_of(rgb.shape, _PROBE))
     spread = np.array(
         [rgb[box.slices][::4, ::4, 0].std() * box.width * box.height for box in tiles]
     )
@@ -118,14 +109,14 @@ def _chromatin(rgb: NDArray[np.float32], basis: StainBasis) -> NDArray[np.float3
 def _stroma_level(probes: list[NDArray[np.float32]]) -> float:
     """Paler pixels are raised to this, or any tissue beside a gap would stand out as a nucleus."""
     values = np.concatenate([probe[::2, ::2].ravel() for probe in probes])
-    stained = values[values > _LEAST_CONTRAST / 2]
+    stained = values[values > _LEAST_STAIN]
     if stained.size == 0:
         return 0.0
     usual, darkest = np.percentile(stained, [45, 99])
     return float(min(usual, 0.45 * darkest))
 
 
-def _typical_radius(probes: list[NDArray[np.float32]]) -> float:
+def _strongest_scale(probes: list[NDArray[np.float32]]) -> float:
     """The scale at which round blobs stand out most, by the determinant of the Hessian."""
     strengths = []
     for radius in _RADII:
@@ -141,35 +132,3 @@ def _typical_radius(probes: list[NDArray[np.float32]]) -> float:
         # The weight offsets the grain of chromatin and fibres, which favours small scales.
         strengths.append(radius**0.5 * np.mean(np.concatenate(responses) ** 2))
     return float(_RADII[np.argmax(strengths)])
-
-
-def _contrast(chromatin: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
-    """Chromatin above that of the cytoplasm and stroma around it."""
-    smooth = cv2.GaussianBlur(chromatin, (0, 0), max(radius / 6, 0.7))
-    side = round(5 * radius) | 1
-    floor = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    return np.asarray(smooth - cv2.blur(floor, (side, side)), np.float32)
-
-
-def _nuclear(contrast: NDArray[np.float32], level: float, radius: float) -> NDArray[np.bool_]:
-    # Vesicular nuclei are rings.
-    filled = remove_small_holes(contrast > level, max_size=round(1.5 * radius**2))
-    return (
-        cv2.morphologyEx(filled.astype(np.uint8), cv2.MORPH_OPEN, disc(max(round(radius / 3.5), 1)))
-        > 0
-    )
-
-
-def _split(mask: NDArray[np.bool_], contrast: NDArray, radius: float) -> NDArray[np.int32]:
-    """Part touching nuclei at waists and at pale seams."""
-    depth = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
-    height = cv2.GaussianBlur(
-        np.minimum(depth / radius, 3) + 0.3 * contrast * mask, (0, 0), radius / 4
-    )
-    reach = np.ones((2 * round(0.7 * radius) + 1,) * 2, np.uint8)
-    peaks = mask & (height >= cv2.dilate(height, reach))
-    markers, count = ndimage.label(peaks, np.ones((3, 3)))
-    labels = watershed(-height, markers, mask=mask)
-    # A small nucleus in the lee of a large one has no peak of its own.
-    rest, _ = ndimage.label(mask & (labels == 0))
-    return np.where(rest > 0, rest + count, labels).astype(np.int32)

@@ -20,8 +20,11 @@ def clean(scan: Scan) -> Cleaned:
 
 
 def anatomy(scan: Scan) -> Anatomy:
+    # Imported here, since it loads TensorFlow.
+    from breastfusion.modalities.histology.nuclei_network import NucleiNetwork
+
     picture = clean(scan).picture
-    nuclei = find_nuclei(picture)
+    nuclei = find_nuclei(picture, NucleiNetwork.shipped())
     return Anatomy({"Tissue": find_tissue(picture), "Nuclei": nuclei > 0}, nuclei=nuclei)
 
 

@@ -1,10 +1,12 @@
 """Stained tissue, apart from glass, in fields of about the size that the model learned from."""
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from skimage.morphology import remove_small_holes, remove_small_objects
 
 from breastfusion.imaging.region import Box, Origin, Region
@@ -17,6 +19,13 @@ _LEAST_GRAIN = 0.008
 
 _LEAST_TISSUE = 0.1
 _SPECK = 0.005
+
+_SMALLEST_FIELD = 200
+# JPEG's blocks end in a step too, so a seam has to beat the largest within two blocks.
+_NEAR = 17
+_SEAM = 1.6
+# A seam's step, as a share of the difference between places that far to either side.
+_UNRELATED = 0.45
 
 
 def find_tissue(rgb: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -33,13 +42,52 @@ def find_tissue(rgb: NDArray[np.float32]) -> NDArray[np.bool_]:
     return enlarged(tissue, rgb.shape)
 
 
-def tile(tissue: NDArray[np.bool_], area: Box, origin: Origin, side: int) -> list[Region]:
-    """The tiles of `area` that hold tissue. `tissue` covers just `area`."""
-    rows, columns = (
-        pairwise(np.linspace(0, length, max(1, round(length / side)) + 1).astype(int).tolist())
-        for length in tissue.shape
-    )
-    boxes = [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]
+def fields_of(rgb: NDArray[np.float32]) -> list[Box]:
+    """The pictures of a montage, which meet in straight seams. Any other image is one field."""
+    rows, columns = pairwise(_seams(rgb[..., 1].T)), pairwise(_seams(rgb[..., 1]))
+    parts = [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]
+    if len(parts) == 1:
+        return parts
+    return [own.moved(part.x0, part.y0) for part in parts for own in fields_of(rgb[part.slices])]
+
+
+def _seams(grey: NDArray[np.float32]) -> list[int]:
+    """The columns at which fields start and end. A gutter between two goes with the second."""
+    if grey.shape[1] < 2 * _SMALLEST_FIELD:
+        return [0, grey.shape[1]]
+    rows = grey[:: max(len(grey) // 512, 1)]
+    steps = np.abs(np.diff(rows, axis=1)).mean(axis=0)
+    # Resizing spreads a seam over its neighbours.
+    offsets = np.arange(-_NEAR, _NEAR + 1)
+    before, after = (ndimage.maximum_filter(steps, footprint=s * offsets > 2) for s in (-1, 1))
+    # At a gutter, one side holds the gutter's other edge.
+    seams = np.flatnonzero(steps > _SEAM * np.minimum(before, after) + 0.01) + 1
+    edges = [0]
+    for seam in seams.tolist():
+        if min(seam - edges[-1], grey.shape[1] - seam) < _SMALLEST_FIELD:
+            continue
+        # A scanner's own stitches show too, but the tissue goes on across them.
+        apart = np.abs(rows[:, seam - 1 - _NEAR] - rows[:, seam + _NEAR]).mean()
+        if steps[seam - 1] > _UNRELATED * apart:
+            edges.append(seam)
+    return [*edges, grey.shape[1]]
+
+
+def tile(
+    tissue: NDArray[np.bool_], area: Box, origin: Origin, side: int, fields: Sequence[Box] = ()
+) -> list[Region]:
+    """The tiles of `area` that hold tissue, each within one of its `fields`. `tissue` covers just
+    `area`, and the fields count from its corner."""
+
+    def cuts(start: int, end: int) -> Iterator[tuple[int, int]]:
+        count = max(1, round((end - start) / side))
+        return pairwise(np.linspace(start, end, count + 1).astype(int).tolist())
+
+    boxes = [
+        Box(x0, y0, x1, y1)
+        for field in fields or [Box.whole(tissue.shape)]
+        for (y0, y1), (x0, x1) in product(cuts(field.y0, field.y1), cuts(field.x0, field.x1))
+    ]
     shares = [tissue[box.slices].mean() for box in boxes]
     # Sparse tissue, such as fat, still gets its fullest tile.
     least = max(min(_LEAST_TISSUE, max(shares)), _SPECK)

@@ -1,5 +1,6 @@
 """Marking masses with a centre-point detector on frozen DINOv2 tokens, and outlining them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import expit
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.locating import LesionFinder, is_measurable
-from breastfusion.modalities.mammography.breast import Breast, find_breast
+from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.modalities.mammography.mass import outline_mass
 from breastfusion.modalities.profile import Check
 from breastfusion.modalities.segmenter import Segmenter, View, encode
@@ -18,8 +19,8 @@ from breastfusion.networks import decoders, dinov2
 from breastfusion.networks.backbones import ENCODER
 from breastfusion.networks.runtime import keras
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.geometry import resized
-from breastfusion.preprocessing.intensity import equalise, stretch
+from breastfusion.preprocessing.geometry import leans_right, mirrored, resized, within_borders
+from breastfusion.preprocessing.intensity import equalise, even_gamma, stretch
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.located import Located
 
@@ -35,22 +36,45 @@ MAX_MARKS = 3
 class Mark(NamedTuple):
     box: Box
     confidence: float
+    # As a `Region` is.
+    tentative: bool = False
 
 
-def view_of(grey: NDArray[np.float32], breast: Breast) -> View:
+def shown(marks: Sequence[Mark], threshold: float, first_threshold: float) -> list[Mark]:
+    """Where none is clear, the best may be a candidate: an image with no mark passes for normal."""
+    clear = [mark for mark in marks if mark.confidence >= threshold]
+    return clear or [
+        m._replace(tentative=True) for m in marks[:1] if m.confidence >= first_threshold
+    ]
+
+
+def view_of(grey: NDArray[np.float32]) -> View:
+    """The same whatever the image's padding or mirroring, and nearly so whatever its gamma."""
+    # In 256 levels, as CLAHE reads it, or the bit depth of a file could move a mark by a pixel.
+    grey = np.divide(np.rint(grey * 255), 255, dtype=np.float32)
+    inner = within_borders(grey)
+    part, flipped = grey[inner.slices], leans_right(grey[inner.slices])
+    turned = np.s_[:, :: -1 if flipped else 1]
+    breast = find_breast(np.ascontiguousarray(part[turned]))
     # The muscle stays in: a mass may lie over it, and its edge is not always found right.
-    tissue = breast.mask | breast.pectoral
-    area = Box.around(tissue) if tissue.any() else Box.whole(grey.shape)
-    across = slice(None, None, 1 if breast.chest_on_left else -1)
-    inside = resized(tissue[area.slices], SHAPE)[:, across] > 0.5
+    tissue = (breast.mask | breast.pectoral)[turned]
+    area = Box.around(tissue) if tissue.any() else Box.whole(part.shape)
+    mirror = breast.chest_on_left == flipped
+    across = np.s_[:, :: -1 if mirror else 1]
+    inside = resized(tissue[area.slices][across], SHAPE) > 0.5
     fitted = Step(
         "Cut out the breast",
-        resized(grey[area.slices], SHAPE)[:, across] * inside,
-        {"to": f"{SHAPE[1]} × {SHAPE[0]} px", "mirrored": "no" if breast.chest_on_left else "yes"},
+        resized(part[area.slices][across], SHAPE) * inside,
+        {"to": f"{SHAPE[1]} × {SHAPE[0]} px", "mirrored": "yes" if mirror else "no"},
     )
-    stretched = stretch(fitted.picture, inside)
-    steps = (fitted, stretched, equalise(stretched.picture))
-    return View(area, steps, mirrored=not breast.chest_on_left)
+    steps = (fitted, *evened(fitted.picture, inside))
+    return View(area.moved(inner.x0, inner.y0), steps, mirrored=mirror)
+
+
+def evened(breast: NDArray[np.float32], inside: NDArray[np.bool_]) -> tuple[Step, ...]:
+    stretched = stretch(breast, inside)
+    even = even_gamma(stretched.picture, inside)
+    return stretched, even, equalise(even.picture)
 
 
 def detail_of(picture: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -84,12 +108,13 @@ class MassDetector(Segmenter):
 
 class MammogramFinder(LesionFinder):
     def find(self, image: Cleaned, has_tissue: Check) -> Located:
-        view = view_of(image.picture, find_breast(image.picture))
+        view = view_of(image.picture)
         detector = MassDetector.shipped()
+        marks = detector.candidates(view, encode(view.picture, BLOCKS))
         regions = [
-            self.outlined(image, box, Origin.AUTOMATIC, confidence)
-            for box, confidence in detector.candidates(view, encode(view.picture, BLOCKS))
-            if confidence >= detector.threshold and is_measurable(box)
+            self.outlined(image, mark.box, Origin.AUTOMATIC, mark.confidence, mark.tentative)
+            for mark in shown(marks, detector.threshold, detector.first_threshold)
+            if is_measurable(mark.box)
         ]
         regions = list(filter(has_tissue, regions))
         return Located(regions, "Marked by the mass detector, then outlined", view.steps)
@@ -99,10 +124,21 @@ class MammogramFinder(LesionFinder):
 
     @staticmethod
     def outlined(
-        image: Cleaned, box: Box, origin: Origin, confidence: float | None = None
+        image: Cleaned,
+        box: Box,
+        origin: Origin,
+        confidence: float | None = None,
+        tentative: bool = False,
     ) -> Region:
         """The region keeps the box that it was given, since the model's crop follows the box."""
-        return Region(box, outline_mass(image.picture, box).within(box), origin, confidence)
+        # Rays favour a side, so they always see the brighter one on the left.
+        if leans_right(image.picture[box.slices]):
+            width = image.picture.shape[1]
+            turned = Box(width - box.x1, box.y0, width - box.x0, box.y1)
+            inside = mirrored(outline_mass(image.picture[:, ::-1], turned).within(turned))
+        else:
+            inside = outline_mass(image.picture, box).within(box)
+        return Region(box, inside, origin, confidence, tentative)
 
     def load(self, *, searching: bool, boxes: bool) -> None:
         if searching:

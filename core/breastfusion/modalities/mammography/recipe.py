@@ -3,24 +3,30 @@
 from breastfusion.features.deep import CONTEXT
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
+from breastfusion.modalities.mammography.machines import imaged_again
 from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
 
 _SPEC = ModelSpec(
     # No sharper than the crops that it learned from.
-    crop=Crop(scale=1.4, finest=128, side=224, backbone="dinov2-base", blocks=(7, 9)),
+    crop=Crop(
+        scale=1.4, finest=128, side=224, backbone="dinov2-base", blocks=(7, 9), normalised=True
+    ),
     context=Crop(scale=2.6, finest=None, side=112, backbone="dinov2-small", blocks=(6, 7, 9)),
-    head_strength=0.002,
+    head_strength=0.0005,
     fusion_shares={"dinov2-base": 1, "dinov2-base spread": 0.6, CONTEXT: 0.6, RADIOMICS: 0.05},
-    fusion_penalty=3,
+    fusion_penalty=6,
     fusion_curvature=1,
     fusion_votes=4,
+    linear_radiomics=True,
+    weighs_marks=True,
 )
 
 RECIPE = Recipe(
     modality=Modality.MAMMOGRAM,
     **recipe_fields(_SPEC),
+    augment=imaged_again,
     intended_input="A mass in a mammogram processed for presentation: a whole view, a view with "
     "a box or mask, or a crop of the mass.",
     known_failures=(
@@ -32,7 +38,7 @@ RECIPE = Recipe(
         ),
         When(
             Data.FILM,
-            "It learned from scanned film. Its accuracy on digital mammograms is unmeasured.",
+            "It learned from scanned film, and is little tested on digital mammograms.",
             UNLIKE,
         ),
         When(

@@ -15,7 +15,7 @@ from breastfusion.learning.fitting import Batch
 from breastfusion.modalities.profile import profile_of
 from breastfusion.modalities.segmenter import View
 from breastfusion.modalities.tokens import store_tokens, stored_tokens
-from breastfusion.modalities.trainer import DecoderTrainer, LabelledImage, SegmenterEvaluation
+from breastfusion.modalities.trainer import LabelledImage, SegmenterEvaluation, SegmenterTrainer
 from breastfusion.modalities.ultrasound import finder
 from breastfusion.modalities.ultrasound.annotations import remove_annotations
 from breastfusion.modalities.ultrasound.finder import LesionUNet
@@ -179,8 +179,9 @@ def _presence_loss(target: Any, logit: Any) -> Any:
     return 0.15 * ops.binary_crossentropy(0.05 + 0.9 * target, logit, from_logits=True)
 
 
-class UNetTrainer(DecoderTrainer):
-    modality, network, needs = Modality.ULTRASOUND, LesionUNet, "masks"
+class UNetTrainer(SegmenterTrainer):
+    modality, needs = Modality.ULTRASOUND, "masks"
+    build_decoder = staticmethod(LesionUNet.build_decoder)
     steps, batch_size, losses = 900, 16, (_outline_loss, _presence_loss)
     cross_validation_only = True
     summary = "Finds and outlines lesions: a U-Net decoder on a frozen DINOv2 encoder."
@@ -254,7 +255,7 @@ class UNetTrainer(DecoderTrainer):
             rows += self._rows(image, "U-Net", outlines[image], prepared[image].in_box(unets[fold]))
             classical = [[region] if region else [] for region in prepared[image].classical]
             rows += self._rows(image, "Classical", *classical)
-        return SegmenterEvaluation(rows, outlines, threshold(None))
+        return SegmenterEvaluation(rows, outlines, {"threshold": threshold(None)})
 
     def _rows(
         self, image: LabelledImage, method: str, found: Sequence[Region], in_box: Sequence[Region]

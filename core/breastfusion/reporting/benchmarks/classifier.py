@@ -286,11 +286,13 @@ def pooled_table(groups: Sequence[Group], level: Level) -> Table:
     rows = []
     for group in groups:
         if level in group.members.levels():
-            pooled = group.members.by(level)
+            pooled = group.by(level)
             metrics = pooled.metrics()
             row = sizes(pooled) | {f"AUC, {name}": each["AUC"] for name, each in metrics.items()}
             rows.append(_names(group) | row | {"Accuracy": metrics[ENSEMBLE]["Accuracy"]})
     pooling = pooling_in_words(level, tiled=any(group.members.tiled for group in groups))
+    if any(group.scores_breasts for group in groups):
+        pooling += " The ensemble first gives the two views of a breast one score."
     return Table(f"By {level}", rows, f"{pooling} Accuracy is the ensemble's, at {THRESHOLD}.")
 
 
@@ -340,7 +342,7 @@ def normal_tissue_table(rows: pd.DataFrame) -> Table:
                 table.append(row | {"Share": mean_estimate(higher, own.patient, share=True)})
     note = (
         "A false mark is an automatic finding on no known lesion. "
-        "A normal image scores as its most suspicious mark."
+        "A normal image is scored from its most suspicious mark."
     )
     return Table("False marks and normal images", table, note)
 

@@ -11,6 +11,7 @@ from breastfusion.evaluation.segmentation import (
     IN_BOX,
     UNAIDED,
     detection_rates,
+    is_normal,
     mean_dice,
     with_truth,
 )
@@ -32,9 +33,9 @@ def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
     methods = list(_methods(rows))
     if places_marks(card):
         note = (
-            "A mass is found if a mark's centre is in its box; a mark in no box is false. Each "
-            "method's threshold was set on its cross-validation marks, and is the same for all "
-            "rows."
+            "A mass is found if a mark's centre is in its box; a mark on nothing that was outlined "
+            "is false. Each method's thresholds were set on its held-out marks, and are the "
+            "same for all rows."
         )
         return [Table("Masses", [names | _masses(own) for names, own in methods], note)]
     if is_tiled(card):
@@ -66,8 +67,8 @@ def _sizes(rows: pd.DataFrame) -> Row:
 
 
 def _masses(rows: pd.DataFrame) -> Row:
-    masses = rows.drop_duplicates("case").masses
-    counts = {"Masses": int(masses.sum()), "Normal images": int((masses == 0).sum())}
+    images = rows.drop_duplicates("case")
+    counts = {"Masses": int(images.masses.sum()), "Normal images": int(is_normal(images).sum())}
     return {**_sizes(rows), **counts, **detection_rates(rows)}
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from breastfusion.datasets.case import LEFT_OUT, OUTSIDE
+from breastfusion.datasets.public.catalogue import about
 from breastfusion.evaluation.classifier import Classifier, Group, call_rates
 from breastfusion.evaluation.intervals import Estimate, mean_estimate, patient_weights
 from breastfusion.evaluation.metrics import weighted_auc
@@ -35,7 +36,9 @@ def unseen_table(model: Classifier) -> Table:
     groups = unseen_groups(model)
     rows = [_row(group.cohort.source, [group]) for group in groups]
     rows += [_row("All", groups)] if len(groups) > 1 else []
-    return Table("At sources that it had not seen", rows, UNSEEN_NOTE)
+    caveats = (about(group.cohort.source).caveats.get(group.outline) for group in groups)
+    note = " ".join([UNSEEN_NOTE, *filter(None, caveats)])
+    return Table("At sources that it had not seen", rows, note)
 
 
 def physicians_table(model: Classifier) -> Table:
