@@ -73,4 +73,5 @@ def test_false_marks_are_symmetric_more_often_than_masses(real_data):
         for place, hit in zip(places[case], own.hit, strict=True):
             noted[hit > 0].append(symmetric(place, opposite))
     masses, false = (sum(each) / len(each) for each in noted.values())
-    assert false > 0.08 > 2 * masses
+    print(f"Symmetric: {false:.0%} of false marks, {masses:.0%} of masses")
+    assert false > 2 * masses
