@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box
-from breastfusion.learning.thresholds import Suspicion, Thresholds
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.models.folder import load_model
 from breastfusion.records.result import ModelIdentity, Result
 
@@ -18,7 +18,6 @@ _SAME_PLACE = 0.15
 class BreastScore(NamedTuple):
     probability_malignant: float
     suspicion: Suspicion
-    thresholds: Thresholds
     model: ModelIdentity
     forced: bool
 
@@ -41,7 +40,7 @@ def score_breast(cc: Sequence[Result], mlo: Sequence[Result]) -> BreastScore | N
     clear = any(not f.region.tentative for result in results for f in result.findings)
     score, suspicion = marks.breast.answer(*highest, clear=clear)
     forced = any(result.forced for result in results)
-    return BreastScore(score, suspicion, marks.breast.thresholds, identity, forced)
+    return BreastScore(score, suspicion, identity, forced)
 
 
 def places_in_breast(grey: NDArray[np.float32], boxes: Sequence[Box]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from breastfusion.learning.calibration import Platt
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.learning.training_set import FEWEST_TO_CALIBRATE, CalibrationGroups, Floats
 
-# What a view with no mark counts as. No mark counts for less.
+# The probability of a view with no mark. A mark that scores lower is raised to it.
 UNMARKED = 0.02
 
 

@@ -1,6 +1,6 @@
 """A default model as plain values, which its card keeps: crop, backbones and members.
 
-No field has a default, so a folder scores the same whatever a later release would choose.
+No default here may change, so a folder scores the same whatever a later release would choose.
 """
 
 from collections.abc import Sequence

@@ -133,8 +133,7 @@ class MammogramFinder(LesionFinder):
         """The region keeps the box that it was given, since the model's crop follows the box."""
         # Rays favour a side, so they always see the brighter one on the left.
         if leans_right(image.picture[box.slices]):
-            width = image.picture.shape[1]
-            turned = Box(width - box.x1, box.y0, width - box.x0, box.y1)
+            turned = box.mirrored(image.picture.shape[1])
             inside = mirrored(outline_mass(image.picture[:, ::-1], turned).within(turned))
         else:
             inside = outline_mass(image.picture, box).within(box)
