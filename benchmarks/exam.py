@@ -21,10 +21,13 @@ import numpy as np
 import breastfusion
 from breastfusion.analysis import analyzer
 from breastfusion.analysis.exam import Exam
+from breastfusion.analysis.view_position import STANDARD_VIEWS
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.networks.runtime import device_name
+from breastfusion.reporting.exports import patient_files
+from breastfusion.reporting.patient import PatientSummary
 
 SIZE = (3064, 4664)
 
@@ -45,11 +48,13 @@ def time_case(image: Path) -> float:
     return time.perf_counter() - start
 
 
-def time_exam(paths: Sequence[Path], *, synthetic: bool) -> tuple[float, float, int]:
-    """Seconds to the first view's findings and to the last's, and how many masses were scored."""
+def time_exam(paths: Sequence[Path], *, synthetic: bool) -> tuple[float, float, float, int]:
+    """Seconds to the first view's findings, to the last's, and then for the PDF. With them, how
+    many masses were scored."""
     start, first = time.perf_counter(), None
     exam = Exam(synthetic=synthetic)
-    exam.add((path.name, path.read_bytes()) for path in paths)
+    names = [path.name for path in paths] if len(set(paths)) > 1 else map(str, STANDARD_VIEWS)
+    exam.add(zip(names, map(Path.read_bytes, paths), strict=False))
     while pending := exam.pending():
         wait(pending, return_when=FIRST_COMPLETED)
         if first is None and any(view.review.state for view in exam.hanging().views):
@@ -57,7 +62,9 @@ def time_exam(paths: Sequence[Path], *, synthetic: bool) -> tuple[float, float, 
     seconds, views = time.perf_counter() - start, exam.hanging().views
     if sum(bool(view.review.state) and not view.review.refused for view in views) < len(paths):
         sys.exit("Not every view was analysed, so this would not time a whole exam.")
-    return first or seconds, seconds, sum(len(view.findings) for view in views)
+    patient_files(PatientSummary.of(exam))
+    report = time.perf_counter() - start - seconds
+    return first or seconds, seconds, report, sum(len(view.findings) for view in views)
 
 
 def peak_gigabytes() -> float:
@@ -73,11 +80,12 @@ def main(paths: Sequence[Path], ultrasound: Path, *, synthetic: bool, rounds: in
     runs = [
         (time_case(ultrasound), *time_exam(paths, synthetic=synthetic)) for _ in range(rounds + 1)
     ]
-    case, first, exam, masses = map(statistics.median, zip(*runs[1:], strict=True))
+    case, first, exam, report, masses = map(statistics.median, zip(*runs[1:], strict=True))
     print(f"On the {device_name()}, median of {rounds}:")
     print(f"One ultrasound case: {case:.3f} s")
     print(f"The first view: {first:.2f} s, {first / case:.1f}× the case")
     print(f"{len(paths)} views with {masses:g} masses: {exam:.2f} s, {exam / case:.1f}× the case")
+    print(f"Her lesions and PDF: {report:.2f} s, {report / case:.1f}× the case")
     print(f"Peak memory of the process: {peak_gigabytes():.2f} GB")
 
 

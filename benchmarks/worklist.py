@@ -17,20 +17,23 @@ from breastfusion.analysis.warming import WARM_UP
 from breastfusion.locations import resource_root
 from breastfusion.worklist.listing import Order
 from breastfusion.worklist.store import Store, store_folder
+from breastfusion.worklist.worker import WorklistWorker
 
 SIZES = (500, 5_000)
 ROUNDS = 9
 
 
 def fill(count: int) -> None:
-    """Rows alone, since a list opens no case's files. Half are blind, and a third are read."""
+    """Rows alone, since a list opens no case's files. Half are blind, a third are read, and
+    each patient has four."""
     draw = random.Random(0).random
     now = "2000-01-01T00:00:00+00:00"
     with Store(store_folder()).database.writing() as connection:
         connection.executemany(
             "INSERT INTO cases (folder, fingerprint, name, blind, added_at, settings, masks,"
-            " status, answer, probability, disagreement)"
-            " VALUES (:n, :n, :n || '.dcm', :n % 2, :now, '{}', 0, 'ok', 'higher', :p, :gap)",
+            " status, answer, probability, disagreement, patient_record)"
+            " VALUES (:n, :n, :n || '.dcm', :n % 2, :now, '{}', 0, 'ok', 'higher', :p, :gap,"
+            " :n / 4)",
             [{"n": n, "now": now, "p": draw(), "gap": draw()} for n in range(count)],
         )
         connection.executemany(
@@ -48,12 +51,14 @@ def main(homes: dict[int, Path]) -> None:
         apps[size] = app.switch_page("pages/worklist.py").run()
 
     print("| Sorted by | 500 cases | 5,000 cases | Ratio |\n|---|---|---|---|")
-    for order in Order:
+    for order in ("Patients", *Order):
         seconds: dict[int, list[float]] = {size: [] for size in SIZES}
         for _ in range(ROUNDS):
             for size, app in apps.items():
                 os.environ["BREASTFUSION_HOME"] = str(homes[size])
-                app.selectbox("worklist-Sort by").select(order)
+                app.session_state["worklist-tab"] = "Cases" if order in list(Order) else order
+                if order in list(Order):
+                    app.session_state["worklist-Sort by"] = order
                 start = time.process_time()
                 app.run()
                 seconds[size].append(time.process_time() - start)
@@ -63,5 +68,9 @@ def main(homes: dict[int, Path]) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, patch.object(WARM_UP, "start"):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(WARM_UP, "start"),
+        patch.object(WorklistWorker, "wake"),
+    ):
         main({size: Path(folder, str(size)) for size in SIZES})

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from breastfusion.analysis.hanging import listed
 from breastfusion.errors import InputError, ModelError, StoreError
 from breastfusion.records.kinds import FindingKind
 from pages.components.frame import header
@@ -9,6 +10,7 @@ from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done
 from pages.components.review import settings
 from pages.components.review.case import addressed_case, close_case
+from pages.components.review.from_patient import patient_controls
 from pages.components.review.opening import openers, search_archive, study_in_sidebar, welcome
 from pages.components.viewer.component import Pane, new_edits, viewer
 from pages.components.worklist.stored import show_unanswered, stored_controls
@@ -28,6 +30,8 @@ try:
     with st.sidebar:
         if case.session:
             entry, review, scan = stored_controls(case, case.session)
+        elif case.exam and case.exam_image:
+            review, scan = patient_controls(case, case.exam, case.exam_image)
         else:
             openers()
             study_in_sidebar()
@@ -58,7 +62,7 @@ for pane, edit in new_edits("viewer"):
         review.edit(edit)
 busy = review is not None and not is_done(review.work)
 state = review.state if review else None
-findings = state.result.findings if state else ()
+findings = state.result.marked if state else ()
 present = Pane(
     id=case.id,
     scan=review.scan if review else case.scan(),
@@ -73,6 +77,7 @@ present = Pane(
 with st.container(key="first-screen", horizontal=True):
     with st.container(key="images"):
         viewer([present, case.earlier] if case.earlier else [present], key="viewer")
+        more = st.empty()
     beside = st.container(key="beside", width=340, gap="xsmall").empty()
 below = st.empty()
 if review is None:
@@ -88,13 +93,27 @@ if case.note_modality(review) or busy:
 
 # Imported this late so that the image does not wait for the libraries behind the explanations.
 from pages.components.review.decision import show_decision, show_exports, summary_for  # noqa: E402
+from pages.components.review.descriptors import show_descriptors  # noqa: E402
 from pages.components.review.details import show_details  # noqa: E402
 
-summary = summary_for(case, state, scan) if state else None
+concealed = entry is not None and entry.concealed
+summary = summary_for(case, state, scan, concealed=concealed) if state else None
 with beside.container(gap="xsmall"):
     show_decision(case, review, summary)
 if summary:
+    parts = {
+        "descriptors": not concealed and (summary.descriptors or summary.image_descriptors),
+        "the report": True,
+        "how the answer came about": summary.result.segmentation,
+    }
+    more.html(
+        f'<a class="bf-more" href="#to-below">↓ Below: {listed(filter(parts.get, parts))}</a>'
+    )
     with below.container(key="below", gap="medium"):
+        st.html('<div id="to-below"></div>')
+        with st.container(key="descriptors", gap="xsmall"):
+            if not concealed:
+                show_descriptors(review, summary, key=case.id)
         with st.container(key="exports", gap="xsmall"):
             show_exports(case, summary.result)
         try:

@@ -1,4 +1,4 @@
-"""Many cases: add them, see the most suspicious first, read them, and export."""
+"""Patients and their cases: add them, see the most suspicious first, read them, and export."""
 
 import streamlit as st
 
@@ -11,6 +11,7 @@ from pages.components.figures import show_rows
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.worklist.adding import choose, show_adding, show_receipt
+from pages.components.worklist.patients import show_patients
 from pages.components.worklist.shared import ask_for_reader, counted, my_listing, show_problem
 from pages.components.worklist.stored import offer_to_make_final
 from pages.components.worklist.table import show_cases
@@ -71,16 +72,12 @@ with st.container():
     show_receipt()
     show_archive(choose)
 if empty:
-    st.markdown(
-        "The worklist is empty. Add images in the sidebar, or one at a time in Case review."
-    )
+    st.markdown("The worklist is empty. Add images in the sidebar, or from Patient or Case review.")
     st.caption("They are copied to this computer's user folder, and stay until you delete them.")
     st.stop()
 
-cases, summary = st.tabs(["Cases", "Summary"], key="worklist-tab", on_change="rerun")
-if summary.open:
-    with summary:
-        show_summary(listing)
-else:
-    with cases, st.container(key="worklist"):
-        show_cases(listing)
+tabs = st.tabs(["Patients", "Cases", "Summary"], key="worklist-tab", on_change="rerun")
+for tab, show in zip(tabs, (show_patients, show_cases, show_summary), strict=True):
+    if tab.open:
+        with tab, st.container(key="summary" if show is show_summary else "worklist"):
+            show(listing)

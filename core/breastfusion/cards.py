@@ -75,7 +75,7 @@ class Variant:
 @dataclass(frozen=True)
 class Card:
     name: str
-    kind: Literal["classifier", "segmenter", "recogniser"]
+    kind: Literal["classifier", "segmenter", "recogniser", "descriptors"]
     modality: str | None
     recipe: str
     summary: str

@@ -15,7 +15,7 @@ from pages.components.markup import errors_shown
 
 Figures = TypeVar("Figures")
 
-_KINDS = ("classifier", "segmenter", "recogniser")
+_KINDS = ("classifier", "segmenter", "descriptors", "recogniser")
 
 
 @dataclass(frozen=True)

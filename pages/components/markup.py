@@ -42,6 +42,10 @@ def small(text: str) -> str:
     return f'<p class="bf-small">{escape(text)}</p>'
 
 
+def heading(text: str) -> str:
+    return f'<h4 class="bf-breast">{escape(text)}</h4>'
+
+
 def facts(rows: Mapping[str, str]) -> str:
     cells = "".join(
         f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in rows.items()

@@ -127,10 +127,11 @@ def _forget(work: Work) -> None:
 
 
 def _trim() -> None:
-    """Edited work goes last. An open tab has a hold of its own, so it loses nothing."""
+    """Edited work goes last, and the latest stays whatever its size.
+    An open tab has a hold of its own, so it loses nothing."""
     total, oldest = 0, time.monotonic() - 3600 * KEPT_HOURS
     for work in sorted(_held, key=lambda work: (not work.edited, -_held[work].used)):
-        if _held[work].used < oldest or total + work.nbytes > MAX_BYTES:
+        if _held[work].used < oldest or (total and total + work.nbytes > MAX_BYTES):
             del _held[work]
         else:
             total += work.nbytes

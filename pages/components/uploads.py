@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import StopException
@@ -55,7 +55,12 @@ class _Inbox:
 
 
 def uploader(
-    label: str, receive: Receiver, *, key: str, several: bool = False, owner: str = ""
+    label: str,
+    receive: Receiver,
+    *,
+    key: str,
+    several: bool | Literal["directory"] = False,
+    owner: str = "",
 ) -> None:
     """Takes any name and extension, since files are read by their content.
 

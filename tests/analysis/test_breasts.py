@@ -4,12 +4,10 @@ import cv2
 import pytest
 
 from breastfusion import analyze
-from breastfusion.analysis.breasts import places_in_breast, score_breast, symmetric
+from breastfusion.analysis.breasts import score_breast
 from breastfusion.analysis.exam import Exam
 from breastfusion.cards import models_root
 from breastfusion.evaluation.predictions import read_predictions
-from breastfusion.imaging.reading import read_scan
-from breastfusion.imaging.region import Box
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.reporting.summary import Summary, breast_meaning
 
@@ -37,8 +35,12 @@ def test_an_exam_gives_the_breast_its_stored_score_and_notes_symmetry(cancer):
     cancers, breasts = map(int, re.findall(r"\d+", breast_meaning(breast.model, breast.suspicion)))
     assert breasts / 2 < cancers < breasts
     assert hanging.breast_score("R") is None
-    noted = {str(v.place): hanging.is_symmetric(v, v.findings[0]) for v in hanging.views}
-    assert noted == {"Left CC": True, "Left MLO": False, "Right CC": True}
+    patient = exam.patient()
+    left, right = (patient.lesion_at(hanging.hung[side, "CC"], 0) for side in "LR")
+    assert patient.is_symmetric(left) and patient.is_symmetric(right)
+    assert {str(each.view.place) for each in left.findings} == {"Left CC", "Left MLO"}
+    exam.remove(hanging.hung["R", "CC"].id)
+    assert not any(map(exam.patient().is_symmetric, exam.patient().lesions))
 
 
 def test_the_image_is_scored_apart_from_its_marks_unless_the_reader_places_one(cancer, tmp_path):
@@ -53,25 +55,3 @@ def test_the_image_is_scored_apart_from_its_marks_unless_the_reader_places_one(c
     boxed = analyze(path, box=tuple(searched.findings[0].region.box))
     assert Summary(boxed).subject == "this mass"
     assert score_breast([searched], [analyze(path, model="lr-pca")]) is None
-
-
-@pytest.mark.slow
-def test_false_marks_are_symmetric_more_often_than_masses(real_data):
-    rows = read_predictions(models_root() / "mammogram-segmenter")
-    marks = rows[(rows.source == "mini-MIAS") & (rows.method == "Detector") & rows.shown]
-    places = {
-        case: places_in_breast(
-            read_scan(real_data / f"mini-mias/{case}.jpg").grey,
-            [Box(*corners) for corners in own[list(Box._fields)].to_numpy(int)],
-        )
-        for case, own in marks.groupby("case")
-    }
-    noted = {True: [], False: []}
-    for case, own in marks.groupby("case"):
-        others = set(marks.case[marks.patient == own.patient.iloc[0]]) - {case}
-        opposite = [place for other in others for place in places[other]]
-        for place, hit in zip(places[case], own.hit, strict=True):
-            noted[hit > 0].append(symmetric(place, opposite))
-    masses, false = (sum(each) / len(each) for each in noted.values())
-    print(f"Symmetric: {false:.0%} of false marks, {masses:.0%} of masses")
-    assert false > 2 * masses

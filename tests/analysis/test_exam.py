@@ -1,6 +1,7 @@
 """Gathering and hanging the views. No model runs here."""
 
 import io
+import re
 import threading
 from pathlib import Path
 
@@ -10,10 +11,12 @@ import pytest
 
 from breastfusion.analysis import exam as exam_module
 from breastfusion.analysis.exam import Exam
+from breastfusion.analysis.patient_files import files_at
 from breastfusion.analysis.review import Review
-from breastfusion.analysis.view_position import STANDARD_VIEWS, ViewPosition
 from breastfusion.errors import InputError
 from breastfusion.imaging.writing import png_bytes
+from tests.handmade import dicom_source
+from tests.meeting import as_zip
 
 NAMES = ("RCC", "LCC", "RMLO", "LMLO")
 
@@ -52,40 +55,90 @@ def test_views_hang_right_before_left_whatever_order_they_come_in():
 
 
 def test_chest_walls_end_up_back_to_back_and_the_reader_is_told():
-    hanging = exam_of("RCC", "LCC").hanging()
-    right, left = hanging.views
+    exam = exam_of("RCC", "LCC")
+    right, left = exam.hanging().hung.values()
     assert right.shown.pixels[60, -1] > 0 == right.shown.pixels[60, 0]
     assert np.array_equal(left.shown.pixels, left.scan.pixels)
     assert right.review.scan.pixels[60, 0] > 0
-    [note] = hanging.notes()
+    [note] = exam.hanging().notes()
     assert note.startswith("Mirrored to hang back to back: Right CC.")
 
-    right.mirror(False)
-    assert right.shown.pixels[60, 0] > 0
-    left.put(ViewPosition("R", "MLO"))
-    assert left.flip.across
+    exam.correct(right, chest_on_left=False)
+    exam.correct(left, side="R", projection="MLO")
+    assert [view.flip.across for view in exam.hanging().hung.values()] == [False, True]
 
 
 def test_missing_repeated_and_unplaced_views_are_named():
-    hanging = exam_of("LCC", "L-CC", "IM3").hanging()
+    hanging = exam_of("LCC", "L-CC", ("IM3", dicom("", ""))).hanging()
     assert list(map(str, hanging.missing)) == ["Right CC", "Right MLO", "Left MLO"]
-    assert list(map(hanging.title, hanging.spare)) == ["Left CC, repeated", "Not placed"]
-    assert "Left CC is repeated: LCC and L-CC." in hanging.notes()
+    assert set(map(hanging.title, hanging.spare)) == {"Left CC, repeated", "Not placed"}
+    assert "Left CC is repeated: L-CC and LCC." in hanging.notes()
     assert "IM3 is not placed: neither header nor name gives its side and view." in hanging.notes()
+    assert not re.search("IM3|LCC", " ".join(hanging.notes(named=False)))
 
 
-def test_an_unreadable_file_takes_no_room_and_a_fifth_is_left_out():
+def test_an_unreadable_file_stops_no_other_and_one_given_twice_counts_once():
     exam = exam_of(("a_RCC", b"not an image"), *NAMES, "fifth")
-    assert not exam.hanging().missing
-    assert [name for name, _ in exam.left_out] == ["a_RCC", "fifth"]
-    assert "four images" in exam.left_out[1][1]
+    assert [name for name, _ in exam.left_out] == ["a_RCC"]
+    assert len(exam_of(("again", breast()), ("again", breast()), exam=exam).images) == 6
 
 
-def test_of_too_many_files_the_four_standard_views_are_kept():
-    tags = [("R", "XCCL"), STANDARD_VIEWS[0], *STANDARD_VIEWS]
-    exam = exam_of(*((f"IM{index}", dicom(*each)) for index, each in enumerate(tags)))
-    assert [view.name for view in exam.hanging().hung.values()] == ["IM1", "IM3", "IM4", "IM5"]
-    assert {name for name, _ in exam.left_out} == {"IM0", "IM2"}
+def test_past_the_limit_the_oldest_images_are_left_out(monkeypatch):
+    monkeypatch.setattr(exam_module, "MAX_IMAGES", 2)
+    exam = exam_of(
+        *((year, dicom("L", "CC", date=f"{year}0101")) for year in ("2018", "2022", "2020"))
+    )
+    assert [image.label for image in exam.images] == ["2022", "2020"]
+    assert [(name, "up to 2 images" in why) for name, why in exam.left_out] == [("2018", True)]
+
+
+def test_priors_hang_by_date_and_a_recall_does_not_make_the_other_views_priors():
+    visits = {
+        "recall": ("L", "CC", "20220310"),
+        "screening left": ("L", "CC", "20220301"),
+        "screening right": ("R", "CC", "20220301"),
+        "earlier": ("R", "MLO", "20200301"),
+    }
+    exam = exam_of(*((name, dicom(s, v, date=day)) for name, (s, v, day) in visits.items()))
+    hanging = exam.hanging()
+    assert [view.name for view in hanging.hung.values()] == ["screening right", "recall"]
+    priors = {day: [v.name for v in own.values()] for day, own in hanging.hung_priors.items()}
+    assert priors == {"20220301": ["screening left"], "20200301": ["earlier"]}
+    assert not hanging.spare
+
+
+@pytest.mark.parametrize("prior", ["prior/LCC.png", "LCC previous.png", "2020-03-01/LCC.png"])
+def test_a_picture_file_is_a_prior_by_its_name(prior):
+    hanging = exam_of("2022-03-01/LCC.png", prior).hanging()
+    assert [view.name for view in hanging.priors] == [prior]
+
+
+@pytest.mark.parametrize("packed", [True, False], ids=["ZIP", "folder"])
+def test_a_hospital_disc_gives_its_breast_images_and_nothing_else(tmp_path, packed):
+    disc = {
+        "DICOMDIR": b"",
+        "AUTORUN.INF": b"[autorun]",
+        "Viewer/viewer.exe": b"MZ",
+        "Viewer/logo.png": breast(),
+        "DICOM/PAT1/SE1/P0000001": dicom("L", "CC"),
+        "DICOM/PAT1/SE2/P0000002": dicom("L", "MLO"),
+        "DICOM/PAT1/SE3/P0000003": dicom_source(Modality="MR", PatientID="A"),
+        "DICOM/PAT1/SE4/P0000004": dicom_source(Modality="SR", PatientID="A"),
+    }
+    files = {"disc.zip": as_zip(disc)} if packed else disc
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    exam = exam_of(*files_at([tmp_path / "disc.zip" if packed else tmp_path]))
+    assert list(map(str, exam.patient().hanging.hung)) == ["Left CC", "Left MLO"]
+    assert not exam.left_out
+    assert exam.passed_over == {"files of the disc's viewer": 3, "MR files": 1, "SR files": 1}
+
+
+def test_a_mask_outlines_its_image_and_is_no_image_itself():
+    exam = exam_of("a.png", "a_mask.png", "b_mask.png")
+    assert [(image.label, len(image.review.masks)) for image in exam.images] == [("a.png", 1)]
+    assert [name for name, _ in exam.left_out] == ["b_mask.png"]
 
 
 @pytest.mark.parametrize(
@@ -93,15 +146,16 @@ def test_of_too_many_files_the_four_standard_views_are_kept():
     [
         [(name, dicom("L", "CC", patient=name)) for name in "ABC"],
         ["P_00004_LEFT_CC", "P_00016_LEFT_MLO", "P_00017_RIGHT_CC"],
+        ["patient 1/LCC.png", "patient 2/LMLO.png", "patient 3/RCC.png"],
     ],
-    ids=["headers", "names"],
+    ids=["headers", "names", "folders"],
 )
 def test_each_further_patient_raises_the_question(files):
     exam = exam_of(*files[:2])
     assert exam.hanging().in_question
     with pytest.raises(InputError, match="different patients"):
         exam.patient()
-    exam.declare_one_patient(exam.hanging().patients)
+    exam.declare_one_patient(exam.hanging())
     assert not exam.hanging().in_question
     assert "different patients" in exam.hanging().notes()[0]
     assert exam_of(files[2], exam=exam).hanging().in_question
@@ -116,8 +170,8 @@ def test_one_id_raises_the_question_only_under_another_name():
 
 
 def test_weaker_signs_get_a_note_and_no_question():
-    dated = exam_of(("a", dicom("R", "CC")), ("b", dicom("L", "CC", date="20220301"))).hanging()
-    assert "different study dates: 2020-01-31 and 2022-03-01" in dated.notes()[0]
+    dated = exam_of(("a", dicom("R", "CC")), ("b", dicom("L", "CC", date="20200301"))).hanging()
+    assert "different study dates: 2020-01-31 and 2020-03-01" in dated.notes()[0]
     named = exam_of("smith_LCC.png", "jones_LMLO.png").hanging()
     assert named.notes() == ["Nothing in these files confirms that they are from one patient."]
     assert not (dated.in_question or named.in_question)
@@ -137,9 +191,9 @@ def test_a_view_is_there_while_the_next_is_still_being_read(monkeypatch):
 
     monkeypatch.setattr(exam_module, "read_scan", held_up)
     exam = Exam()
-    exam.add([("RCC", breast()), ("LCC", breast(200))])
+    exam.add([("LCC", breast()), ("RCC", breast(200))])
     assert reached.wait(60)
-    assert exam.reading and [view.name for view in exam.hanging().views] == ["RCC"]
+    assert exam.reading and [view.name for view in exam.hanging().views] == ["LCC"]
     go_on.set()
     exam.wait()
     assert len(exam.hanging().views) == 2

@@ -34,14 +34,14 @@ runpy.run_module("breastfusion", run_name="__main__")
 
 
 @contextmanager
-def serving(folder, script=None, **environment):
+def serving(folder, script=None, port=None, **environment):
     """The dashboard as `breastfusion` starts it, from a folder that has no settings file.
 
     Or a `script`, as `streamlit run` starts it.
     """
     with socket.socket() as probe:
         probe.bind(("localhost", 0))
-        port = probe.getsockname()[1]
+        port = port or probe.getsockname()[1]
     address, log = f"http://localhost:{port}", folder / "server.log"
     if base := environment.get("STREAMLIT_SERVER_BASE_URL_PATH"):
         address += f"/{base}"

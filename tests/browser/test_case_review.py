@@ -196,7 +196,7 @@ def test_an_upload_reaches_no_disk_no_network_and_no_other_visitor(
         assert pixels.encode() not in b"".join(heard)
 
     for title, uploader, lead in (
-        ("Exam", "views", ""),
+        ("Patient", "views", ""),
         ("Worklist", "worklist-files", "1 chosen: "),
     ):
         page.get_by_test_id("stTopNavLink").get_by_text(title).click()

@@ -233,6 +233,8 @@ def test_a_demo_is_open_and_offers_nothing_of_the_server(tmp_path, monkeypatch):
     for app in (visit(case=number), visit("pages/worklist.py")):
         assert "The demo has no worklist." in words(app)
         assert not [*app.dataframe, *app.sidebar.children]
+    app = visit("pages/patient.py")
+    assert app.file_uploader and not [*app.text_input, *app.checkbox, *app.expander]
     app = visit("pages/compare.py")
     app.radio[0].set_value("ultrasound").run()
     assert "ultrasound" in app.multiselect[0].options

@@ -39,6 +39,7 @@ def tab(*, case=None, page=None):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=300)
     if case:
         app.query_params["case"] = str(case)
+    app.session_state["worklist-tab"] = "Cases"
     app.run()
     return app.switch_page(page).run() if page else app
 

@@ -13,6 +13,7 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.catalogue import find_recipe
 from breastfusion.training.card import classifier_card, split_by
+from breastfusion.training.descriptors import descriptors_card
 from breastfusion.training.recogniser import recogniser_card
 from breastfusion.training.segmenter import segmenter_card
 
@@ -25,6 +26,8 @@ def card_like(shipped, cases):
         return recogniser_card("model", cases, 0)
     if shipped.kind == "segmenter":
         return segmenter_card("model", profile_of(shipped.modality).trainer(), cases, 5, {})
+    if shipped.kind == "descriptors":
+        return descriptors_card("model", profile_of(shipped.modality).recipe, cases, {}, 0)
     recipe = find_recipe(shipped.recipe, Modality(shipped.modality), shipped.settings)
     return classifier_card(
         recipe,

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breastfusion.errors import InputError
+from breastfusion.imaging import unzipping
 from breastfusion.imaging.region import Box
-from breastfusion.worklist import unzipping
+from breastfusion.imaging.source import stream_of as opened
 from breastfusion.worklist.calls import add_call
-from breastfusion.worklist.files import opened
 from breastfusion.worklist.intake import gather, take_in
 from breastfusion.worklist.listing import Filters, Listing, Order
 

@@ -72,7 +72,8 @@ def test_blind_cases_look_the_same_whatever_the_model_and_others_said(tmp_path, 
             Filters(statuses=("ok",)),
             Filters(disagreement=0.1),
         ]
-        entries = [replace(each, added_at=None) for each in listing.entries(Filters())]
+        random = dict.fromkeys(("added_at", "folder", "patient_record"))
+        entries = [replace(each, **random) for each in listing.entries(Filters())]
         table = rows_of(to_csv(export_table(listing, Filters(), identified=True)))
         return [listing.numbers(v) for v in views], entries, [r | {"added": ""} for r in table]
 

@@ -284,9 +284,13 @@ def test_every_case_of_a_blind_image_is_blind(store, model):
 def test_a_store_of_schema_2_opens_and_knows_which_answers_were_on_the_list(store, model):
     listed, blind = scored(store, model, 0.8), scored(store, model, 0.2, blind=True)
     with closing(sqlite3.connect(store.folder / "cases.sqlite")) as connection:
+        later = ("answer_was_open", "confirmed", "patient_record", "person", "study_date", "side")
         connection.executescript(
-            "DROP TRIGGER made_blind; ALTER TABLE cases DROP COLUMN answer_was_open;"
-            " PRAGMA user_version = 2"
+            "DROP TRIGGER made_blind; DROP TABLE patients; PRAGMA user_version = 2;"
+            + "".join(
+                f"DROP INDEX cases_by_{each};" for each in ("record", "patient_key", "folder")
+            )
+            + "".join(f"ALTER TABLE cases DROP COLUMN {each};" for each in (*later, "view"))
         )
 
     store = Store(store.folder)

@@ -5,7 +5,7 @@ TensorFlow is imported only where a network runs, so that no refusal of a file w
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
+from breastfusion.analysis.describing import describe_finding, describe_image
 from breastfusion.analysis.training_overlap import learned_nothing, training_overlap
 from breastfusion.cards import installed_checksums
 from breastfusion.errors import (
@@ -30,6 +31,7 @@ from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
 from breastfusion.learning.roi_source import roi_source_of
+from breastfusion.learning.thresholds import Thresholds
 from breastfusion.modalities.locating import locate
 from breastfusion.modalities.mammography.scale import ASSUMED_HEIGHT_MM
 from breastfusion.modalities.profile import profile_of
@@ -37,6 +39,7 @@ from breastfusion.models.folder import Model, default_model, load_model
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned, symmetrically
 from breastfusion.records.cautions import Cautions
+from breastfusion.records.descriptors import Proposal
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 from breastfusion.records.result import (
@@ -62,6 +65,7 @@ _SUBJECTS = {
 _BLANK = "The image is blank: every pixel has the same value. Export it again."
 _EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
+_NO_SCORE = "The model cannot judge what you marked, so there is no score."
 _NOT_USED = (
     "This model reads the whole breast, so your outline or box was not used. Other models use it."
 )
@@ -137,6 +141,7 @@ class Analyzer:
             )
         analyzer = cls(result.scan, request, name=result.image)
         analyzer.checked = analyzer._admitted(model, result.overruled, 0)
+        analyzer.descriptors = result.descriptors
         return analyzer
 
     @classmethod
@@ -193,6 +198,8 @@ class Analyzer:
             inputs = [(each, self.cut_out(each)) for each in located.regions if each not in kept]
             outlined = bool(edited or request.mask or request.boxes)
             overlap = training_overlap(model, self.scan, request.public_patient, outlined=outlined)
+            descriptors = self.descriptors
+        unscored = edited.unscored if edited else ()
         of_mask = request.mask.warnings if request.mask and not edited else ()
         unscaled = recipe.needs_scale and not self.scan.spacing_at()
         cautions = Cautions(
@@ -201,6 +208,7 @@ class Analyzer:
             other_detector=not outlined and _has_other_detector(model),
             file=self.scan.warnings,
             outlines=(*of_mask, *located.warnings),
+            unscored=tuple(dict.fromkeys(each.kind for each in unscored if located.regions)),
             annotated=self.cleaned.annotated,
             assumed_height_mm=ASSUMED_HEIGHT_MM if unscaled else None,
             caveat=recipe.caveat_for(model.card),
@@ -208,7 +216,9 @@ class Analyzer:
         nothing = _EMPTY_MASK if request.mask else profile_of(recipe.modality).nothing_found
         result = replace(
             result,
-            reason=_ALL_REMOVED if edited else located.reason or nothing,
+            reason=_NO_SCORE if unscored else _ALL_REMOVED if edited else located.reason or nothing,
+            unscored=unscored,
+            descriptors=descriptors,
             cautions=cautions,
             segmentation=located.method or "Your outline",
             segmentation_steps=located.steps,
@@ -221,6 +231,13 @@ class Analyzer:
     def recipe(self) -> Recipe:
         assert self.checked.model is not None
         return self.checked.model.recipe
+
+    @cached_property
+    def descriptors(self) -> Mapping[str, Proposal]:
+        """Of the whole image."""
+        assert self.checked.model is not None
+        is_crop = self.request.boxes == "all"
+        return {} if is_crop else describe_image(self.checked.model, self.cleaned)
 
     @cached_property
     def cleaned(self) -> Cleaned:
@@ -306,21 +323,23 @@ def _findings(model: Model, images: Sequence[PreparedImage]) -> list[list[Findin
         assert scan is not None
         own, outline = next(measured), roi_source_of(region, scan.shape)
         [predicted] = model.ensemble.predictions(model.table([own]), outline)
-        answer = _answer(model, kind, predicted.tentative() if region.tentative else predicted)
+        predicted = predicted.tentative() if region.tentative else predicted
+        answer = _answer(kind, predicted, finer=model.recipe.classes == model.recipe.subtypes)
         return Finding(
             **vars(answer),
             region=region,
             model_input=model_input,
             crop_radiomics=own.radiomics,
             heat_map=gradcam(model, own, model_input, outline),
+            descriptors=describe_finding(model, own, model_input),
         )
 
     return [[finding(image.result.scan, *each) for each in image.inputs] for image in images]
 
 
-def _answer(model: Model, kind: FindingKind, predicted: "Prediction") -> Answer:
+def _answer(kind: FindingKind, predicted: "Prediction", *, finer: bool = False) -> Answer:
+    """Its classes are `finer` than benign and malignant where a default model has learned that."""
     score, suspicion, members, classes = predicted
-    finer = model.recipe.classes == model.recipe.subtypes
     return Answer(
         kind=kind,
         probability_malignant=score if suspicion else None,
@@ -336,8 +355,12 @@ def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> 
     findings, model, together = [*image.known, *scored], image.model, None
     if not findings or model is None:
         return image.result
-    if joint := _joint(model, findings):
-        together = _answer(model, FindingKind.IMAGE, joint)
+    if model.recipe.pools_findings and len(findings) > 1:
+        together = pooled_answer(findings, model.ensemble.thresholds_)
+    # Where the reader has placed a finding, her question is about that, and not the image.
+    elif model.ensemble.marks_ and all(f.region.origin is Origin.AUTOMATIC for f in findings):
+        highest = _predicted(most_suspicious_first(findings)[0])
+        together = _answer(FindingKind.IMAGE, model.ensemble.of_image(highest))
     result = image.result.with_findings(findings, together)
     tiles = sum(finding.kind is FindingKind.TILE for finding in findings)
     cautions = replace(
@@ -348,18 +371,18 @@ def combine(image: PreparedImage, scored: Sequence[Finding], seconds: float) -> 
     return replace(result, cautions=cautions, seconds=result.seconds + seconds)
 
 
-def _joint(model: Model, findings: Sequence[Finding]) -> "Prediction | None":
-    """Where the reader has placed a finding, her question is about that, and not the image."""
-    from breastfusion.learning.ensemble import Prediction, pooled
+def pooled_answer(tiles: Sequence[Finding], thresholds: Thresholds) -> Answer:
+    from breastfusion.learning.ensemble import pooled
 
-    each = [
-        Prediction(f.score, f.suspicion, f.members, f.subtypes or f.class_probabilities)
-        for f in most_suspicious_first(findings)
-    ]
-    if model.recipe.pools_findings and len(findings) > 1:
-        return pooled(each, model.ensemble.thresholds_)
-    searched = all(finding.region.origin is Origin.AUTOMATIC for finding in findings)
-    return model.ensemble.of_image(each[0]) if model.ensemble.marks_ and searched else None
+    predicted = pooled([_predicted(tile) for tile in tiles], thresholds)
+    return _answer(FindingKind.IMAGE, predicted, finer=bool(tiles[0].subtypes))
+
+
+def _predicted(finding: Finding) -> "Prediction":
+    from breastfusion.learning.ensemble import Prediction
+
+    classes = finding.subtypes or finding.class_probabilities
+    return Prediction(finding.score, finding.suspicion, finding.members, classes)
 
 
 def attempt(work: Callable[[], Outcome]) -> Outcome | Result:
@@ -398,6 +421,8 @@ def _load_networks(recipe: Recipe, mask: Mask | None, boxes: Boxes) -> None:
         finder = profile_of(recipe.modality).finder
         finder.load(searching=mask is None and not boxes, boxes=bool(boxes))
     extraction.warm_up(recipe.extractors)
+    if recipe.spec:
+        profile_of(recipe.modality).lexicon.load()
 
 
 def _has_other_detector(model: Model) -> bool:

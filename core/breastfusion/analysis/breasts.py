@@ -1,18 +1,11 @@
-"""Mammograms read together: one score for a breast's two views, and symmetry."""
+"""Mammograms read together: one score for a breast's two views."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from breastfusion.imaging.region import Box
 from breastfusion.learning.thresholds import Suspicion
 from breastfusion.models.folder import load_model
 from breastfusion.records.result import ModelIdentity, Result
-
-# In fractions of the breast's depth and height.
-_SAME_PLACE = 0.15
 
 
 class BreastScore(NamedTuple):
@@ -41,17 +34,3 @@ def score_breast(cc: Sequence[Result], mlo: Sequence[Result]) -> BreastScore | N
     score, suspicion = marks.breast.answer(*highest, clear=clear)
     forced = any(result.forced for result in results)
     return BreastScore(score, suspicion, identity, forced)
-
-
-def places_in_breast(grey: NDArray[np.float32], boxes: Sequence[Box]) -> NDArray[np.float64]:
-    """Of each box's centre: how far out from the chest wall, and how far down, from 0 to 1."""
-    # Imported here, since it loads TensorFlow.
-    from breastfusion.modalities.mammography.finder import view_of
-
-    view = view_of(grey)
-    return np.array([view.to_fractions(box) for box in boxes]).reshape(-1, 2, 2).mean(axis=1)
-
-
-def symmetric(place: NDArray[np.float64], opposite: Iterable[NDArray[np.float64]]) -> bool:
-    """Whether the same view of the other breast has a mark there too, as normal glands do."""
-    return any(np.hypot(*(other - place)) < _SAME_PLACE for other in opposite)

@@ -13,10 +13,11 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.masks import mask_from_pixels
 from breastfusion.imaging.region import Box, Mask, Origin, Region, painted
 from breastfusion.imaging.scan import Modality
-from breastfusion.modalities.locating import locate
+from breastfusion.modalities.locating import locate, require_measurable
+from breastfusion.modalities.profile import profile_of
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.kinds import FindingKind
-from breastfusion.records.located import Located
+from breastfusion.records.located import Located, UnscoredFinding
 from breastfusion.records.result import Finding, Result
 
 # Of the finding's size.
@@ -36,7 +37,11 @@ class Action(StrEnum):
     ADD = "add"
     CUT = "cut"
     REMOVE = "remove"
+    # Says what the selected finding is.
+    KIND = "kind"
     SELECT = "select"
+    # Places the nipple, which changes no outline.
+    NIPPLE = "nipple"
     UNDO = "undo"
     RESET = "reset"
 
@@ -48,6 +53,8 @@ class Edit:
     points: tuple[tuple[float, float], ...] = ()
     # For SELECT, the finding's place in the result.
     finding: int = 0
+    # For BOX, OUTLINE and KIND. Any but the modality's `other_kinds` is scored.
+    kind: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +78,15 @@ class Outlines:
     warnings: tuple[str, ...] = ()
     # Those of the regions that the edit brought.
     drawn: tuple[Region, ...] = ()
+    unscored: tuple[UnscoredFinding, ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "Outlines":
         assert result.modality is not None
         regions = tuple(finding.region for finding in result.findings)
         methods = tuple(result.segmentation.split("; ")) if result.segmentation else ()
-        return cls(regions, result.modality, methods, result.segmentation_steps)
+        steps = result.segmentation_steps
+        return cls(regions, result.modality, methods, steps, unscored=result.unscored)
 
 
 def plan(edit: Edit, regions: Sequence[Region], selected: int, shape: tuple[int, int]) -> Change:
@@ -130,28 +139,88 @@ def edited(result: Result, outlines: Outlines | None, edit: Edit, selected: int)
     # Such a model shows one region for the whole image, which need not be any of hers.
     whole = result.model.subject is FindingKind.IMAGE
     before = outlines if whole and outlines else Outlines.of(result)
-    change = plan(edit, before.regions, selected, result.scan.shape)
-    kept = [each for index, each in enumerate(before.regions) if index not in change.replaced]
     if whole and not outlines:
-        kept = [region for region in kept if region.origin is not Origin.AUTOMATIC]
-    after = replace(before, regions=tuple(kept), warnings=(), drawn=())
-    if not kept:
-        after = Outlines((), result.modality)
+        hers = tuple(each for each in before.regions if each.origin is not Origin.AUTOMATIC)
+        before = replace(before, regions=hers)
+    before = replace(before, warnings=(), drawn=())
+    chosen = result.marked[selected] if result.marked else None
+    others = {str(kind): kind for kind in profile_of(result.modality).other_kinds}
+    if edit.action is Action.KIND:
+        return _as_kind(result, before, chosen, others.get(edit.kind)) if chosen else None
+    if edit.action in (Action.ADD, Action.CUT) and chosen:
+        stroke = drawn_region(edit, result.scan.shape)
+        if not _shared_pixels(stroke, chosen.region):
+            chosen = max((chosen, *result.marked), key=lambda f: _shared_pixels(stroke, f.region))
+    kind = others.get(edit.kind)
+    if edit.action not in (Action.BOX, Action.OUTLINE):
+        kind = others.get(chosen.kind) if chosen else None
+    alike = [each.region for each in before.unscored if each.kind is kind]
+    regions = alike if kind else list(before.regions)
+    place = regions.index(chosen.region) if chosen and chosen.region in regions else 0
+    change = plan(edit, regions, place, result.scan.shape)
+    after = _without(before, [regions[index] for index in change.replaced])
     if not change.mask and not change.boxes:
         return after if change.replaced else None
+    if kind is None:
+        return _with_scored(result, after, change.mask, change.boxes)
+    drawn = change.mask.regions if change.mask else [Region.filling(box) for box in change.boxes]
+    return _with_unscored(after, kind, drawn)
+
+
+def _as_kind(
+    result: Result, before: Outlines, chosen: Finding | UnscoredFinding, kind: FindingKind | None
+) -> Outlines | None:
+    """With no `kind`, the finding is scored."""
+    assert result.scan is not None
+    after, region = _without(before, [chosen.region]), chosen.region
+    if kind:
+        marked = replace(region, confidence=None, tentative=False)
+        return None if kind is chosen.kind else _with_unscored(after, kind, [marked])
+    if isinstance(chosen, Finding):
+        return None
+    if region.origin is Origin.BOX:
+        return _with_scored(result, after, None, (region.box,))
+    return _with_scored(result, after, mask_from_pixels(painted([region], result.scan.shape)), ())
+
+
+def _without(outlines: Outlines, gone: Sequence[Region]) -> Outlines:
+    unscored = tuple(each for each in outlines.unscored if each.region not in gone)
+    if regions := tuple(each for each in outlines.regions if each not in gone):
+        return replace(outlines, regions=regions, unscored=unscored)
+    return Outlines((), outlines.modality, unscored=unscored)
+
+
+def _with_scored(
+    result: Result, before: Outlines, mask: Mask | None, boxes: tuple[Box, ...]
+) -> Outlines:
+    assert result.model is not None
     analyzer = Analyzer.resuming(result, Request(model=result.model.folder))
-    drawn = locate(analyzer.cleaned, analyzer.recipe, change.mask, change.boxes)
+    drawn = locate(analyzer.cleaned, analyzer.recipe, mask, boxes)
     if not drawn.regions:
         raise InputError(drawn.reason)
     return replace(
-        after,
+        before,
         # Once she has marked a lesion, the search's mere guess is no finding.
-        regions=(*(each for each in kept if not each.tentative), *drawn.regions),
-        methods=tuple(dict.fromkeys((*after.methods, drawn.method))),
-        steps=drawn.steps or after.steps,
+        regions=(*(each for each in before.regions if not each.tentative), *drawn.regions),
+        methods=tuple(dict.fromkeys((*before.methods, drawn.method))),
+        steps=drawn.steps or before.steps,
         warnings=drawn.warnings,
         drawn=tuple(drawn.regions),
     )
+
+
+def _with_unscored(before: Outlines, kind: FindingKind, drawn: Sequence[Region]) -> Outlines:
+    """It takes the place of the search's own mark on the same thing, and of a mere guess."""
+    for region in drawn:
+        require_measurable(region.box)
+    mistaken = [
+        each
+        for each in before.regions
+        if each.origin is Origin.AUTOMATIC
+        and (each.tentative or any(each.box.overlap(own.box) > 0.5 for own in drawn))
+    ]
+    unscored = (*before.unscored, *(UnscoredFinding(kind, region) for region in drawn))
+    return replace(_without(before, mistaken), unscored=unscored, drawn=tuple(drawn))
 
 
 def rescored(
@@ -164,6 +233,7 @@ def rescored(
         if outlines.modality is unedited.modality or region.origin is not Origin.AUTOMATIC
     ]
     hers = Located(regions, "; ".join(outlines.methods), outlines.steps, outlines.warnings)
+    hers = replace(hers, unscored=outlines.unscored)
     return score([Analyzer.resuming(unedited, request).find(hers, known)])[0]
 
 

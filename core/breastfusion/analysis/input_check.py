@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from breastfusion.analysis.recogniser import Recogniser, Recognition
 from breastfusion.imaging.scan import Modality, Scan, Tags
 from breastfusion.modalities.checks import RefusalReason, Thumbnail, thumbnail_of
 from breastfusion.modalities.profile import profile_of
+
+# It loads TensorFlow, which sorting files by their headers must not wait for.
+if TYPE_CHECKING:
+    from breastfusion.analysis.recogniser import Recogniser, Recognition
 
 # A modality that was given is overruled below this chance.
 _IMPLAUSIBLE = 0.2
@@ -27,6 +31,7 @@ _OTHER_SCANNERS = {
     *("CT", "MR", "PT", "NM", "XA", "RF", "BMD", "RTIMAGE", "RTDOSE", "IO", "PX"),
     *("ES", "OP", "OPT", "OCT", "IVOCT", "IVUS", "DMS", "TG", "ECG", "SEG"),
 }
+_NO_IMAGES = {"SR", "PR", "KO", "DOC", "REG", "RTSTRUCT", "RTPLAN"}
 _BREAST = re.compile("BREAST|MAMM|MAMA|BRUST|BORST|SEIN")
 # Ultrasound machines fill the body part from their preset. These presets need another probe or
 # name another organ; "small parts", "chest" and "abdomen", a common default, say too little.
@@ -45,10 +50,10 @@ class InputCheck:
     known: bool = True
 
 
-def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> InputCheck:
+def check_input(scan: Scan, stated: Modality | None, recogniser: "Recogniser") -> InputCheck:
     thumbnail = thumbnail_of(scan.pixels)
     recognition = recogniser.recognise(recogniser.embed(thumbnail.grey))
-    tagged, seen = _TAGGED.get(scan.tags.modality), recognition.modality
+    tagged, seen = tagged_modality(scan.tags), recognition.modality
     modality = stated or tagged or seen
     refusal = refusal_in_tags(scan.tags)
     if not refusal and tagged and tagged is not modality:
@@ -68,7 +73,7 @@ def check_input(scan: Scan, stated: Modality | None, recogniser: Recogniser) -> 
 
 
 def refusals_in_pixels(
-    thumbnail: Thumbnail, recognition: Recognition, modality: Modality, *, vouched: bool = False
+    thumbnail: Thumbnail, recognition: "Recognition", modality: Modality, *, vouched: bool = False
 ) -> Iterator[RefusalReason]:
     """All that speaks against scoring it as this modality, the best explanation first. It is
     `vouched` for if its tags say that it shows a breast."""
@@ -86,6 +91,15 @@ def refusals_in_pixels(
         yield RefusalReason.OTHER_ORGAN
     if ood_score[modality] > (_VOUCHED_FOR if vouched else 1):
         yield RefusalReason.UNFAMILIAR
+
+
+def tagged_modality(tags: Tags) -> Modality | None:
+    return _TAGGED.get(tags.modality)
+
+
+def is_other_kind(tags: Tags) -> bool:
+    """From another kind of scanner, or no image at all."""
+    return tags.modality in _OTHER_SCANNERS | _NO_IMAGES
 
 
 def refusal_in_tags(tags: Tags) -> RefusalReason | None:

@@ -4,17 +4,20 @@ The work runs on threads of its own, so that a page can show the image and the p
 and so that a page which is interrupted neither loses the work nor starts it twice.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt, is_blank
 from breastfusion.analysis.editing import Action, Edit, Outlines, edited, rescored
 from breastfusion.errors import BreastFusionError, ModelError
+from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
+from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Finding, Result, Status
 
 MAX_UNDO = 30
@@ -29,13 +32,20 @@ class State:
 
 
 class Edits:
-    """A reader's outlines on one image, oldest first. Its reviews, one a model, share them."""
+    """A reader's outlines and descriptors on one image. Its reviews, one a model, share them."""
 
-    def __init__(self, outlines: Outlines | None = None) -> None:
-        # None stands for the model's own.
+    def __init__(
+        self, outlines: Outlines | None = None, confirmed: Confirmed | None = None
+    ) -> None:
+        self.confirmed = confirmed or Confirmed()
+        # Oldest first. None stands for the model's own.
         self.history: list[Outlines | None] = [None, outlines] if outlines else [None]
         # One for all its reviews, so that none misses an edit that another is still working on.
         self.worker = ThreadPoolExecutor(1, "review")
+
+    @property
+    def changed(self) -> bool:
+        return len(self.history) > 1 or self.confirmed != Confirmed()
 
 
 class Review:
@@ -43,6 +53,7 @@ class Review:
 
     Given `results`, the model's own and then any edited one, it goes on from those instead. `save`
     gets each edited result, or None for the model's own again, and an edit that it refuses is void.
+    `save_confirmed` likewise gets her descriptors. An analysis waits for its `turn`.
     """
 
     def __init__(
@@ -54,19 +65,31 @@ class Review:
         edits: Edits | None = None,
         results: Sequence[Result] = (),
         save: Callable[[Result | None], None] = lambda _: None,
+        save_confirmed: Callable[[Confirmed], None] = lambda _: None,
+        turn: AbstractContextManager[object] | None = None,
     ) -> None:
         self.scan = scan
         self.masks = tuple(masks)
         # Why the last analysis or edit came to nothing.
         self.problem: BreastFusionError | None = None
         self.request = request
-        self.edits = edits or Edits(Outlines.of(results[1]) if results[1:] else None)
+        if edits is None:
+            outlines = Outlines.of(results[1]) if results[1:] else None
+            edits = Edits(outlines, results[0].confirmed if results else None)
+        self.edits = edits
         self._states = dict(zip(self.edits.history, map(State, results), strict=False))
-        self.state = self._states.get(self.edits.history[-1])
-        self._save = save
+        self._state = self._states.get(self.edits.history[-1])
+        self._save, self._save_confirmed, self._turn = save, save_confirmed, turn or nullcontext()
         self._detailing = ThreadPoolExecutor(1, "review-detail")
         self._details = Memo(size=48)
         self.catch_up()
+
+    @property
+    def state(self) -> State | None:
+        state, confirmed = self._state, self.edits.confirmed
+        if state is None or state.result.confirmed == confirmed:
+            return state
+        return replace(state, result=replace(state.result, confirmed=confirmed))
 
     @property
     def unedited(self) -> Result:
@@ -109,6 +132,16 @@ class Review:
     def edit(self, edit: Edit) -> None:
         self.work = self.edits.worker.submit(self._attempt, lambda: self._apply(edit))
 
+    def confirm(self, box: Box | None, terms: Mapping[str, str | None]) -> None:
+        """As `Confirmed.with_terms`."""
+
+        def step() -> None:
+            confirmed = self.edits.confirmed.with_terms(box, terms)
+            self._save_confirmed(confirmed)
+            self.edits.confirmed = confirmed
+
+        self.work = self.edits.worker.submit(self._attempt, step)
+
     def detail(self, key: Hashable, compute: Callable[[], Detail]) -> Future[Detail]:
         """Something slow that is only shown, computed once for each key."""
         return self._details.get(key, lambda: self._detailing.submit(compute))
@@ -123,17 +156,17 @@ class Review:
 
     def _analyse(self) -> None:
         if None not in self._states:
-            self._states[None] = State(
-                Analyzer(self.scan, self.request, masks=self.masks).analyze()
-            )
+            with self._turn:
+                result = Analyzer(self.scan, self.request, masks=self.masks).analyze()
+            self._states[None] = State(result)
         outlines = self.edits.history[-1]
         # If her outlines cannot be scored, no other score may stand in for theirs.
-        self.state = self._states.get(outlines)
-        self.state = self._states[outlines] = self._state_with(outlines)
+        self._state = self._states.get(outlines)
+        self._state = self._states[outlines] = self._state_with(outlines)
 
     def _apply(self, edit: Edit) -> None:
-        history, state = self.edits.history, self.state
-        if state is None or not state.result.takes_outlines:
+        history, state = self.edits.history, self._state
+        if state is None or not state.result.takes_outlines or edit.action is Action.NIPPLE:
             return
         if edit.action is Action.UNDO:
             if self.can_undo:
@@ -143,8 +176,8 @@ class Review:
             if self.edited:
                 self._push(None)
         elif edit.action is Action.SELECT:
-            if 0 <= edit.finding < len(state.result.findings):
-                self.state = self._states[history[-1]] = replace(state, selected=edit.finding)
+            if 0 <= edit.finding < len(state.result.marked):
+                self._state = self._states[history[-1]] = replace(state, selected=edit.finding)
         elif outlines := edited(state.result, history[-1], edit, state.selected):
             self._push(outlines)
 
@@ -155,7 +188,7 @@ class Review:
         state = self._state_with(history[-1])
         self._save(state.result if history[-1] else None)
         kept = {outlines: each for outlines, each in self._states.items() if outlines in history}
-        self._states, self.edits.history, self.state = kept | {history[-1]: state}, history, state
+        self._states, self.edits.history, self._state = kept | {history[-1]: state}, history, state
 
     def _state_with(self, outlines: Outlines | None) -> State:
         """The most suspicious of the regions that she drew last is selected."""
@@ -165,6 +198,6 @@ class Review:
             return self._states[outlines]
         result = rescored(self.unedited, self.request, outlines, self.findings)
         places = (
-            index for index, each in enumerate(result.findings) if each.region in outlines.drawn
+            index for index, each in enumerate(result.marked) if each.region in outlines.drawn
         )
         return State(result, next(places, 0))

@@ -5,8 +5,12 @@ score and the same mask however it is hung.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from datetime import date
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from breastfusion.analysis.editing import Edit
 from breastfusion.imaging.dicom.tags import VIEW_CODES
@@ -14,6 +18,7 @@ from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan, Tags
 from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.preprocessing.morphology import reduced
+from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import Finding
 
 SIDES = {"R": "Right", "L": "Left"}
@@ -83,6 +88,28 @@ def patient_in(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def side_in(name: str, tags: Tags) -> str | None:
+    """By the header, or else by a whole word of the name."""
+    if tags.laterality:
+        return tags.laterality if tags.laterality in SIDES else None
+    sides = {word[0] for word in re.findall(r"\b(RIGHT|LEFT|RT|LT)\b", _words(name))}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def date_in(text: str, *, since: int = 1900) -> str:
+    """As DICOM writes it. Empty unless there is just one, with the year first."""
+    days = set()
+    for year, _, month, day in re.findall(r"(?<![\d.])(\d{4})([-_.]?)(\d\d)\2(\d\d)(?!\d)", text):
+        with suppress(ValueError):
+            if since <= int(year) and date(int(year), int(month), int(day)) <= date.today():
+                days.add(year + month + day)
+    return days.pop() if len(days) == 1 else ""
+
+
+def is_called_prior(name: str) -> bool:
+    return bool(re.search(r"\b(PRIORS?|PREVIOUS)\b", _words(name)))
+
+
 def rest_of(name: str) -> str:
     """What a name says apart from side, view and extension."""
     words = _words(re.sub(r"\.[A-Za-z]{3,5}$", "", name))
@@ -115,6 +142,17 @@ class Flip:
         rows, columns = (slice(None, None, -1 if on else 1) for on in (self.down, self.across))
         return rows, columns
 
+    @property
+    def ways(self) -> tuple[bool, bool]:
+        return self.across, self.down
+
+    def pixels(self, picture: NDArray[Any]) -> NDArray[Any]:
+        return picture[self._slices]
+
+    def point(self, point: tuple[float, float]) -> tuple[float, float]:
+        (height, width), (x, y) = self.shape, point
+        return width - x if self.across else x, height - y if self.down else y
+
     def box(self, box: Box) -> Box:
         (height, width), (x0, y0, x1, y1) = self.shape, box
         if self.across:
@@ -133,21 +171,17 @@ class Flip:
             spacings=tuple(replace(s, area=s.area and self.box(s.area)) for s in scan.spacings),
         )
 
-    def finding(self, finding: Finding) -> Finding:
-        region, heat = finding.region, finding.heat_map
-        return replace(
-            finding,
-            region=replace(region, box=self.box(region.box), inside=region.inside[self._slices]),
-            heat_map=replace(heat, frame=self.box(heat.frame), values=heat.values[self._slices]),
-        )
+    def finding(self, finding: Finding | UnscoredFinding) -> Finding | UnscoredFinding:
+        region = finding.region
+        region = replace(region, box=self.box(region.box), inside=self.pixels(region.inside))
+        if isinstance(finding, UnscoredFinding):
+            return replace(finding, region=region)
+        heat = finding.heat_map
+        heat = replace(heat, frame=self.box(heat.frame), values=self.pixels(heat.values))
+        return replace(finding, region=region, heat_map=heat)
 
     def edit(self, edit: Edit) -> Edit:
-        height, width = self.shape
-        points = tuple(
-            (width - x if self.across else x, height - y if self.down else y)
-            for x, y in edit.points
-        )
-        return replace(edit, points=points)
+        return replace(edit, points=tuple(map(self.point, edit.points)))
 
 
 def chest_on_left(scan: Scan) -> bool | None:

@@ -7,12 +7,22 @@ import os
 import sys
 from collections.abc import Sequence
 
-from breastfusion.cli import analyze, benchmark, dashboard, download, radiomics, train, worklist
+from breastfusion.cli import (
+    analyze,
+    benchmark,
+    dashboard,
+    download,
+    radiomics,
+    report,
+    train,
+    worklist,
+)
 from breastfusion.errors import BreastFusionError, failed_import
 from breastfusion.locations import cache_root
 
 _COMMANDS = {
     "analyze": (analyze, "analyse images"),
+    "report": (report, "write one report on one patient's images"),
     "radiomics": (radiomics, "measure the radiomics of a region"),
     "train": (train, "train a model"),
     "worklist": (worklist, "list the stored cases, as a reader may see them"),

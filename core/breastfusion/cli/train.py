@@ -9,7 +9,7 @@ from breastfusion.models.catalogue import METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    recipes = f"{', '.join(METHODS)}, segmenter or recogniser"
+    recipes = f"{', '.join(METHODS)}, segmenter, recogniser or descriptors"
     parser.add_argument("recipe", metavar="RECIPE", help=recipes)
     parser.add_argument(
         "data", type=Path, metavar="DATA", help="public sets, class folders or a manifest"

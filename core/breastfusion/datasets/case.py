@@ -55,6 +55,8 @@ class Case:
     density: str | None = None
     magnification: str | None = None
     birads: str | None = None
+    # What a radiologist said of the labelled lesion, as ("margin", "spiculated") and the like.
+    descriptors: tuple[tuple[str, str], ...] = ()
     # Where several read the image, each one's call: "B" for benign or "M" for malignant.
     physicians: str | None = None
     implant: bool | None = None

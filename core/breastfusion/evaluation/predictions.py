@@ -133,6 +133,8 @@ def read_predictions(folder: Path) -> pd.DataFrame:
     card = read_card(folder)
     if card.kind == "classifier":
         columns = ["outline", "annotated", ENSEMBLE, "answer", *class_columns(card)]
+    elif card.kind == "descriptors":
+        columns = ["descriptor", "truth", "answer"]
     elif places_marks(card):
         columns = ["method", "masses", "confidence", "hit", "shown"]
     else:

@@ -1,14 +1,17 @@
 """From a file of any supported kind to a Scan."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from breastfusion.errors import InputError
-from breastfusion.imaging.formats import detect_format
+from breastfusion.imaging.dicom.header import read_header
+from breastfusion.imaging.dicom.tags import read_tags
+from breastfusion.imaging.formats import DICOM, detect_format
 from breastfusion.imaging.raster import EXTREME_VALUES, scan_from_raster
-from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.imaging.scan import Scan, Spacing, Tags
 from breastfusion.imaging.source import Source, opened
 
 
@@ -27,6 +30,14 @@ def read_scan(source: Source, *, frame: int | None = None) -> Scan:
         )
         return replace(scan, warnings=(*scan.warnings, notice))
     return scan
+
+
+def tags_in(source: Source) -> Tags:
+    """Without decoding the image. Empty for a picture file, and for a header that is damaged."""
+    with suppress(InputError), opened(source) as stream:
+        if DICOM.recognises(stream):
+            return read_tags(read_header(stream)[0], 0, 1)
+    return Tags()
 
 
 def with_spacing(scan: Scan, row_mm: float, column_mm: float) -> Scan:

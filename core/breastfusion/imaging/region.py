@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,6 +55,12 @@ class Box(NamedTuple):
     def same_place(self, other: "Box") -> bool:
         return self.contains(*other.centre) or other.contains(*self.centre)
 
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        across = max(min(self.x1, other.x1) - max(self.x0, other.x0), 0)
+        shared = across * max(min(self.y1, other.y1) - max(self.y0, other.y0), 0)
+        return shared / max(self.width * self.height + other.width * other.height - shared, 1)
+
     def grown(self, x: float, y: float) -> "Box":
         """With `x` more columns and `y` more rows on each side."""
         return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))
@@ -96,6 +103,12 @@ class Region:
     def from_mask(cls, mask: NDArray[np.bool_], origin: Origin = Origin.AUTOMATIC) -> Self:
         box = Box.around(mask)
         return cls(box, mask[box.slices].copy(), origin)
+
+    @classmethod
+    def filling(cls, box: Box) -> Self:
+        """The ellipse in a box."""
+        inside = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (box.width, box.height)) > 0
+        return cls(box, inside, Origin.BOX)
 
     def within(self, frame: Box) -> NDArray[np.bool_]:
         """The region as a mask that covers `frame`, which has to hold all of it."""

@@ -59,6 +59,8 @@ class Tags:
     patient_key: str = ""
     # Likewise of the image's own UID, by which a Segmentation names it.
     instance_key: str = ""
+    # And of its specimen's identifier.
+    specimen_key: str = ""
     for_processing: bool = False
     tomosynthesis: bool = False
     implant: bool = False

@@ -3,15 +3,19 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO
+from pathlib import Path, PurePath
+from typing import IO, BinaryIO
 
 from breastfusion.errors import BreastFusionError, InputError, failed_import
 from breastfusion.imaging import limits
 
 Source = Path | str | bytes
+# A function opens a member of a ZIP anew each time, so that it is never held in memory.
+Content = Source | Callable[[], IO[bytes]]
+
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "dicomdir"}
 
 CUT_SHORT = "The file is cut short: it ends before the image does. Copy or export it again."
 DAMAGED = "The file is damaged or cut short, so it cannot be decoded. Copy or export it again."
@@ -42,6 +46,18 @@ def opened(source: Source) -> Iterator[BinaryIO]:
             raise InputError(NO_MEMORY) from None
         except Exception as error:  # on damaged data, decoders raise every type there is
             raise failed_import(error) or InputError(DAMAGED) from None
+
+
+def stream_of(content: Content) -> IO[bytes]:
+    if callable(content):
+        return content()
+    return io.BytesIO(content) if isinstance(content, bytes) else Path(content).open("rb")
+
+
+def is_litter(path: PurePath) -> bool:
+    """What systems and programs leave beside a user's files."""
+    hidden = path.name.startswith((".", "~$"))
+    return hidden or not _LITTER.isdisjoint(part.casefold() for part in path.parts)
 
 
 def _open(path: Path) -> BinaryIO:

@@ -1,6 +1,6 @@
 """All that the rest of the library needs to know of a modality. Each package here fills it in."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.modalities import PACKAGES
@@ -15,6 +16,7 @@ from breastfusion.modalities.augmentation import Augmentation
 from breastfusion.modalities.checks import RefusalReason, Thumbnail
 from breastfusion.models.recipe import Recipe
 from breastfusion.preprocessing.cleaning import Cleaned
+from breastfusion.records.descriptors import Terms
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
 
@@ -52,13 +54,34 @@ class Anatomy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lexicon:
+    """A modality's BI-RADS descriptors, and what they are proposed from."""
+
+    finding: Terms = field(default_factory=dict)
+    # Features of the outline, beside the backbone's.
+    geometry: Callable[[ModelInput], NDArray[np.float32]] = lambda _: np.zeros(0, np.float32)
+    # Descriptors whose truth is read from a radiologist's outline, and not from a table.
+    from_outline: Mapping[str, Callable[[Region], str]] = field(default_factory=dict)
+    # Those of the whole breast. Their terms are steps on a scale.
+    image: Terms = field(default_factory=dict)
+    image_features: Callable[[NDArray[np.float32]], NDArray[np.float32] | None] | None = None
+    # Loads the network that those need.
+    load: Callable[[], None] = lambda: None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Profile:
     modality: Modality
     # What its finder marks.
     finding_kind: FindingKind
+    # What else a reader may mark. No model scores these.
+    other_kinds: tuple[FindingKind, ...] = ()
+    lexicon: Lexicon = field(default_factory=Lexicon)
 
     # In a sentence: "a mammogram".
     name: str
+    # As a heading: "Mammography".
+    title: str
     # Where such images are made, in the plural.
     sites: str = "hospitals"
     nothing_found: str
@@ -72,6 +95,8 @@ class Profile:
 
     # Its findings are stained fields of one sample, with a diagnosis and no size or side.
     tiled: bool = False
+    # Its views hang in pairs, and together locate a lesion in the breast.
+    paired: bool = False
     # Its finder places marks to be counted, not outlines to be overlapped.
     places_marks: bool = False
     # A mark away from every known lesion is learned as benign.

@@ -119,7 +119,7 @@ def model_folder(name_or_folder: str | Path) -> Path:
 def _load(folder: Path, digest: str) -> Model:
     card = read_card(folder)
     if card.kind != "classifier":
-        raise ModelError(f"{card.name} is a {card.kind} and gives no verdict. Choose a classifier.")
+        raise ModelError(f"{card.name} gives no verdict. Choose a classifier.")
     check_weights(folder)
     try:
         recipe = find_recipe(card.recipe, Modality(str(card.modality)), card.settings)

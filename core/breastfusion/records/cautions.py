@@ -42,6 +42,8 @@ class Cautions:
     # What the readers of the image's file, and of its outlines, had to assume or leave out.
     file: tuple[str, ...] = ()
     outlines: tuple[str, ...] = ()
+    # The kinds that the reader has marked beside a scored finding.
+    unscored: tuple[str, ...] = ()
     annotated: bool = False
     # For a model that works in millimetres, where the file has no scale.
     assumed_height_mm: int | None = None
@@ -71,6 +73,8 @@ class Cautions:
             self.no_clear_lesion
             and "No clear lesion was found, so the outline is only the best candidate. This does "
             "not rule out cancer. If you see a lesion, mark it.",
+            self.unscored
+            and f"The score leaves out what you marked as {' and '.join(self.unscored)}.",
             *self.file,
             *self.outlines,
             self.annotated

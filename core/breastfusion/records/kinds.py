@@ -18,6 +18,11 @@ class FindingKind(StrEnum):
 
     MASS = "mass", "mass", "is malignant", "Mass", True
     LESION = "lesion", "lesion", "is malignant", "Lesion", True
+    # Only a reader marks these four, and they get no score.
+    CALCIFICATIONS = "calcifications", "", "", "CalcificationOfBreast", True
+    DISTORTION = "distortion", "", "", "ArchitecturalDistortionOfBreast", True
+    ASYMMETRY = "asymmetry", "", "", "AsymmetricBreastTissue", True
+    NODE = "node", "", "", "LymphNode", True
     TILE = "tile", "tissue", "is malignant", "Tissue", False
     PATCH = "patch", "patch", "shows cancer", "Tissue", False
     IMAGE = "image", "image", "shows cancer", "Tissue", False

@@ -5,6 +5,15 @@ from dataclasses import dataclass
 
 from breastfusion.imaging.region import Region
 from breastfusion.preprocessing.step import Step
+from breastfusion.records.kinds import FindingKind
+
+
+@dataclass(frozen=True, eq=False)
+class UnscoredFinding:
+    """What a reader has marked that no model knows, such as calcifications."""
+
+    kind: FindingKind
+    region: Region
 
 
 @dataclass(frozen=True)
@@ -15,3 +24,4 @@ class Located:
     warnings: tuple[str, ...] = ()
     # Why a box or an outline that was given is not among the regions.
     reason: str | None = None
+    unscored: tuple[UnscoredFinding, ...] = ()

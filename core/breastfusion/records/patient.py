@@ -1,72 +1,118 @@
-"""A patient's images, and her lesions across them."""
+"""All that a reader says of one patient, beyond each image's outlines and descriptors.
+
+It is stored as it stands here, so a field keeps its name, and a new one needs a default.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from breastfusion.errors import InputError
+from msgspec import Struct, field
+from msgspec.structs import replace
+
 from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.scan import Tags
-from breastfusion.records.kinds import FindingKind
-from breastfusion.records.result import Finding, Result
 
 
-@dataclass(frozen=True)
-class Lesion:
-    # One to an image, the most suspicious first.
-    findings: tuple[Finding, ...]
-    # "L" or "R", if any of its images says.
-    side: str | None
+class _Notes(Struct, frozen=True, omit_defaults=True):
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
 
 
-@dataclass(frozen=True, eq=False)
-class Patient:
-    images: tuple[Result, ...]
-    # Where an image's name or its reader gives the side. Otherwise its header does.
-    sides: Mapping[Result, str] = field(default_factory=dict)
-    links: tuple[Lesion, ...] = ()
+class ImageNotes(_Notes, frozen=True):
+    """None leaves it to the file. An empty text says that it is not known."""
 
-    @property
-    def lesions(self) -> list[Lesion]:
-        """The most suspicious first. Until it is linked, a finding is a lesion of its own."""
-        linked = {finding for lesion in self.links for finding in lesion.findings}
-        single = (
-            Lesion((finding,), self._side(image))
-            for image in self.images
-            for finding in image.findings
-            if finding.kind.is_lesion and finding not in linked
+    side: str | None = None
+    projection: str | None = None
+    # As DICOM writes it.
+    date: str | None = None
+    prior: bool | None = None
+    chest_on_left: bool | None = None
+    upside_down: bool = False
+    # (x, y) in the stored pixels.
+    nipple: tuple[float, float] | None = None
+    specimen: str | None = None
+
+
+class Anchor(_Notes, frozen=True):
+    """A finding by its place, so that it is still known when its outline has been corrected."""
+
+    image: str
+    box: tuple[int, int, int, int]
+
+
+class Assessment(_Notes, frozen=True):
+    category: str
+    reader: str | None = None
+
+
+class LesionNotes(_Notes, frozen=True):
+    anchors: tuple[Anchor, ...] = ()
+    # In place of what is measured. An empty text or 0 leaves that unstated.
+    entered: dict[str, str | float] = field(default_factory=dict)
+    assessment: Assessment | None = None
+    # Kept from her first note on, since her text and her colleagues go by it.
+    letter: str = ""
+    # Measurements that she confirmed. Each lapses when the images come to give another.
+    accepted: dict[str, str | float | None] = field(default_factory=dict)
+
+
+class SpecimenNotes(_Notes, frozen=True):
+    lesion: str | None = None
+    # By the names in `pathology.FIELDS`.
+    pathology: dict[str, str] = field(default_factory=dict)
+
+
+class PatientNotes(_Notes, frozen=True):
+    # What she calls the patient, where the files do not say.
+    name: str = ""
+    # These three go by ids that are never used again.
+    images: dict[str, ImageNotes] = field(default_factory=dict)
+    lesions: dict[str, LesionNotes] = field(default_factory=dict)
+    specimens: dict[str, SpecimenNotes] = field(default_factory=dict)
+    # Findings that she has taken out of a lesion. They are not proposed for any again.
+    apart: tuple[Anchor, ...] = ()
+    # By side.
+    breasts: dict[str, Assessment] = field(default_factory=dict)
+    # The images that she has declared to be one patient's.
+    one_patient: tuple[str, ...] = ()
+    # Her findings, and the draft that she wrote them over.
+    text: str | None = None
+    draft: str = ""
+
+    def with_image(self, image: str, **changes: Any) -> Self:
+        own = self.images.get(image, ImageNotes()).but(**changes)
+        return self.but(images=self.images | {image: own})
+
+    def renamed(self, ids: Mapping[str, str]) -> Self:
+        """With new ids for the images."""
+
+        def moved(anchor: Anchor) -> Anchor:
+            return anchor.but(image=ids.get(anchor.image, anchor.image))
+
+        return self.but(
+            images={ids.get(image, image): own for image, own in self.images.items()},
+            lesions={
+                key: own.but(anchors=tuple(map(moved, own.anchors)))
+                for key, own in self.lesions.items()
+            },
+            apart=tuple(map(moved, self.apart)),
+            one_patient=tuple(ids.get(image, image) for image in self.one_patient),
         )
-        return sorted([*self.links, *single], key=lambda lesion: -lesion.findings[0].score)
 
-    def image_with(self, finding: Finding) -> Result:
-        for image in self.images:
-            if finding in image.findings:
-                return image
-        raise InputError("That finding is in none of this patient's images. Take one of theirs.")
-
-    def link(self, *findings: Finding) -> "Patient":
-        """With these as one lesion, together with whatever they are linked to already."""
-        if len(set(findings)) < 2:
-            raise InputError("A link needs at least two different findings.")
-        joined = [lesion for lesion in self.links if set(lesion.findings) & set(findings)]
-        earlier = (finding for lesion in joined for finding in lesion.findings)
-        images = {finding: self.image_with(finding) for finding in (*findings, *earlier)}
-        for finding in findings:
-            # A tile of a biopsy is tissue of the lesion.
-            if not finding.kind.is_lesion and finding.kind is not FindingKind.TILE:
-                raise InputError(f"A score of a whole {finding.kind} marks no lesion to link.")
-        if len(set(images.values())) < len(images):
-            raise InputError("A lesion has one finding in each image, and two of these share one.")
-        sides = set(map(self._side, images.values())) - {None}
-        if len(sides) > 1:
-            raise InputError("These findings are in different breasts, so they are not one lesion.")
-        lesion = Lesion(
-            tuple(sorted(images, key=lambda each: -each.score)), next(iter(sides), None)
+    def joined(self, later: "PatientNotes") -> Self:
+        """Where both assess a breast, the later holds. Both texts are kept."""
+        texts = dict.fromkeys(filter(None, (self.text, later.text)))
+        return self.but(
+            name=later.name or self.name,
+            images=self.images | later.images,
+            lesions=self.lesions | later.lesions,
+            specimens=self.specimens | later.specimens,
+            apart=self.apart + later.apart,
+            breasts=self.breasts | later.breasts,
+            one_patient=later.one_patient or self.one_patient,
+            text="\n\n".join(texts) or None,
+            draft=later.draft or self.draft,
         )
-        return replace(self, links=(*(each for each in self.links if each not in joined), lesion))
-
-    def _side(self, image: Result) -> str | None:
-        side = self.sides.get(image) or (image.scan.tags.laterality if image.scan else None)
-        return side if side in ("L", "R") else None
 
 
 def mismatches(present: Tags, earlier: Tags) -> list[str]:

@@ -20,8 +20,10 @@ from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.cautions import Cautions, TrainingOverlap
+from breastfusion.records.descriptors import Confirmed, Proposal
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
+from breastfusion.records.located import UnscoredFinding
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
@@ -93,6 +95,7 @@ class Finding(Answer):
     # Of the resized model input, for the model. Empty if no member reads them.
     crop_radiomics: Mapping[str, float] = field(repr=False)
     heat_map: HeatMap = field(repr=False)
+    descriptors: Mapping[str, Proposal] = field(default_factory=dict, repr=False)
 
     @property
     def crop_values(self) -> dict[str, float]:
@@ -113,6 +116,10 @@ class Result:
     findings: tuple[Finding, ...] = ()
     # Of all the findings together, where the model pools them.
     pooled: Answer | None = None
+    unscored: tuple[UnscoredFinding, ...] = ()
+    # Proposed for the whole image, such as the breast's density.
+    descriptors: Mapping[str, Proposal] = field(default_factory=dict, repr=False)
+    confirmed: Confirmed = field(default_factory=Confirmed, repr=False)
     # How the findings were placed, in words, and the steps that the segmenter ran for it.
     segmentation: str | None = None
     segmentation_steps: tuple[Step, ...] = field(default=(), repr=False)
@@ -122,6 +129,11 @@ class Result:
     training_overlap: TrainingOverlap | None = None
     # The share of cancers among the reader's own findings of this modality, if she gave one.
     prevalence: float | None = None
+
+    @property
+    def marked(self) -> tuple[Finding | UnscoredFinding, ...]:
+        """In the order of their numbers."""
+        return (*self.findings, *self.unscored)
 
     @property
     def takes_outlines(self) -> bool:
@@ -228,20 +240,29 @@ class Result:
             "class_probabilities": self.class_probabilities,
             "subtype_probabilities": self.subtype_probabilities,
             "members": self.members,
-            "findings": [
-                {
-                    "kind": f.kind,
-                    "box": list(f.region.box),
-                    "tentative": f.region.tentative,
-                    "probability_malignant": f.probability_malignant,
-                }
-                for f in self.findings
-            ],
+            "findings": [self._finding_dict(each) for each in self.marked],
+            "descriptors": _probabilities(self.descriptors),
+            "confirmed": self.confirmed.image,
             "radiomics": _finite(self.radiomics),
             "model_inputs": _finite(self.model_inputs),
             "seconds": self.seconds,
             "files": dict(self.files or {}),
         }
+
+    def _finding_dict(self, finding: Finding | UnscoredFinding) -> dict[str, Any]:
+        scored = finding if isinstance(finding, Finding) else None
+        return {
+            "kind": finding.kind,
+            "box": [int(edge) for edge in finding.region.box],
+            "tentative": finding.region.tentative,
+            "probability_malignant": scored and scored.probability_malignant,
+            "descriptors": _probabilities(scored.descriptors) if scored else {},
+            "confirmed": self.confirmed.at(finding.region.box) if scored else {},
+        }
+
+
+def _probabilities(proposals: Mapping[str, Proposal]) -> dict[str, dict[str, float]]:
+    return {name: proposal.probabilities for name, proposal in proposals.items()}
 
 
 def _finite(values: Mapping[str, float]) -> dict[str, float | None]:

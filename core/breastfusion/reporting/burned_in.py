@@ -68,7 +68,7 @@ def _body(result: Result) -> NDArray[np.bool_] | None:
     if imaged_area is None:
         return None
     kept = imaged_area(result.scan)
-    for finding in result.findings:
+    for finding in result.marked:
         kept[finding.region.box.slices] = True
     return kept
 

@@ -1,4 +1,4 @@
-"""A result's report and DICOM files, their names, and writing them beside its pictures."""
+"""Reports and DICOM files, their names, and writing them to a folder."""
 
 import io
 import zipfile
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from breastfusion.analysis.jobs import Job, PlainResult, analyze_jobs, pictures_of
 from breastfusion.errors import InputError
@@ -15,8 +16,11 @@ from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
 
+if TYPE_CHECKING:
+    from breastfusion.reporting.patient import PatientSummary
+
 # By kind of file. Any other is a PNG.
-_SUFFIXES = {"report": ".pdf", "seg": ".dcm", "sr": ".dcm", "sc": ".dcm", "source": ".dcm"}
+_SUFFIXES = {"report": ".pdf"} | dict.fromkeys(("seg", "sr", "sc", "source", "pdf"), ".dcm")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +59,38 @@ def dicom_files(
 
 
 def dicom_zip(result: Result, *, source: Source | None, calls: Sequence[ReaderCall] = ()) -> bytes:
+    return zipped(file_stem(result), dicom_files(result, source=source, calls=calls))
+
+
+def patient_stem(summary: "PatientSummary") -> str:
+    return f"breastfusion-{summary.reference}{'-forced' * summary.forced}"
+
+
+def patient_files(
+    summary: "PatientSummary", *, report: bool = True, dicom: bool = False, identify: bool = False
+) -> dict[str, bytes]:
+    from breastfusion.reporting.pdf.patient import patient_pdf
+
+    files = {"report": patient_pdf(summary, identify=identify)} if report else {}
+    if dicom:
+        from breastfusion.reporting.dicom.objects import encoded
+        from breastfusion.reporting.dicom.patient import patient_objects
+
+        made = patient_objects(summary, identify=identify)
+        files |= {kind: encoded(dataset) for kind, dataset in made.items()}
+    return files
+
+
+def zipped(stem: str, files: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for kind, content in dicom_files(result, source=source, calls=calls).items():
-            archive.writestr(f"{file_stem(result)}.{kind}{_SUFFIXES[kind]}", content)
+        for kind, content in files.items():
+            archive.writestr(_file_name(stem, kind), content)
     return buffer.getvalue()
+
+
+def _file_name(stem: str, kind: str) -> str:
+    return f"{stem}.{kind}{_SUFFIXES.get(kind.partition('-')[0], '.png')}"
 
 
 def exported(result: Result, image: Path, exports: Exports) -> tuple[Result, dict[str, bytes], str]:
@@ -114,7 +145,7 @@ def _free_paths(folder: Path, stem: str, files: Mapping[str, bytes]) -> dict[str
     stem = stem.encode(errors="replace")[:200].decode(errors="ignore")
     for number in count(1):
         name = stem if number == 1 else f"{stem}-{number}"
-        paths = {kind: folder / f"{name}.{kind}{_SUFFIXES.get(kind, '.png')}" for kind in files}
+        paths = {kind: folder / _file_name(name, kind) for kind in files}
         if all(not p.exists() or p.read_bytes() == files[kind] for kind, p in paths.items()):
             break
     return paths

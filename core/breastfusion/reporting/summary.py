@@ -1,6 +1,6 @@
 """All that is said of a result, decided once. A page, a PDF or a DICOM report only lays it out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,9 +17,19 @@ from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import load_model
 from breastfusion.models.recipe import RADIOMICS_MEMBER
+from breastfusion.records.descriptors import Descriptor, descriptors_of
+from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import Answer, Finding, ModelIdentity, Result
 from breastfusion.records.size import Size, size_of
-from breastfusion.reporting.wording import HEADLINES, NO_CLEAR_LESION, UNSCORED, outcome, percent
+from breastfusion.reporting.wording import (
+    HEADLINES,
+    NO_CLEAR_LESION,
+    NOT_SCORED,
+    UNSCORED,
+    outcome,
+    percent,
+    spelled_out,
+)
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
@@ -29,6 +39,7 @@ FORCED = (
     "Forced result: the model would have refused this image as unfamiliar, "
     "so its answer may mean nothing."
 )
+_NOT_A_MASS = "The model knows only masses, so it cannot judge this. The assessment is yours."
 _REPLACED = "The model that gave this result has since been replaced or removed"
 _TESTED_ON = {
     RoiSource.AUTOMATIC: "automatic outlines",
@@ -68,15 +79,20 @@ class Summary:
 
     @property
     def finding(self) -> Finding | None:
-        return self.result.findings[self.selected] if self.result.findings else None
+        """None too for one that is not scored."""
+        return self.mark if isinstance(self.mark, Finding) else None
+
+    @property
+    def mark(self) -> Finding | UnscoredFinding | None:
+        return self.result.marked[self.selected] if self.result.marked else None
 
     @property
     def findings(self) -> list["Summary"]:
-        return [Summary(self.result, i, alone=True) for i in range(len(self.result.findings))]
+        return [Summary(self.result, i, alone=True) for i in range(len(self.result.marked))]
 
     @property
     def is_pooled(self) -> bool:
-        return bool(self.result.pooled) and not self.alone
+        return bool(self.result.pooled and self.finding) and not self.alone
 
     @property
     def answer(self) -> Answer:
@@ -106,7 +122,7 @@ class Summary:
     @property
     def headline(self) -> str:
         if self.finding is None:
-            return UNSCORED[self.result.status]
+            return NOT_SCORED if self.mark else UNSCORED[self.result.status]
         if self.suspicion is Suspicion.UNCERTAIN and self.finding.region.tentative:
             return NO_CLEAR_LESION
         if self.suspicion:
@@ -116,7 +132,12 @@ class Summary:
     @property
     def name(self) -> str:
         """Such as "Mass 2"."""
-        return f"{self._scored.kind.capitalize()} {self.selected + 1}"
+        return f"{self.result.marked[self.selected].kind.capitalize()} {self.selected + 1}"
+
+    @property
+    def reason(self) -> str:
+        """Why there is no score."""
+        return _NOT_A_MASS if self.mark and not self.finding else self.result.reason or ""
 
     @property
     def probability(self) -> str:
@@ -181,12 +202,16 @@ class Summary:
         """The result's, and those that concern this finding alone."""
         cautions = list(self.result.warnings)
         if self.is_pooled:
-            tiles, own = self.findings, self.findings[self.selected]
+            tiles, own = self.result.findings, self.findings[self.selected]
             together = f"The image was scored in {len(tiles)} tiles, and this is their joint score."
             if self._scored.kind.is_lesion:
                 together = "This is the image's score, which allows for an unmarked cancer."
             cautions.insert(0, f"{together} {own.name} alone scores {own.probability}.")
-        elif self.selected:
+        elif self.result.findings and not self.finding:
+            cautions.insert(
+                0, f"For its masses, this image scores {Summary(self.result).probability}."
+            )
+        elif self.selected and self.result.findings:
             highest = Summary(self.result).probability
             cautions.insert(0, f"Number 1 scores highest in this image, at {highest}.")
         if self.members_disagree:
@@ -255,7 +280,7 @@ class Summary:
     def meaning(self) -> Meaning | None:
         """Of the finding's answer or, with no finding, of an image in which nothing was marked."""
         model, finding = self.result.model, self.finding
-        if model is None or self.result.segmentation is None or (finding and not self.suspicion):
+        if model is None or self.result.segmentation is None or (self.mark and not self.suspicion):
             return None
         if self.card is None:
             return Meaning(f"{_REPLACED}, so its test figures cannot be given.")
@@ -314,18 +339,33 @@ class Summary:
     @property
     def size(self) -> Size | None:
         """Of a lesion. That of a tile or a whole image means nothing."""
-        if self.finding is None or not self.finding.kind.is_lesion:
+        if self.mark is None or not self.mark.kind.is_lesion:
             return None
-        return size_of(self.finding.region, self.scan.spacing_at(self.finding.region.box))
+        return size_of(self.mark.region, self.scan.spacing_at(self.mark.region.box))
 
     @property
     def scale(self) -> str | None:
         """At the finding."""
-        spacing = self.scan.spacing_at(self._scored.region.box)
+        spacing = self.scan.spacing_at(self.result.marked[self.selected].region.box)
         if spacing is None:
             return None
         sides = dict.fromkeys(f"{side:.3g}" for side in (spacing.column_mm, spacing.row_mm))
         return f"{' × '.join(sides)} mm a pixel ({spacing.source})"
+
+    @property
+    def descriptors(self) -> list[Descriptor]:
+        """Of a lesion that is scored as a mass."""
+        if self.finding is None or not self.finding.kind.is_lesion:
+            return []
+        own = self.finding.descriptors, self.result.confirmed.at(self.finding.region.box)
+        return descriptors_of(profile_of(str(self.result.modality)).lexicon.finding, [own])
+
+    @property
+    def image_descriptors(self) -> list[Descriptor]:
+        if self.result.segmentation is None:
+            return []
+        own = self.result.descriptors, self.result.confirmed.image
+        return descriptors_of(profile_of(str(self.result.modality)).lexicon.image, [own])
 
     def main_features(self) -> tuple[list[Contribution], bool]:
         """The weightiest first, and whether their member did no better than chance.
@@ -345,6 +385,19 @@ class Summary:
 
 def breast_meaning(model: ModelIdentity, suspicion: Suspicion) -> str:
     return f"In testing, {outcome(*breast_record(model.folder, model.digest)[suspicion])}."
+
+
+def descriptor_rows(descriptors: Sequence[Descriptor], of: str = "") -> list[list[str]]:
+    """For each that has a term: its name, the reader's term, and the model's with its record."""
+    return [
+        [
+            (of + each.name).capitalize(),
+            spelled_out(each.confirmed or "–"),
+            f"{spelled_out(each.proposed)}; {each.agreement}" if each.proposed else "–",
+        ]
+        for each in descriptors
+        if each.confirmed or each.proposed
+    ]
 
 
 def listed(shares: Mapping[str, str]) -> str:

@@ -15,6 +15,18 @@ UNSCORED = {
     Status.REFUSED: "Not analysed",
     Status.ERROR: "Failed",
 }
+NOT_SCORED = "Not scored"
+_DENSITIES = {
+    "a": "almost entirely fatty",
+    "b": "scattered fibroglandular",
+    "c": "heterogeneously dense",
+    "d": "extremely dense",
+}
+
+
+def spelled_out(term: str) -> str:
+    """A descriptor's term, with what it means if it is only a letter."""
+    return f"{term} ({_DENSITIES[term]})" if term in _DENSITIES else term
 
 
 def percent(probability: float, decimals: int = 0) -> str:

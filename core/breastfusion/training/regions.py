@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from breastfusion.analysis.analyzer import Analyzer
@@ -100,6 +99,5 @@ def _ellipses(case: Case) -> list[Region]:
 
 
 def _ellipse(box: Box) -> Region:
-    box = box.grown(*(max(SMALLEST_SIDE - side + 1, 0) // 2 for side in (box.width, box.height)))
-    inside = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (box.width, box.height)) > 0
-    return Region(box, inside, Origin.BOX)
+    missing = (max(SMALLEST_SIDE - side + 1, 0) // 2 for side in (box.width, box.height))
+    return Region.filling(box.grown(*missing))

@@ -25,7 +25,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.catalogue import find_recipe, method_named
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.models.settings import changed
-from breastfusion.training import classifier, recogniser, segmenter
+from breastfusion.training import classifier, descriptors, recogniser, segmenter
 from breastfusion.training.eligibility import eligible, masses_only, subtype_classes
 
 _log = logging.getLogger(__name__)
@@ -46,11 +46,11 @@ class Options:
 
 
 def train(name: str, data: Path, out: Path, options: Options) -> None:
-    method = None if name in ("recogniser", "segmenter") else method_named(name)
+    method = None if name in ("recogniser", "segmenter", "descriptors") else method_named(name)
     if not method and (options.scheduler or options.full or options.changes or options.subtypes):
         raise InputError(
-            f"A {name} trains in this process, and in one way. Leave out --scheduler, --full, "
-            "--set and --target."
+            f"The recipe {name} trains in this process, and in one way. Leave out --scheduler, "
+            "--full, --set and --target."
         )
     cases = [case.absolute() for case in find_cases(data)]
     if name == "recogniser":
@@ -67,8 +67,9 @@ def train(name: str, data: Path, out: Path, options: Options) -> None:
         if not method:
             cases = _audited(masses_only(cases), options)[0]
             _write_key(cases, out)
-            segmenter.train(profile_of(modality).trainer(options.seed), cases, folder)
-            return None
+            if name == "descriptors":
+                return descriptors.train(modality, cases, folder, seed=options.seed)
+            return segmenter.train(profile_of(modality).trainer(options.seed), cases, folder)
         settings = changed(method.FULL if options.full else method.Settings(), options.changes)
         _train_classifier(find_recipe(name, modality, asdict(settings)), cases, folder, options)
     return remember_model(out)

@@ -170,7 +170,7 @@ def _rate(cases: Sequence[Entry], among: np.ndarray, hits: np.ndarray) -> Estima
 
 def _patients(cases: Sequence[Entry]) -> list[str]:
     in_header = patients_of(entry.patient_key or "" for entry in cases)
-    return [e.patient or in_header[e.patient_key or ""] or str(e.image_key) for e in cases]
+    return [e.patient or in_header[e.patient_key or ""] or e.patient_record for e in cases]
 
 
 def _weights(cases: Sequence[Entry]) -> Floats:

@@ -13,7 +13,9 @@ from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality, Scan, Spacing
-from breastfusion.worklist.files import Content, source_files
+from breastfusion.imaging.source import Content
+from breastfusion.records.descriptors import Confirmed
+from breastfusion.worklist.files import source_files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +40,16 @@ class NewCase:
     masks: tuple[Content, ...] = ()
     settings: Settings = field(default_factory=Settings)
     patient: str | None = None
+    # The table or data set that gave that id.
+    table: str = ""
     # One of TRUTHS.
     truth: str | None = None
     # What a reader should know of where the image came from.
     caution: str | None = None
     # As a `Request` has it.
     public_patient: str | None = None
+    # The patient's in the store. With none, its header decides.
+    record: str | None = None
 
     @classmethod
     def from_case(cls, case: Case, image: Content, *masks: Content) -> Self:
@@ -58,6 +64,7 @@ class NewCase:
                 spacing_mm=case.spacing_mm,
             ),
             patient=case.patient,
+            table=case.source,
             truth=case.label,
             public_patient=public_patient(case),
         )
@@ -75,6 +82,9 @@ class StoredCase:
     # The model's own, then the one after the reader's edits, if any. Empty until analysed.
     results: tuple[Path, ...]
     public_patient: str | None
+    # It may give the diagnosis away, so what is shown comes from an `Entry`.
+    name: str
+    confirmed: Confirmed
 
     @classmethod
     def from_row(cls, row: sqlite3.Row, files: Path) -> Self:
@@ -90,6 +100,8 @@ class StoredCase:
             msgspec.json.decode(row["settings"], type=Settings),
             tuple(image.parent / file for file in results),
             row["public_patient"],
+            row["name"],
+            msgspec.json.decode(row["confirmed"] or "{}", type=Confirmed),
         )
 
     def as_case(self) -> Case:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.learning.calibration import at_prevalence
+from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.header import header_of, person, stated
 from breastfusion.worklist.listing import Entry, Filters, Listing, Order
@@ -69,6 +71,7 @@ def export_objects(listing: Listing, *, identified: bool = False) -> Iterator[di
         if entry.has_result:
             try:
                 record = listing.store.record(entry.number)
+                record = replace(record, confirmed=Confirmed()) if entry.concealed else record
                 fields = listing.store.results(record, record.scan())[-1].to_dict()
             except BreastFusionError as error:
                 fields |= {"status": Status.ERROR, "reason": str(error)}

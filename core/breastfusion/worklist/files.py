@@ -1,27 +1,15 @@
 """The store's files. Only their owner can read them, and they are on the disk before they count."""
 
 import hashlib
-import io
 import os
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from breastfusion.cards import folder_digest
 from breastfusion.errors import StoreError
-from breastfusion.imaging.source import Source
+from breastfusion.imaging.source import Content, stream_of
 from breastfusion.records.result import ModelIdentity
-
-# A function opens a member of a ZIP anew each time, so that it is never held in memory.
-Content = Source | Callable[[], IO[bytes]]
-
-
-def opened(content: Content) -> IO[bytes]:
-    if callable(content):
-        return content()
-    return io.BytesIO(content) if isinstance(content, bytes) else Path(content).open("rb")
 
 
 def source_files(folder: Path, masks: int) -> list[Path]:
@@ -35,7 +23,7 @@ def write_private(path: Path, content: Content) -> bytes:
         folder.mkdir(mode=0o700, exist_ok=True)
     path.touch(0o600)
     digest = hashlib.sha256()
-    with opened(content) as source, path.open("wb") as target:
+    with stream_of(content) as source, path.open("wb") as target:
         while piece := source.read(1 << 20):
             digest.update(piece)
             target.write(piece)

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
+from uuid import uuid4
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.class_folders import class_of, pair_masks
@@ -19,17 +20,16 @@ from breastfusion.datasets.manifest import read_manifest
 from breastfusion.datasets.pictures import counting_order
 from breastfusion.errors import InputError, StoreError
 from breastfusion.imaging.scan import Modality
+from breastfusion.imaging.source import Content, is_litter, stream_of
+from breastfusion.imaging.unzipping import DAMAGE, DAMAGED_MEMBER, files_in, is_zip
 from breastfusion.worklist.cases import NewCase
-from breastfusion.worklist.files import Content, opened
 from breastfusion.worklist.listing import Listing
 from breastfusion.worklist.store import Store
-from breastfusion.worklist.unzipping import DAMAGE, files_in, is_zip
 
 MAX_TABLE_BYTES = 20_000_000
 
 _TABLES = {".csv", ".tsv", ".xlsx", ".xls"}
 _DOCUMENTS = {".txt", ".md", ".pdf", ".doc", ".docx", ".json", ".xml", ".htm", ".html", ".zip"}
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "dicomdir"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +80,15 @@ def take_in(
     # Folders and tables are often sorted by diagnosis.
     cases = random.sample(gathered.cases, len(gathered.cases)) if blind else gathered.cases
     were_blind = set(Listing(store, None).blind())
+    # An id means one patient within a table or a data set, and nothing beyond it.
+    records: dict[object, str] = defaultdict(lambda: uuid4().hex)
     for case in cases:
         settings = replace(case.settings, modality=case.settings.modality or modality)
+        record = records[case.table, case.patient] if case.patient else None
         try:
-            number = store.add(replace(case, settings=settings), blind=blind)
+            number = store.add(replace(case, settings=settings, record=record), blind=blind)
         except DAMAGE:
-            receipt.left_out.append((case.name, "The file is damaged in the ZIP. Pack it again."))
+            receipt.left_out.append((case.name, DAMAGED_MEMBER))
             continue
         except StoreError as error:
             receipt.problem = str(error)
@@ -128,8 +131,8 @@ def _add_uploads(gathered: Intake, uploads: Iterable[tuple[str, bytes]]) -> None
 
     images, manifests = [], {}
     for file in sorted(files, key=lambda file: counting_order(Path(file.path))):
-        suffix, parts = file.path.suffix.lower(), _parts(file.path)
-        if file.path.name.startswith((".", "~$")) or _LITTER.intersection(parts):
+        suffix = file.path.suffix.lower()
+        if is_litter(file.path):
             continue
         if suffix in _TABLES and (rows := _manifest_in(file, gathered.notes)):
             manifests[file] = rows
@@ -157,7 +160,7 @@ def _add_uploads(gathered: Intake, uploads: Iterable[tuple[str, bytes]]) -> None
 def _manifest_in(file: _File, notes: list[str]) -> list[Case]:
     """With paths as they were written. Empty for some other table that lies in a ZIP."""
     try:
-        with opened(file.content) as stream:
+        with stream_of(file.content) as stream:
             content = stream.read(MAX_TABLE_BYTES + 1)
     except DAMAGE as error:
         raise InputError("A table in the ZIP is damaged. Pack it again.") from error
@@ -204,7 +207,8 @@ def _add_listed(
         elif any(len(match) > 1 or len(claims[match[0]]) > 1 for match in matches):
             reason = "Several files share its name. Add the manifest and its folders as one ZIP."
         else:
-            gathered.cases.append(NewCase.from_case(row, *(match[0].content for match in matches)))
+            case = NewCase.from_case(row, *(match[0].content for match in matches))
+            gathered.cases.append(replace(case, table=f"{manifest.archive}/{manifest.path}"))
             used |= {match[0] for match in matches}
             continue
         gathered.left_out.append((row.name, reason))

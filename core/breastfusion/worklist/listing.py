@@ -1,15 +1,19 @@
 """The store as one reader may see it. Every list, export and summary reads through `_SEEN`."""
 
 import json
+import re
 import sqlite3
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 import msgspec
 
+from breastfusion.errors import StoreError
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.calls import ReaderCall, reader_key
 from breastfusion.worklist.database import read_case
@@ -25,6 +29,7 @@ _TRUTHS = {
     "name": "name",
     "patient": "patient",
     "patient_key": "patient_key",
+    "person": "person",
     "image": "folder || '/image'",
     "truth": "iif(other_truth IS NULL, truth, NULL)",
     "conflict": "min(truth, other_truth) || ' and ' || max(truth, other_truth)",
@@ -39,7 +44,7 @@ WITH marked AS (
     FROM cases
 ), seen AS (
     SELECT number, added_at, blind, hidden, concealed, final, caution, outline_key,
-        modality AS assessed_as,
+        modality AS assessed_as, folder, patient_record, study_date, side, view,
         iif(hidden AND status NOT IN ('waiting', 'error'), 'hidden', status) AS status,
         iif(hidden AND status != 'error', NULL, reason) AS reason,
         NOT hidden AND latest_file IS NOT first_file AS edited,
@@ -51,6 +56,10 @@ WITH marked AS (
     FROM marked
 )
 """
+# A search must not tell whose a blind case is.
+_SEARCHED = """has_words(
+    person, patient, name, (SELECT name FROM patients WHERE record = patient_record)
+) AND patient_record NOT IN (SELECT patient_record FROM marked WHERE concealed)"""
 
 
 class Order(StrEnum):
@@ -76,7 +85,7 @@ class Filters:
     """Which cases, in what order. An empty filter lets all through."""
 
     order: Order = Order.SUSPICION
-    # Of "lower", "uncertain", "higher" and "no_finding".
+    # Of "lower", "uncertain", "higher", "no_finding" and "unscored".
     answers: tuple[str, ...] = ()
     # Of a result's statuses, "waiting" and "hidden".
     statuses: tuple[str, ...] = ()
@@ -85,6 +94,11 @@ class Filters:
     read_by: str | None = None
     # Without a call by the reader who looks.
     unread: bool = False
+    # Words that all occur in the name, the id or the file's name.
+    search: str = ""
+    since: date | None = None
+    until: date | None = None
+    modalities: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -108,6 +122,14 @@ class Entry:
     caution: str | None
     # Which of ASSESSMENTS a call on it takes. None while it waits or has failed.
     assessment_kind: str | None
+    # What the image shows tells these, so they are never hidden.
+    assessed_as: str | None
+    study_date: str | None
+    side: str | None
+    view: str | None
+    # Its id among its patient's images, and hers.
+    folder: str
+    patient_record: str
     status: str
     name: str | None
     reason: str | None
@@ -123,6 +145,8 @@ class Entry:
     outline_key: str | None
     patient: str | None
     patient_key: str | None
+    # The name and id in its header.
+    person: str | None
     truth: str | None
     # The labels that came with it, if they differ. It then has no truth.
     conflict: str | None
@@ -155,6 +179,40 @@ class Entry:
         return [call for call in self.calls if reader_key(call.reader) == reader_key(reader)]
 
 
+@dataclass(frozen=True)
+class PatientEntry:
+    """Nothing of one of her cases may give away another that is being read blind."""
+
+    record: str
+    # What a reader calls her.
+    own_name: str | None
+    # By number.
+    cases: tuple[Entry, ...]
+
+    @property
+    def hidden(self) -> bool:
+        return any(case.hidden and case.status != "error" for case in self.cases)
+
+    @property
+    def concealed(self) -> bool:
+        return any(case.concealed and case.status != "error" for case in self.cases)
+
+    @property
+    def name(self) -> str:
+        cases = self.cases
+        names = [self.own_name, *(c.person for c in cases), *(c.patient for c in cases)]
+        names = [] if self.concealed else [*names, cases[0].name]
+        return next(filter(None, names), f"Patient of case {cases[0].number}")
+
+    @property
+    def most_suspicious(self) -> Entry | None:
+        scored = [case for case in self.cases if case.answer and not self.hidden]
+        ranks = {"higher": 3, "uncertain": 2, "unscored": 2, "lower": 1}
+        return max(
+            scored, key=lambda c: (ranks.get(c.answer or "", 0), c.probability or 0), default=None
+        )
+
+
 class Listing:
     def __init__(self, store: Store, reader: str | None) -> None:
         self.store = store
@@ -175,6 +233,31 @@ class Listing:
     def entry(self, number: int) -> Entry:
         with self.store.database.reading() as connection:
             return self._entries(connection, [read_case(connection, number)["number"]])[0]
+
+    def patients(self, filters: Filters, *, start: int = 0, limit: int = -1) -> list[PatientEntry]:
+        """Those with a case that fits the filters, the latest added first."""
+        paging = f"GROUP BY 1 ORDER BY max(number) DESC LIMIT {limit:d} OFFSET {start:d}"
+        return self._patients(self._select("patient_record", filters, paging))
+
+    def count_patients(self, filters: Filters) -> int:
+        return self._select("count(DISTINCT patient_record)", filters)[0]
+
+    def patient(self, record: str) -> PatientEntry:
+        for found in self._patients([record]):
+            return found
+        raise StoreError("This patient is not in the worklist. She may have been deleted.")
+
+    def _patients(self, records: list[str]) -> list[PatientEntry]:
+        among, values = "IN (SELECT value FROM json_each(?))", (json.dumps(records),)
+        with self.store.database.reading() as connection:
+            query = f"SELECT number FROM cases WHERE patient_record {among} ORDER BY 1"
+            numbers = [number for [number] in connection.execute(query, values)]
+            cases = defaultdict(list)
+            for entry in self._entries(connection, numbers):
+                cases[entry.patient_record].append(entry)
+            query = f"SELECT record, name FROM patients WHERE record {among}"
+            names = dict(connection.execute(query, values).fetchall())
+        return [PatientEntry(r, names.get(r), tuple(cases[r])) for r in records if r in cases]
 
     def concealed_images(self) -> frozenset[str]:
         """The digests of the files and pixels of the cases whose truth she may not yet see."""
@@ -199,13 +282,17 @@ class Listing:
     def _numbers_where(self, condition: str) -> list[int]:
         return self.store.database.column(f"SELECT number FROM cases WHERE {condition} ORDER BY 1")
 
-    def _select(self, column: str, filters: Filters, ending: str = "") -> list[int]:
+    def _select(self, column: str, filters: Filters, ending: str = "") -> list[Any]:
         conditions = {
             "answer IN (SELECT value FROM json_each(:answers))": filters.answers,
             "status IN (SELECT value FROM json_each(:statuses))": filters.statuses,
             "disagreement >= :disagreement": filters.disagreement,
             _CALLED.format(":read_by"): filters.read_by,
             "NOT " + _CALLED.format(":me"): filters.unread,
+            _SEARCHED: filters.search.strip(),
+            "study_date >= :since": filters.since,
+            "study_date <= :until": filters.until,
+            "assessed_as IN (SELECT value FROM json_each(:modalities))": filters.modalities,
         }
         where = " AND ".join(sql for sql, wanted in conditions.items() if wanted) or "TRUE"
         values = self._me | {
@@ -213,9 +300,14 @@ class Listing:
             "statuses": json.dumps(filters.statuses),
             "disagreement": filters.disagreement,
             "read_by": reader_key(filters.read_by),
+            "since": filters.since and f"{filters.since:%Y%m%d}",
+            "until": filters.until and f"{filters.until:%Y%m%d}",
+            "modalities": json.dumps(filters.modalities),
         }
         query = f"{_SEEN} SELECT {column} FROM seen WHERE {where} {ending}"
-        return self.store.database.column(query, values)
+        with self.store.database.reading() as connection:
+            connection.create_function("has_words", -1, partial(_has, _folded(filters.search)))
+            return [value for [value] in connection.execute(query, values)]
 
     def _entries(self, connection: sqlite3.Connection, numbers: list[int]) -> list[Entry]:
         among = "WHERE number IN (SELECT value FROM json_each(:numbers))"
@@ -235,6 +327,17 @@ class Listing:
         hers = [call for call in calls if call["reader_key"] == self._me["me"]]
         row["calls"] = hers if row["concealed"] else calls
         return msgspec.convert(row, Entry, strict=False)
+
+
+def _folded(text: str) -> str:
+    """So that "muller" finds Müller."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(each for each in letters if not unicodedata.combining(each))
+
+
+def _has(words: str, *texts: str | None) -> bool:
+    text = _folded(" ".join(filter(None, texts)))
+    return all(word in text for word in re.findall(r"[^\s,^]+", words))
 
 
 def numbered(numbers: list[int]) -> str:

@@ -12,6 +12,7 @@ from breastfusion.errors import StoreError
 from breastfusion.locations import file_digest
 from breastfusion.worklist.copies import image_key, link_copies, outline_key
 from breastfusion.worklist.files import source_files
+from breastfusion.worklist.filing import file_case
 from breastfusion.worklist.result_files import stored_result
 
 _SCHEMA_1 = (
@@ -103,7 +104,29 @@ _SCHEMA_3 = (
     BEGIN UPDATE cases SET answer_was_open = TRUE WHERE image_key = new.image_key; END""",
 )
 
-_STEPS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
+_SCHEMA_4 = (
+    # The readers' BI-RADS descriptors.
+    "ALTER TABLE cases ADD COLUMN confirmed BLOB",
+    # The cases of one patient share it.
+    "ALTER TABLE cases ADD COLUMN patient_record TEXT",
+    # The name and id in its header.
+    "ALTER TABLE cases ADD COLUMN person TEXT",
+    "ALTER TABLE cases ADD COLUMN study_date TEXT",
+    "ALTER TABLE cases ADD COLUMN side TEXT",
+    "ALTER TABLE cases ADD COLUMN view TEXT",
+    "CREATE INDEX cases_by_record ON cases (patient_record)",
+    "CREATE INDEX cases_by_patient_key ON cases (patient_key)",
+    "CREATE INDEX cases_by_folder ON cases (folder)",
+    # Only for those with notes.
+    """CREATE TABLE patients (
+        record TEXT PRIMARY KEY,
+        name TEXT,
+        notes BLOB NOT NULL,
+        revision INTEGER NOT NULL
+    )""",
+)
+
+_STEPS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3, _SCHEMA_4)
 SCHEMA_VERSION = len(_STEPS)
 
 # Schema 1 has this fact only as a warning.
@@ -122,6 +145,9 @@ def migrate(connection: sqlite3.Connection, files: Path) -> None:
             connection.execute(statement)
     if found == 1:
         _fill_in_schema_1(connection, files)
+    if found < 4:
+        for row in connection.execute("SELECT * FROM cases ORDER BY number").fetchall():
+            file_case(connection, row["number"], source_files(files / row["folder"], 0)[0])
 
 
 def _fill_in_schema_1(connection: sqlite3.Connection, files: Path) -> None:

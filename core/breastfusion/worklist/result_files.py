@@ -66,11 +66,22 @@ class _Answer(_Stored, kw_only=True):
     subtypes: dict[str, float] = msgspec.field(default_factory=dict)
 
 
+class _Proposal(_Stored):
+    probabilities: dict[str, float]
+    agreement: dict[str, tuple[int, int]]
+
+
+class _Unscored(_Stored):
+    kind: str
+    region: _Region
+
+
 class _Finding(_Answer, rename={"crop_radiomics": "radiomics", "model_input": "specimen"}):
     region: _Region
     model_input: _Crop
     crop_radiomics: Any
     heat_map: _HeatMap
+    descriptors: dict[str, _Proposal] = msgspec.field(default_factory=dict)
 
 
 class _Thresholds(_Stored):
@@ -100,6 +111,7 @@ class _Cautions(_Stored):
     other_detector: bool = False
     file: tuple[str, ...] = ()
     outlines: tuple[str, ...] = ()
+    unscored: tuple[str, ...] = ()
     annotated: bool = False
     assumed_height_mm: int | None = None
     caveat: str | None = None
@@ -125,6 +137,8 @@ class StoredResult(_Stored):
     overruled: str | None = None
     cautions: _Cautions | None = None
     pooled: _Answer | None = None
+    unscored: tuple[_Unscored, ...] = ()
+    descriptors: dict[str, _Proposal] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """Fills in what earlier files lack."""
@@ -138,7 +152,7 @@ class StoredResult(_Stored):
 
 
 def packed(result: Result) -> bytes:
-    """All but the scan, which is read from its source again."""
+    """All but the scan, which is read from its source again, and the reader's descriptors."""
     arrays: dict[str, Any] = {}
 
     def plain(value: object) -> object:

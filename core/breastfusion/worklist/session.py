@@ -6,6 +6,7 @@ from functools import cached_property
 from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Result
 from breastfusion.worklist.cases import rescaled
 from breastfusion.worklist.listing import Entry
@@ -46,7 +47,9 @@ class StoredCaseSession:
                 public_patient=record.public_patient,
             )
             self._revision = record.revision
-            self._review = Review(scan, request, results=results, save=self._save)
+            self._review = Review(
+                scan, request, results=results, save=self._save, save_confirmed=self._confirm
+            )
         return self._review
 
     def is_outdated(self) -> bool:
@@ -59,6 +62,11 @@ class StoredCaseSession:
             if spacings != self.spacings:
                 self._revision = self.store.save_scale(self.record.number, self._revision, spacings)
                 self.spacings = spacings
+
+    def _confirm(self, confirmed: Confirmed) -> None:
+        with self._saving:
+            number = self.record.number
+            self._revision = self.store.save_confirmed(number, self._revision, confirmed)
 
     def _save(self, edited: Result | None) -> None:
         with self._saving:

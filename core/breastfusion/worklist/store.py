@@ -21,13 +21,16 @@ import numpy as np
 
 from breastfusion.cards import read_card
 from breastfusion.errors import ConflictError, ModelError, StoreError, WriteError
-from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.imaging.scan import Modality, Scan, Spacing
+from breastfusion.imaging.source import stream_of
 from breastfusion.locations import data_root
+from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Result
 from breastfusion.worklist import files
 from breastfusion.worklist.cases import NewCase, StoredCase
 from breastfusion.worklist.copies import image_key, link_copies, outline_key
 from breastfusion.worklist.database import Database, now, read_case
+from breastfusion.worklist.filing import file_case
 from breastfusion.worklist.result_files import packed, unpacked
 
 MAX_ATTEMPTS = 3
@@ -51,18 +54,21 @@ class Store:
             with suppress(WriteError):
                 self._remove_unfinished()
 
-    def add(self, case: NewCase, *, blind: bool = False) -> int | None:
-        """For analysis. None if it is here already; it then gains a truth or blinding it lacked."""
-        return self._add(case, blind)
+    def add(self, case: NewCase, *, blind: bool = False, again: bool = False) -> int | None:
+        """For analysis. Unless it is wanted `again`, None if it is here already; it then gains a
+        truth or blinding that it lacked."""
+        return self._add(case, blind, merge=not again)
 
-    def add_analysed(self, case: NewCase, first: Result, latest: Result) -> int:
-        """A result that is here already is not stored again, and its case's number is given."""
+    def add_analysed(
+        self, case: NewCase, first: Result, latest: Result, *, again: bool = False
+    ) -> int:
+        """Unless it is wanted `again`, a result that is here already gives its case's number."""
         assert latest.scan is not None
-        with files.opened(case.image) as file:
+        with stream_of(case.image) as file:
             key = image_key(hashlib.sha256(file.read()).digest(), case.settings.frame)
         query = "SELECT * FROM cases WHERE pixel_digest = ? OR image_key = ?"
         twins = self.database.rows(query, (latest.scan.digest, key))
-        for twin in twins:
+        for twin in () if again else twins:
             if _holds(StoredCase.from_row(twin, self.cases), case, latest):
                 return twin["number"]
         if any(twin["blind"] for twin in twins):
@@ -70,7 +76,9 @@ class Store:
                 "This image is in the worklist already, where it is being read blind. Another "
                 "analysis of it can be added once its blinding has ended."
             )
-        number = self._add(case, False, first, None if latest is first else latest)
+        unedited = (latest.marked, latest.reason) == (first.marked, first.reason)
+        first = replace(first, confirmed=latest.confirmed)
+        number = self._add(case, False, first, None if unedited else latest)
         assert number is not None
         return number
 
@@ -95,7 +103,7 @@ class Store:
         for result in map(unpacked, record.results):
             if model := result.model:
                 model = replace(model, folder=files.model_copy(self._models, model))
-            results.append(replace(result, scan=scan, model=model))
+            results.append(replace(result, scan=scan, model=model, confirmed=record.confirmed))
         return results
 
     def radiomics(self, number: int) -> dict[str, float]:
@@ -152,19 +160,29 @@ class Store:
         with self.database.writing() as connection:
             _update(connection, number, attempts=0)
 
-    def analyse_again(self, number: int, *, force: bool = False) -> None:
+    def analyse_again(
+        self, number: int, *, force: bool = False, modality: Modality | None = None
+    ) -> None:
         """Only a case that has no answer: one that failed, or was refused."""
         with self.database.writing() as connection:
             row = read_case(connection, number)
             if row["status"] in ("error", "refused"):
                 settings = StoredCase.from_row(row, self.cases).settings
-                self._revise(connection, row, force=force or settings.force)
+                modality = modality or settings.modality
+                self._revise(connection, row, force=force or settings.force, modality=modality)
                 _update(connection, number, status="waiting", reason=None, attempts=0)
 
     def save_scale(self, number: int, revision: int, spacings: tuple[Spacing, ...]) -> int:
         """Returns the new revision."""
         with self.database.writing() as connection:
             self._revise(connection, _unchanged(connection, number, revision), spacings=spacings)
+        return revision + 1
+
+    def save_confirmed(self, number: int, revision: int, confirmed: Confirmed) -> int:
+        """Returns the new revision."""
+        with self.database.writing() as connection:
+            self._revise(connection, _unchanged(connection, number, revision))
+            _update(connection, number, confirmed=msgspec.json.encode(confirmed))
         return revision + 1
 
     def save_edit(self, number: int, revision: int, result: Result | None) -> int:
@@ -192,7 +210,13 @@ class Store:
         self._remove_unfinished()
 
     def _add(
-        self, case: NewCase, blind: bool, first: Result | None = None, edited: Result | None = None
+        self,
+        case: NewCase,
+        blind: bool,
+        first: Result | None = None,
+        edited: Result | None = None,
+        *,
+        merge: bool = False,
     ) -> int | None:
         folder = self.cases / uuid4().hex
         with self.database.writing() as connection:
@@ -203,12 +227,16 @@ class Store:
                 paths = files.source_files(folder, len(case.masks))
                 digests = list(map(files.write_private, paths, (case.image, *case.masks)))
                 values = _columns(case, digests) | {"folder": folder.name, "blind": blind}
-                if not first and _merge(connection, values):
+                if merge and _merge(connection, values):
                     files.remove_folder(folder)
                     return None
                 row = _insert(connection, values)
+                file_case(connection, row["number"], paths[0])
                 if first:
                     self._keep_first(connection, row, first)
+                    _update(
+                        connection, row["number"], confirmed=msgspec.json.encode(first.confirmed)
+                    )
                 if edited:
                     self._keep_latest(connection, row, edited)
                 return row["number"]
@@ -230,7 +258,6 @@ class Store:
             number,
             **listed,
             modality=result.modality,
-            patient_key=scan and scan.tags.patient_key,
             model_name=model and model.name,
             model_digest=model and model.digest,
             first_file=file,
@@ -268,6 +295,9 @@ class Store:
             for number in numbers:
                 connection.execute(f"INSERT INTO unfinished SELECT folder {case}", (number,))
                 connection.execute(f"DELETE {case}", (number,))
+            connection.execute(
+                "DELETE FROM patients WHERE record NOT IN (SELECT patient_record FROM cases)"
+            )
 
     def _remove_unfinished(self) -> None:
         with self.database.writing() as connection:
@@ -291,6 +321,7 @@ def _columns(case: NewCase, digests: Sequence[bytes]) -> dict[str, object]:
         "name": case.name.encode(errors="replace").decode(),
         "patient": case.patient,
         "public_patient": case.public_patient,
+        "patient_record": case.record,
         "truth": case.truth,
         "caution": case.caution,
         "added_at": now(),
@@ -301,10 +332,11 @@ def _columns(case: NewCase, digests: Sequence[bytes]) -> dict[str, object]:
 
 def _listed(result: Result) -> dict[str, object]:
     members = list(result.members.values())
+    unscored = "unscored" if result.unscored else "no_finding"
     return {
         "status": result.status,
         "reason": result.reason,
-        "answer": result.suspicion or (result.status if result.status == "no_finding" else None),
+        "answer": result.suspicion or (unscored if result.status == "no_finding" else None),
         "probability": result.probability_malignant,
         "disagreement": max(members) - min(members) if members else None,
     }
@@ -346,13 +378,15 @@ def _holds(record: StoredCase, case: NewCase, result: Result) -> bool:
     """Whether a stored case has the same model's result for the same outlines and scale."""
     if not record.results or record.settings.spacings != case.settings.spacings:
         return False
+    if result.confirmed not in (Confirmed(), record.confirmed):
+        return False
     try:
         stored = unpacked(record.results[-1])
     except StoreError:
         return False
     models = [each.model and each.model.digest for each in (stored, result)]
     theirs, hers = (
-        sorted((tuple(f.region.box), np.packbits(f.region.inside).tobytes()) for f in each.findings)
+        sorted((f.kind, *f.region.box, np.packbits(f.region.inside).tobytes()) for f in each.marked)
         for each in (stored, result)
     )
     return (models[0], stored.status, theirs) == (models[1], result.status, hers)

@@ -56,9 +56,11 @@ function noteProgress(dropzone, begun) {
     new Set([...dropzone.querySelectorAll(`${chips} .stFileChipName`)].map((name) => name.title));
   const uploading = names(UPLOADING);
   for (const [file, hasBegun] of begun) {
-    if (uploading.has(file.name)) begun.set(file, true);
+    // A file of a folder is listed under its path.
+    const name = file.webkitRelativePath || file.name;
+    if (uploading.has(name)) begun.set(file, true);
     // Streamlit reports the files that are up only when the last one is.
-    else if (hasBegun && !(uploading.size && names(".stFileChip").has(file.name))) begun.delete(file);
+    else if (hasBegun && !(uploading.size && names(".stFileChip").has(name))) begun.delete(file);
   }
 }
 

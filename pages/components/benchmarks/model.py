@@ -50,7 +50,8 @@ def show_model(models: Mapping[str, Installed]) -> None:
             views |= _study_views(stored)
         else:
             show_headlines(model.stored(headlines))
-            views["Charts"] = partial(_show_segmenter, model)
+            if model.card.kind == "segmenter":
+                views["Charts"] = partial(_show_segmenter, model)
         views["All tables"] = partial(_show_tables, model)
         views["Every case"] = partial(_show_cases, model)
         views[chosen_view("View", views, key=f"view-{model.folder}")]()

@@ -12,8 +12,9 @@ from uuid import uuid4
 import streamlit as st
 
 from breastfusion.analysis.analyzer import Request
-from breastfusion.analysis.editing import Outlines
+from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.review import Edits, Review
+from breastfusion.analysis.views import ExamImage
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_scan
 from breastfusion.datasets.phantoms import Phantom
@@ -52,10 +53,13 @@ class OpenCase:
     public_patient: str | None = None
     # Its place in the worklist.
     session: StoredCaseSession | None = None
+    # Or its place among the images of a patient who is not stored.
+    exam: Exam | None = None
+    exam_image: ExamImage | None = None
     masks: tuple[bytes, ...] = ()
     earlier: Pane | None = None
     # For a copy of a stored case: that case's edits, and the calls on it that she may see.
-    copied_outlines: Outlines | None = None
+    copied_edits: Edits | None = None
     copied_calls: Sequence[ReaderCall] = ()
     # What the image was last taken for, with the modality left to the product.
     recognised: Modality | None = None
@@ -75,7 +79,7 @@ class OpenCase:
 
     @property
     def edited(self) -> bool:
-        return any(len(edits.history) > 1 for edits in list(self._edits.values()))
+        return any(edits.changed for edits in list(self._edits.values()))
 
     @property
     def nbytes(self) -> int:
@@ -95,7 +99,7 @@ class OpenCase:
         digests = tuple(hashlib.sha256(m).digest() if isinstance(m, bytes) else m for m in masks)
         image = (scan.frame, () if request.boxes == "all" else request.boxes, digests)
         if image not in self._edits:
-            self._edits[image] = Edits(None if self._edits else self.copied_outlines)
+            self._edits[image] = Edits() if self._edits else self.copied_edits or Edits()
         review = self._reviews.get(
             (image, scan.spacings, scan.warnings, request),
             lambda: Review(scan, request, masks=masks, edits=self._edits[image]),
@@ -108,7 +112,14 @@ class OpenCase:
     def note_modality(self, review: Review) -> bool:
         """Whether the review tells something new, which changes the models on offer."""
         request, result = review.request, review.state and review.state.result
-        if self.session or request.modality or request.model or not result or not result.modality:
+        if (
+            self.session
+            or self.exam
+            or request.modality
+            or request.model
+            or not result
+            or not result.modality
+        ):
             return False
         if result.forced:
             self.forced.add((review.scan.frame, result.modality))
@@ -146,6 +157,24 @@ def ask_for_stored(number: int, *, saved: bool = False) -> None:
 def switch_to_stored(number: int) -> NoReturn:
     close_case()
     st.switch_page("pages/case_review.py", query_params={_ADDRESS: str(number)})
+
+
+def switch_to_image(exam: Exam, image: ExamImage) -> NoReturn:
+    """The two pages share its review, and so her edits."""
+    choices, scan = scale_choices(image.spacings), image.scan
+    case = OpenCase(image.label, lambda frame: scan, image.source, choices)
+    case.exam, case.exam_image, case.caution = exam, image, _SYNTHETIC if exam.synthetic else None
+    open_case(case)
+    st.switch_page("pages/case_review.py")
+
+
+def copy_of(review: Review | None, *, described: bool = True) -> Edits | None:
+    """Her present outlines and descriptors, for another analysis of the image."""
+    if review is None:
+        return None
+    review.work.result()
+    outlines = review.edits.history[-1] if review.unedited.takes_outlines else None
+    return Edits(outlines, review.edits.confirmed if described else None)
 
 
 def open_stored(number: int) -> None:

@@ -10,6 +10,7 @@ from breastfusion.analysis.review import Review, State
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.calls import ReaderCall
+from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.patient import mismatches
 from breastfusion.records.result import Result
 from breastfusion.reporting.summary import Summary
@@ -17,18 +18,21 @@ from pages.components.access import is_demo
 from pages.components.exports import offer_exports
 from pages.components.markup import notice
 from pages.components.review.case import OpenCase
+from pages.components.review.descriptors import choose_kind
 from pages.components.review.settings import own_prevalences
 from pages.components.review.verdict import offer_mask, verdict
 from pages.components.worklist.shared import my_listing, show_problem
 from pages.components.worklist.stored import add_to_worklist, analyse_again, show_if_outdated
 
 
-def summary_for(case: OpenCase, state: State, scan: Scan) -> Summary:
-    """With the reader's scale and prevalence, and what the case says of its origin."""
+def summary_for(case: OpenCase, state: State, scan: Scan, *, concealed: bool) -> Summary:
+    """With the reader's scale and prevalence, and what the case says of its origin. While it is
+    `concealed`, other readers' descriptors are left out."""
     result = replace(
         state.result,
         image=case.label,
         scan=scan,
+        confirmed=Confirmed() if concealed else state.result.confirmed,
         prevalence=own_prevalences().get(state.result.modality or ""),
         cautions=replace(state.result.cautions, provenance=case.caution),
     )
@@ -45,13 +49,16 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
     if summary is None:
         return
     result, scan = summary.result, summary.scan
-    if len(result.findings) > 1:
-        _choose_finding(review, summary)
+    with st.container(horizontal=True, gap="xsmall", wrap=False):
+        if len(result.marked) > 1:
+            _choose_finding(review, summary)
+        look = {"label_visibility": "collapsed", "width": 135 if result.marked[1:] else "stretch"}
+        choose_kind(review, summary, key=f"kind-{case.id}", **look)
     notes = mismatches(scan.tags, case.earlier.scan.tags) if case.earlier else ()
     st.html(verdict(summary, notes=notes))
     if review.can_force:
         st.button("Analyse anyway", width="stretch", on_click=_overrule, args=(case, review))
-    if not case.session and not is_demo():
+    if not (case.session or case.exam or is_demo()):
         show_problem()
         st.button(
             "Add to worklist",
@@ -81,9 +88,9 @@ def show_exports(case: OpenCase, result: Result) -> None:
 
 def _choose_finding(review: Review, summary: Summary) -> None:
     findings = summary.findings
-    labels = [f"{each.name} of {len(findings)}: {each.probability}" for each in findings]
+    labels = [f"{each.name} of {len(findings)}{_score(each)}" for each in findings]
     # A new widget for each choice, since a click in the viewer chooses too.
-    key = f"finding-{id(summary.result.findings)}-{summary.selected}"
+    key = f"finding-{id(summary.result.findings)}-{len(findings)}-{summary.selected}"
     st.selectbox(
         "Finding",
         range(len(findings)),
@@ -95,9 +102,15 @@ def _choose_finding(review: Review, summary: Summary) -> None:
     )
 
 
+def _score(summary: Summary) -> str:
+    return f": {summary.probability}" if summary.finding else ""
+
+
 def _overrule(case: OpenCase, review: Review) -> None:
     if case.session:
         analyse_again(case.session.record.number, force=True)
+    elif case.exam_image:
+        case.exam_image.analyse(force=True)
     else:
         case.forced.add((review.scan.frame, case.modality))
 
@@ -105,3 +118,5 @@ def _overrule(case: OpenCase, review: Review) -> None:
 def _try_again(case: OpenCase) -> None:
     WARM_UP.retry()
     case.forget_reviews()
+    if case.exam_image:
+        case.exam_image.analyse()

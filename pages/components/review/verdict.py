@@ -22,7 +22,10 @@ def verdict(summary: Summary, *, notes: Sequence[str] = ()) -> str:
     about = str(result.modality or "Unknown image")
     cautions = "".join(map(notice, (*notes, *summary.cautions)))
     if finding is None:
-        body = f"<p>{escape(result.reason or '')}</p>{'' if refused else _INVITATION}{cautions}"
+        invitation = "" if refused or summary.mark else _INVITATION
+        body = f"<p>{escape(summary.reason)}</p>{invitation}{cautions}"
+        if summary.mark:
+            about, body = f"{about} · {summary.mark.kind}", body + _size(summary)
     else:
         about += f" · {summary.subject}"
         body = estimate(summary.probability, f"that {summary.subject} {summary.claim}")

@@ -16,7 +16,9 @@ from breastfusion.analysis.illustrations import HEAT_RAMP
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
+from breastfusion.modalities.profile import profile_of
 from breastfusion.once import Memo
+from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import Finding
 from breastfusion.reporting.header import day
 from breastfusion.reporting.wording import percent
@@ -24,7 +26,8 @@ from pages.components.internals import media_url
 from pages.components.viewer.pixels import packed_pixels, window_data
 
 _SIDES = {"L": "Left", "R": "Right", "B": "Both sides"}
-_HEIGHT = "max(30rem, 100vh - 6.8rem)"
+# Short of the screen, which leaves room to say what lies below.
+_HEIGHT = "max(30rem, 100vh - 8.6rem)"
 _WEB = Path(__file__).parent / "web"
 # Streamlit takes one script, so these share one scope.
 _SCRIPTS = ("vendor/konva.min", "picture", "overlays", "pane", "gestures", "toolbar", "viewer")
@@ -46,14 +49,17 @@ class Pane:
     id: str
     scan: Scan
     label: str
-    # Side and view, and the scale, where the reader has corrected the file's.
+    # Side and view, the date and the scale, where the reader has corrected the file's.
     projection: str | None = None
+    date: str | None = None
     spacings: Sequence[Spacing] | None = None
     # One more line for the corner.
     remark: str = ""
     # The edge that the image rests on. A linked left and right pane move as mirror images.
     align: Literal["left", "centre", "right"] = "centre"
-    findings: Sequence[Finding] = ()
+    findings: Sequence[Finding | UnscoredFinding] = ()
+    # For each, what stands in place of its number.
+    names: Sequence[str] = ()
     selected: int | None = None
     # The findings are tiles, shown as a probability map.
     tiled: bool = False
@@ -61,6 +67,10 @@ class Pane:
     review: Review | None = None
     # While an edit is being analysed, its stroke stays on show.
     busy: bool = False
+    # A click beside its findings is reported too.
+    choosable: bool = False
+    # (x, y), or empty if it is not known. With None, it cannot be placed.
+    nipple: Sequence[float] | None = None
 
 
 def viewer(
@@ -69,6 +79,7 @@ def viewer(
     key: str,
     columns: int | None = None,
     linked: bool = False,
+    height: str = _HEIGHT,
 ) -> None:
     """The panes in one row unless `columns` says otherwise. `linked` is how their zoom starts.
 
@@ -81,7 +92,7 @@ def viewer(
         ],
         "columns": columns or len(panes),
         "linked": linked,
-        "height": _HEIGHT,
+        "height": height,
         "ramp": HEAT_RAMP.tolist(),
         "received": st.session_state.get(f"{key}-received", 0),
     }
@@ -110,7 +121,12 @@ def new_edits(key: str) -> list[tuple[str, Edit]]:
     return [
         (
             each["pane"],
-            Edit(Action(each["action"]), tuple(map(tuple, each["points"])), each["finding"]),
+            Edit(
+                Action(each["action"]),
+                tuple(map(tuple, each["points"])),
+                each["finding"],
+                each["kind"],
+            ),
         )
         for each in fresh
     ]
@@ -120,14 +136,16 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
     scan, review, pixels = pane.scan, pane.review, packed_pixels(pane.scan)
     spacings = scan.spacings if pane.spacings is None else pane.spacings
     frame = f"Frame {scan.frame + 1} of {scan.frame_count}" if scan.frame_count > 1 else ""
-    date = day(scan.tags.study_date)
+    date = day(scan.tags.study_date) if pane.date is None else pane.date
+    projection = projection_of(scan) if pane.projection is None else pane.projection
+    profile = profile_of(str(review.unedited.modality)) if review and review.can_edit else None
     # The browser fetches the pixels once, so that no rerun has to carry them. Streamlit tells
     # large files apart by a sample and by name, so the name holds the digest.
     url = media_url(pixels.packed, "application/gzip", name=f"{pane.id}-{scan.digest}", place=place)
     return {
         "id": pane.id,
         "label": pane.label,
-        "details": [pane.projection or projection_of(scan), date, frame, pane.remark],
+        "details": [projection, date, frame, pane.remark],
         "align": pane.align,
         "image": {
             "url": url,
@@ -147,6 +165,9 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
         "canUndo": bool(review and review.can_undo),
         "canReset": bool(review and review.edited),
         "busy": pane.busy,
+        "kinds": [profile.finding_kind, *profile.other_kinds] if profile else [],
+        "choosable": pane.choosable,
+        "nipple": pane.nipple and [float(each) for each in pane.nipple],
     }
 
 
@@ -161,9 +182,14 @@ def projection_of(scan: Scan) -> str:
 
 def _finding_data(pane: Pane, index: int) -> dict[str, Any]:
     finding = pane.findings[index]
+    box = [int(edge) for edge in finding.region.box]
+    name = (pane.names[index] if pane.names else "") or index + 1
+    if isinstance(finding, UnscoredFinding):
+        label, contours = f"{name} · {finding.kind}", _contours(finding.region)
+        return {"box": box, "label": label, "suspicion": "unscored", "contours": contours}
     data = {
-        "box": [int(edge) for edge in finding.region.box],
-        "label": f"{index + 1} · {percent(finding.score)}{' abnormal' * (not finding.suspicion)}",
+        "box": box,
+        "label": f"{name} · {percent(finding.score)}{' abnormal' * (not finding.suspicion)}",
         "probability": finding.score,
         "suspicion": finding.suspicion or "uncertain",
     }

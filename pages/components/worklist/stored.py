@@ -17,11 +17,13 @@ from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.listing import Entry, Filters, Order, RecordedCall
 from breastfusion.worklist.session import StoredCaseSession
 from pages.components.markup import notice, small, working
+from pages.components.patient import opening
 from pages.components.review import settings
 from pages.components.review.case import (
     OpenCase,
     ask_for_stored,
     close_case,
+    copy_of,
     open_case,
     scale_choices,
 )
@@ -53,6 +55,8 @@ def stored_controls(
     case.label = " · ".join(filter(None, (f"Case {entry.number}", entry.name)))
     case.caution = entry.caution
     _show_stepping(entry.number)
+    if st.button("Open the patient", width="stretch"):
+        st.switch_page(opening.PAGE, query_params={opening.ADDRESS: entry.patient_record})
     ask_for_reader()
     with st.container():
         show_problem()
@@ -135,7 +139,9 @@ def add_to_worklist(case: OpenCase, review: Review, scan: Scan) -> None:
     with problem_kept():
         # Outlines that this model does not take are not in its result, so they stay on offer.
         whole = state.result.takes_outlines
-        latest = state.result if whole else review.unedited
+        latest = (
+            state.result if whole else replace(review.unedited, confirmed=state.result.confirmed)
+        )
         ask_for_stored(shared_store().add_analysed(new, review.unedited, latest), saved=whole)
 
 
@@ -248,11 +254,7 @@ def _listed(calls: list[RecordedCall]) -> str:
 
 def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None:
     """With its supplied outline, edits and scale, and with only what she may see of it."""
-    record, review = session.record, session.review(entry)
-    outlines = None
-    if review:
-        review.work.result()
-        outlines = review.edits.history[-1] if review.unedited.takes_outlines else None
+    record = session.record
     stored, name = record.settings, entry.name or case.label
     listed = replace(record.as_case(), name=name, patient=entry.patient, label=entry.truth)
     open_case(
@@ -270,7 +272,7 @@ def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None
             caution=entry.caution,
             listed=listed,
             public_patient=record.public_patient,
-            copied_outlines=outlines,
+            copied_edits=copy_of(session.review(entry), described=not entry.concealed),
             copied_calls=entry.last_calls,
         )
     )

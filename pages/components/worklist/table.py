@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from breastfusion.analysis.hanging import shown_date
+from breastfusion.analysis.view_position import SIDES
+from breastfusion.imaging.scan import Modality
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.modalities.profile import profile_of
 from breastfusion.records.result import Status
 from breastfusion.reporting.wording import HEADLINES, UNSCORED
 from breastfusion.worklist.calls import end_blinding
@@ -33,14 +38,15 @@ _NAME_LENGTH = 22
 _POLL_S = 3
 _EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
-_ANSWERS: dict[str, str] = {
+ANSWERS: dict[str, str] = {
     **{each: words.removesuffix(" suspicion") for each, words in reversed(HEADLINES.items())},
     Status.NO_FINDING: UNSCORED[Status.NO_FINDING],
+    "unscored": "Marked, not scored",
 }
 _STATUSES: dict[str, str] = {
     Status.OK: "Scored",
     Status.UNCERTAIN: f"Scored, {HEADLINES[Suspicion.UNCERTAIN].lower()}",
-    Status.NO_FINDING: "No finding",
+    Status.NO_FINDING: "Nothing scored",
     Status.REFUSED: UNSCORED[Status.REFUSED],
     Status.ERROR: UNSCORED[Status.ERROR],
     "waiting": "Waiting",
@@ -53,24 +59,52 @@ _UNREAD = " unread"
 
 
 def show_cases(listing: Listing) -> None:
-    """While cases wait, the list is drawn again every few seconds, under a progress bar."""
-    filters, worker = _chosen_filters(listing), shared_worker()
+    filters = _chosen_filters(listing, searched())
+    refreshed(listing, lambda: _show_page(listing, filters))
+
+
+def refreshed(listing: Listing, show: Callable[[], None]) -> None:
+    """While cases wait, a list is drawn again every few seconds, under a progress bar."""
+    worker = shared_worker()
     polling = bool(listing.waiting()) and not worker.problem
 
     @st.fragment(run_every=_POLL_S if polling else None)
-    def refreshed() -> None:
+    def draw() -> None:
         waiting = len(listing.waiting())
         if polling and (worker.problem or not waiting):
             # Only a whole run ends the polling.
             st.rerun()
         with st.container():
             _show_progress(waiting)
-        _show_page(listing, filters)
+        show()
 
-    refreshed()
+    draw()
 
 
-def _chosen_filters(listing: Listing) -> Filters:
+def searched() -> Filters:
+    """The same for patients and for cases."""
+    places, kept = st.columns([2, 1, 1, 1]), dict[str, Any](persist_state="session")
+    search = places[0].text_input(
+        "Search", key="worklist-search", placeholder="Name, ID or file", autocomplete="off", **kept
+    )
+    since, until = (
+        place.date_input(
+            label, None, "1980-01-01", "today", f"worklist-{label}", format="YYYY-MM-DD", **kept
+        )
+        for place, label in zip(places[1:], ("Study from", "Study to"), strict=False)
+    )
+    modalities = places[3].multiselect(
+        "Images",
+        list(Modality),
+        format_func=lambda each: profile_of(each).title,
+        key="worklist-kinds",
+        placeholder="Any",
+        **kept,
+    )
+    return Filters(search=search, since=since, until=until, modalities=tuple(modalities))
+
+
+def _chosen_filters(listing: Listing, found: Filters) -> Filters:
     places = st.columns(5)
 
     def choose(widget: Any, label: str, options: Mapping[Any, str], **more: Any) -> Any:
@@ -85,12 +119,13 @@ def _chosen_filters(listing: Listing) -> Filters:
         )
 
     order = choose(places[0].selectbox, "Sort by", {each: each for each in Order})
-    answers = choose(places[1].multiselect, "Suspicion", _ANSWERS)
+    answers = choose(places[1].multiselect, "Suspicion", ANSWERS)
     gap = choose(places[2].selectbox, "Disagreement", _GAPS, help=_GAP_HELP)
     statuses = choose(places[3].multiselect, "Status", _STATUSES)
     readers = {_UNREAD: "Not read by me"} | {name: f"Read by {name}" for name in listing.readers()}
     reader = choose(places[4].selectbox, "Reader", readers, index=None)
-    return Filters(
+    return replace(
+        found,
         order=order,
         answers=tuple(answers),
         disagreement=gap,
@@ -134,10 +169,10 @@ def _show_page(listing: Listing, filters: Filters) -> None:
             st.button("Start reading", type="primary", shortcut="N", on_click=start)
         _offer_export(listing, filters)
         meaning = "with the images, results and every reader's calls"
-        _offer("Delete", meaning, listing.store.delete, [entry.number for entry in ticked])
+        offer("Delete", meaning, listing.store.delete, [entry.number for entry in ticked])
         if blind := [entry.number for entry in ticked if entry.blind]:
             meaning = "for every reader, and make their calls final"
-            _offer("End blinding", meaning, partial(end_blinding, listing.store), blind)
+            offer("End blinding", meaning, partial(end_blinding, listing.store), blind)
         st.html(small(counted(total) + f", {len(ticked)} ticked" * bool(ticked)))
 
 
@@ -156,7 +191,7 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
     digits = len(str(max(numbers)))
     event = st.dataframe(
         pd.DataFrame(_row(entry, digits) for entry in entries).astype({"Probability": float}),
-        height=min(38 + 32 * len(entries), 420),
+        height=min(38 + 32 * len(entries), 360),
         row_height=32,
         hide_index=True,
         placeholder="",
@@ -184,7 +219,9 @@ def _row(entry: Entry, digits: int) -> dict[str, object]:
         "Case": f"Open {entry.number:0{digits}}",
         # The end of a path is what tells files apart.
         "File": f"…{name[-_NAME_LENGTH:]}" if name and len(name) > _NAME_LENGTH else name,
-        "Suspicion": _ANSWERS.get(entry.answer or ""),
+        "View": " ".join(filter(None, (SIDES.get(entry.side or ""), entry.view))),
+        "Date": shown_date(entry.study_date or ""),
+        "Suspicion": ANSWERS.get(entry.answer or ""),
         # No model is ever certain.
         "Probability": entry.probability and min(max(100 * entry.probability, 0.1), 99.9),
         "Disagreement": None if entry.disagreement is None else round(100 * entry.disagreement),
@@ -202,18 +239,21 @@ def _offer_export(listing: Listing, filters: Filters) -> None:
         named = st.checkbox("Include file names, patient ids and notes")
         own = own_prevalences()
         table = partial(export_table, listing, filters, identified=named, prevalences=own)
-        offer = partial(st.container(horizontal=True).download_button, on_click="ignore")
-        offer("CSV", lambda: to_csv(table()), "worklist.csv", "text/csv")
-        offer("Excel", lambda: to_excel(table()), "worklist.xlsx", _EXCEL)
+        download = partial(st.container(horizontal=True).download_button, on_click="ignore")
+        download("CSV", lambda: to_csv(table()), "worklist.csv", "text/csv")
+        download("Excel", lambda: to_excel(table()), "worklist.xlsx", _EXCEL)
 
 
-def _offer(action: str, meaning: str, do: Callable[[list[int]], None], numbers: list[int]) -> None:
-    """Behind a question."""
+def offer(
+    action: str, meaning: str, do: Callable[[list[int]], None], numbers: list[int], whom: str = ""
+) -> None:
+    """Behind a question, which names the cases or `whom` they are of."""
     key = f"worklist-{action}-{hash(tuple(numbers))}"
     with st.popover(action, disabled=not numbers, key=key):
         if numbers:
-            listed, label = ", ".join(map(str, numbers)), f"{action}: {counted(len(numbers))}"
-            st.html(small(f"{action}, {meaning}: case {listed}. This cannot be undone."))
+            listed = whom or f"case {', '.join(map(str, numbers))}"
+            st.html(small(f"{action}, {meaning}: {listed}. This cannot be undone."))
+            label = f"{action}: {counted(len(numbers))}"
             st.button(label, key=f"{key}-do", on_click=problem_kept()(do), args=(numbers,))
 
 

@@ -22,6 +22,13 @@ ATTRIBUTION = (
 )
 _TABLE = "BrEaST-Lesions-USG-clinical-data*.xlsx"
 _COLUMNS = ("classification", "pixel size", "diagnosis", "tissue composition", "birads")
+_DESCRIPTORS = {
+    "shape": "shape",
+    "margin": "margin",
+    "echogenicity": "echo pattern",
+    "posterior features": "posterior features",
+}
+_TERMS = {"no": "none", "complex cystic/solid": "complex cystic and solid"}
 
 
 def recognises(folder: Path) -> bool:
@@ -30,7 +37,8 @@ def recognises(folder: Path) -> bool:
 
 def read(folder: Path) -> Iterator[Case]:
     pictures = pictures_in(folder, "**/case*")
-    for row in publishers_rows(max(folder.glob(_TABLE)), "image filename", *_COLUMNS):
+    table = max(folder.glob(_TABLE))
+    for row in publishers_rows(table, "image filename", *_COLUMNS, optional=_DESCRIPTORS):
         stem = Path(row["image filename"]).stem
         # The label is the tumour's, so its mask comes before those of further lesions.
         masks = sorted(
@@ -49,6 +57,12 @@ def read(folder: Path) -> Iterator[Case]:
             subtype=_diagnosis(row["diagnosis"]),
             density=_composition(row["tissue composition"]),
             birads=terms.birads(row["birads"]),
+            descriptors=tuple(
+                (name, _TERMS.get(term, term))
+                for column, name in _DESCRIPTORS.items()
+                for term in re.split(" - |&", row.get(column, "").lower())
+                if term not in ("", "not applicable")
+            ),
         )
 
 

@@ -36,6 +36,18 @@ _TRUE_SHAPE = (1333, 800)
 _TABLES = "*_case_description_*_set.csv"
 _PATHS = ("image file path", "cropped image file path", "ROI mask file path")
 _COLUMNS = ("breast density", "left or right breast", "image view", "assessment", "pathology")
+# The tables follow an earlier lexicon. Today's counts a lobulated mass as oval.
+_DESCRIPTORS = {
+    "shape": (
+        "mass shape",
+        {"OVAL": "oval", "LOBULATED": "oval", "ROUND": "round", "IRREGULAR": "irregular"},
+    ),
+    "margin": (
+        "mass margins",
+        {"ILL_DEFINED": "indistinct"}
+        | {t.upper(): t for t in ("circumscribed", "obscured", "microlobulated", "spiculated")},
+    ),
+}
 _NO_FILM = "Its series is not under the folder that holds the tables. Download it again."
 _NO_PAIR = "A lesion's crop or mask is missing or damaged. Download its series again."
 
@@ -77,7 +89,8 @@ def _lesions(folder: Path, kind: str) -> Iterator[_Lesion]:
         table = folder / f"{kind}_case_description_{split}_set.csv"
         if not table.is_file():
             continue
-        for row in publishers_rows(table, "patient_id", *_COLUMNS, *_PATHS):
+        described = [column for column, _ in _DESCRIPTORS.values()]
+        for row in publishers_rows(table, "patient_id", *_COLUMNS, *_PATHS, optional=described):
             patient, side = row["patient_id"], row["left or right breast"]
             # Each is written as "subject/study/series/file".
             paths = (row[column] for column in _PATHS)
@@ -94,6 +107,12 @@ def _lesions(folder: Path, kind: str) -> Iterator[_Lesion]:
                 side=terms.side(side),
                 density=terms.density(row["breast density"]),
                 birads=terms.birads(row["assessment"]),
+                descriptors=tuple(
+                    (name, words[word])
+                    for name, (column, words) in _DESCRIPTORS.items()
+                    for word in row.get(column, "").upper().split("-")
+                    if word in words
+                ),
                 no_mass=kind != "mass",
             )
             yield _Lesion(f"{patient}_{side}_{row['image view']}".upper(), case, image, crop, mask)
@@ -176,7 +195,14 @@ def _read_reduced(folder: Path) -> Iterator[Case]:
             side=terms.side(_film(case).split("_")[2]),
             density=next((mass.density for mass in masses[_film(case)]), None),
             birads=terms.most_pressing(mass.birads for mass in shown[case.name]),
+            descriptors=_shared_descriptors(shown[case.name]),
         )
+
+
+def _shared_descriptors(masses: list[Case]) -> tuple[tuple[str, str], ...]:
+    """Nothing says which of several masses a box or a crop shows."""
+    said = {mass.descriptors for mass in masses}
+    return said.pop() if len(said) == 1 else ()
 
 
 def _film(case: Case) -> str:

@@ -29,7 +29,8 @@ def recognises(folder: Path) -> bool:
 
 
 def read(folder: Path) -> Iterator[Case]:
-    for row in publishers_rows(folder / _TABLE, "image", "mask", "patient", "label", "side"):
+    columns = "image", "mask", "patient", "label", "side"
+    for row in publishers_rows(folder / _TABLE, *columns, optional=["density"]):
         yield Case(
             name=Path(row["image"]).stem,
             image=folder / row["image"],
@@ -41,4 +42,5 @@ def read(folder: Path) -> Iterator[Case]:
             # Beside films, a classifier would learn from it that digital means malignant.
             split=OUTSIDE,
             side=row["side"],
+            density=terms.density(row.get("density", "")),
         )

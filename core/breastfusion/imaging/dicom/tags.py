@@ -75,6 +75,10 @@ def read_tags(dataset: Dataset, frame: int, frame_count: int) -> Tags:
         study_date=text(dataset, "StudyDate"),
         patient_key=_patient_key(dataset),
         instance_key=key_of(text(dataset, "SOPInstanceUID")),
+        specimen_key=key_of(
+            _code(dataset, "SpecimenDescriptionSequence", "SpecimenIdentifier")
+            or text(dataset, "ContainerIdentifier")
+        ),
         for_processing=sop_class in FOR_PROCESSING_CLASSES
         or text(dataset, "PresentationIntentType") == "FOR PROCESSING",
         tomosynthesis=_is_tomosynthesis(dataset, frame_count),

@@ -32,6 +32,7 @@ PROFILE = Profile(
     modality=Modality.HISTOLOGY,
     finding_kind=FindingKind.TILE,
     name="an H&E image",
+    title="Histology",
     sites="laboratories",
     nothing_found="No stained tissue was found, so nothing was assessed.",
     no_tissue="It lies on bare glass or outside the section. Mark stained tissue.",

@@ -8,6 +8,7 @@ from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.modalities.mammography.checks import refusals, tissue_check
 from breastfusion.modalities.mammography.density import find_dense_tissue
+from breastfusion.modalities.mammography.descriptors import LEXICON
 from breastfusion.modalities.profile import Anatomy, Profile
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.morphology import disc, enlarged, reduced
@@ -40,13 +41,22 @@ def imaged_area(scan: Scan) -> NDArray[np.bool_]:
 PROFILE = Profile(
     modality=Modality.MAMMOGRAM,
     finding_kind=FindingKind.MASS,
+    other_kinds=(
+        FindingKind.CALCIFICATIONS,
+        FindingKind.DISTORTION,
+        FindingKind.ASYMMETRY,
+        FindingKind.NODE,
+    ),
+    lexicon=LEXICON,
     name="a mammogram",
+    title="Mammography",
     nothing_found="No mass was marked. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies outside the breast, on air, a label or the border. "
     "Mark a place in the breast.",
     synonyms=("mg", "mammo", "mammography"),
     dicom_modalities=("MG",),
     procedure="Mammography",
+    paired=True,
     places_marks=True,
     learns_false_marks=True,
     clean=clean,

@@ -8,6 +8,7 @@ from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.modalities.profile import Anatomy, Profile
 from breastfusion.modalities.ultrasound.annotations import find_annotations, remove_annotations
 from breastfusion.modalities.ultrasound.checks import refusals, tissue_check
+from breastfusion.modalities.ultrasound.descriptors import LEXICON
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.kinds import FindingKind
@@ -38,7 +39,10 @@ def imaged_area(scan: Scan) -> NDArray[np.bool_]:
 PROFILE = Profile(
     modality=Modality.ULTRASOUND,
     finding_kind=FindingKind.LESION,
+    other_kinds=(FindingKind.CALCIFICATIONS, FindingKind.DISTORTION, FindingKind.NODE),
+    lexicon=LEXICON,
     name="an ultrasound image",
+    title="Ultrasound",
     nothing_found="No lesion was found. Some are missed, so this does not rule out cancer.",
     no_tissue="It lies in a shadow, below the last echoes or outside the picture. "
     "Mark the lesion itself, with its upper edge.",

@@ -19,7 +19,7 @@ from breastfusion.evaluation.predictions import (
     read_json,
     read_predictions,
 )
-from breastfusion.reporting.benchmarks import classifier, recogniser, segmenter
+from breastfusion.reporting.benchmarks import classifier, descriptors, recogniser, segmenter
 from breastfusion.reporting.benchmarks.tables import Amount, Headline, Row, Table
 
 # Each column's key, and its unit.
@@ -44,6 +44,8 @@ def headlines(folder: Path) -> list[Headline]:
         return recogniser.headlines(read_decisions(folder))
     if card.kind == "segmenter":
         return list(segmenter.headlines(card, read_predictions(folder)))
+    if card.kind == "descriptors":
+        return descriptors.headlines(card, read_predictions(folder))
     return classifier.headlines(read_classifier(folder))
 
 
@@ -55,6 +57,8 @@ def model_tables(folder: Path, *, brief: bool = False, every_member: bool = Fals
         tables = recogniser.tables(read_decisions(folder))
     elif card.kind == "segmenter":
         tables = segmenter.tables(card, read_predictions(folder))
+    elif card.kind == "descriptors":
+        tables = descriptors.tables(card, read_predictions(folder))
     elif brief:
         tables = classifier.brief_tables(read_classifier(folder))
     else:

@@ -38,8 +38,8 @@ def dicom_objects(
     if result.status in (Status.REFUSED, Status.ERROR):
         raise InputError("The image was not analysed, so there is no result to save as DICOM.")
     subject = subject_of(result, header_of(source))
-    made: dict[str, Dataset] = {} if subject.is_dicom else {"source": _source_copy(subject)}
-    segmentation = _segmentation(subject) if result.findings else None
+    made: dict[str, Dataset] = {} if subject.is_dicom else {"source": source_copy(subject)}
+    segmentation = _segmentation(subject) if result.marked else None
     if segmentation is not None:
         made["seg"] = segmentation
     if not all(finding.heat_map.empty for finding in result.findings):
@@ -59,8 +59,8 @@ def encoded(dataset: Dataset) -> bytes:
 def _segmentation(subject: Subject) -> hd.seg.Segmentation:
     """A segment and a frame for each lesion, in the result's order; one for all of the tissue."""
     result, findings = subject.result, Summary(subject.result).findings
-    if result.findings[0].kind.is_lesion:
-        planes = [painted([each.region], subject.scan.shape) for each in result.findings]
+    if result.marked[0].kind.is_lesion:
+        planes = [painted([each.region], subject.scan.shape) for each in result.marked]
     else:
         planes, findings = [result.mask], findings[:1]
     made = hd.seg.Segmentation(
@@ -82,7 +82,7 @@ def _segmentation(subject: Subject) -> hd.seg.Segmentation:
 
 
 def _segment(subject: Subject, summary: Summary) -> hd.seg.SegmentDescription:
-    finding = subject.result.findings[summary.selected]
+    finding = subject.result.marked[summary.selected]
     tracking_uid, name = subject.tracking(summary)
     category = codes.SCT.MorphologicallyAbnormalStructure
     if not finding.kind.is_lesion:
@@ -90,13 +90,16 @@ def _segment(subject: Subject, summary: Summary) -> hd.seg.SegmentDescription:
     algorithm = hd.AlgorithmIdentificationSequence(
         MAKER, codes.DCM.ArtificialIntelligence, version("breastfusion")
     )
+    # The software had no part in a box that is not scored.
+    drawn = Origin.MASK if finding.region.origin is Origin.BOX and not summary.finding else None
+    origin = drawn or finding.region.origin
     return hd.seg.SegmentDescription(
         summary.selected + 1,
         f"{name} (research{', forced' if subject.result.forced else ''})",
         category,
         getattr(codes.SCT, finding.kind.snomed),
-        _DRAWN[finding.region.origin],
-        None if finding.region.origin is Origin.MASK else algorithm,
+        _DRAWN[origin],
+        None if origin is Origin.MASK else algorithm,
         tracking_uid=tracking_uid,
         tracking_id=name,
         anatomic_regions=[codes.SCT.Breast],
@@ -128,7 +131,7 @@ def _heat_map(subject: Subject) -> Dataset:
     return made
 
 
-def _source_copy(subject: Subject) -> Dataset:
+def source_copy(subject: Subject) -> Dataset:
     """A picture file as displayed, so that its results have an image to refer to."""
     # Nothing of the result goes in, since every result of this image shares the copy.
     return _capture(

@@ -34,7 +34,7 @@ _ISSUERS = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSeque
 _ISSUER_PARTS = ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntityIDType")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     header: Dataset
     result: Result
@@ -76,6 +76,10 @@ class Subject:
         digest = hashlib.sha256(repr((said, self.scan.digest, self.frames, *places)).encode())
         for finding in result.findings:
             digest.update(finding.region.inside.tobytes() + finding.heat_map.values.tobytes())
+        for other in result.unscored:
+            digest.update(
+                f"{other.kind}{other.region.box}".encode() + other.region.inside.tobytes()
+            )
         return derived_uid(digest.hexdigest(), version("breastfusion"), *purpose)
 
     def tracking(self, finding: Summary) -> tuple[str, str]:
@@ -104,13 +108,17 @@ class Subject:
         for keyword in _ISSUERS:
             for issuer in items(self.header, keyword)[:1]:
                 setattr(made, keyword, [_copy(issuer, Dataset(), _ISSUER_PARTS)])
+        self.name_true_class(made)
+
+    def name_true_class(self, made: Dataset) -> None:
+        """Wherever it refers to the source, in place of the stand-in's."""
         instance = stated(self.header, "SOPInstanceUID")
 
-        def name_true_class(item: Dataset, element: DataElement) -> None:
+        def correct(item: Dataset, element: DataElement) -> None:
             if element.keyword == "ReferencedSOPInstanceUID" and element.value == instance:
                 item.ReferencedSOPClassUID = stated(self.header, "SOPClassUID")
 
-        made.walk(name_true_class)
+        made.walk(correct)
 
 
 def subject_of(result: Result, header: Dataset | None) -> Subject:

@@ -1,16 +1,11 @@
-"""A result as a PDF/A file, set by Typst from plain values."""
+"""One image's result as a PDF/A file."""
 
-import io
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import date
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import typst
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
@@ -18,18 +13,24 @@ from pydicom import Dataset
 from breastfusion.analysis import illustrations as draw
 from breastfusion.errors import InputError, ModelError
 from breastfusion.features.radiomics.glossary import describe
-from breastfusion.imaging.region import Box, Origin
+from breastfusion.imaging.region import Box, Origin, painted
 from breastfusion.imaging.source import Source
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.calls import ReaderCall
+from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import CROP_PREFIX, Finding, Result, Status
 from breastfusion.reporting.burned_in import without_text
-from breastfusion.reporting.header import day, header_of, person, stated
-from breastfusion.reporting.pdf.fonts import fonts, paragraphs, printable
-from breastfusion.reporting.summary import FORCED, MOST_FINDINGS, Summary, listed, push
-from breastfusion.reporting.wording import NOTICE
+from breastfusion.reporting.header import day, header_of, stated
+from breastfusion.reporting.pdf.typesetting import call_rows, fact_rows, figure, typeset, who
+from breastfusion.reporting.summary import (
+    FORCED,
+    MOST_FINDINGS,
+    Summary,
+    descriptor_rows,
+    listed,
+    push,
+)
 
-_TEMPLATE = Path(__file__).with_name("report.typ")
 _OVERVIEW_SIDE, _CLOSE_UP_SIDE = 1000, 560
 _MOST_FEATURES = 5
 _SIDES = {"L": "left", "R": "right", "B": "both sides"}
@@ -47,7 +48,6 @@ def report_pdf(
         raise InputError("The image could not be read, so there is nothing to report.")
     summary = Summary(result)
     content = {
-        "notice": NOTICE,
         "forced": FORCED if result.forced else None,
         "reference": result.reference,
         "about": _about(summary),
@@ -55,34 +55,15 @@ def report_pdf(
         "verdict": _verdict(summary),
         "meaning": [*summary.case_mix, *summary.track_record],
         "warnings": summary.cautions,
-        "measurements": _measurements(summary) if result.findings else None,
-        "calls": [_call(call) for call in calls],
+        "measurements": _measurements(summary) if result.marked else None,
+        "descriptors": _descriptors(summary),
+        "calls": list(map(call_rows, calls)),
         "features": _features(summary),
         "limits": summary.limits,
         "heat": summary.heat_map_note,
         "model": result.model and {"name": result.model.name, "digest": result.model.digest},
-        "version": version("breastfusion"),
-        "date": date.today().timetuple()[:3],
     }
-    # Text reaches Typst as data, so none of it is ever read as markup.
-    text = json.dumps(_printable(content), ensure_ascii=False)
-    inputs = {
-        "content": text,
-        "pictures": json.dumps(_pictures(summary, as_it_is=identify)),
-        "families": json.dumps(sorted(fonts().families())),
-        "spelled": json.dumps("[U+" in text),
-    }
-    compiler = typst.Compiler(_TEMPLATE, font_paths=fonts(), sys_inputs=inputs)
-    # Under PDF/A, an empty box would be an error and not pass unseen.
-    return cast(bytes, compiler.compile(format="pdf", pdf_standards="a-2b"))
-
-
-def _printable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _printable(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_printable(each) for each in value]
-    return printable(value) if isinstance(value, str) else value
+    return typeset("report.typ", content, _pictures(summary, as_it_is=identify))
 
 
 def _about(summary: Summary) -> str:
@@ -98,32 +79,27 @@ def _about(summary: Summary) -> str:
 
 
 def _identity(result: Result, header: Dataset) -> list[Any]:
-    rows = {
-        "Patient": person(stated(header, "PatientName")),
-        "Patient ID": stated(header, "PatientID"),
-        "Born": day(stated(header, "PatientBirthDate")),
+    study = {
         "Study date": day(stated(header, "StudyDate")),
         "Accession": stated(header, "AccessionNumber"),
-        "File": Path(result.image).name,
     }
-    return [(name, paragraphs(value)) for name, value in rows.items() if value]
+    return fact_rows(who(header) | study | {"File": Path(result.image).name})
 
 
-def _call(call: ReaderCall) -> list[Any]:
-    rows = {
-        "Assessment": call.assessment,
-        "Reader": call.reader,
-        "Recorded": f"{call.made_at:%Y-%m-%d %H:%M %Z}",
-        "Note": call.note.strip(),
-    }
-    return [(name, paragraphs(value)) for name, value in rows.items() if value]
+def _descriptors(summary: Summary) -> list[list[str]]:
+    """Of the first finding, and of any other that a reader has described."""
+    rows = descriptor_rows(summary.image_descriptors)
+    for each in summary.findings:
+        if not each.selected or any(own.confirmed for own in each.descriptors):
+            rows += descriptor_rows(each.descriptors, f"{each.name}: ")
+    return rows
 
 
 def _verdict(summary: Summary) -> dict[str, Any]:
     result, finding = summary.result, summary.finding
     verdict = {"kind": summary.suspicion, "headline": summary.headline}
     if finding is None or summary.suspicion is None:
-        text = listed(summary.classes) or result.reason or ""
+        text = listed(summary.classes) or summary.reason
         return verdict | {"text": text, "members": "", "scale": None}
     subject = summary.subject
     if len(result.findings) > 1 and not summary.is_pooled:
@@ -137,7 +113,7 @@ def _verdict(summary: Summary) -> dict[str, Any]:
 
 
 def _measurements(summary: Summary) -> dict[str, Any]:
-    result, kind = summary.result, summary.result.findings[0].kind
+    result, kind = summary.result, summary.result.marked[0].kind
     notes = [
         f"Outline: {result.segmentation}.",
         f"Scale: {summary.scale}."
@@ -147,22 +123,24 @@ def _measurements(summary: Summary) -> dict[str, Any]:
     if (more := len(result.findings) - MOST_FINDINGS) > 0:
         notes.append(f"{more} more, with lower scores, are not listed.")
     sizes = ["Longest × across", "Area"] if kind.is_lesion else ["Size", "Tissue"]
-    rows = zip(summary.findings[:MOST_FINDINGS], result.findings, strict=False)
+    rows = [each for each in summary.findings if each.selected < MOST_FINDINGS or not each.finding]
     return {
-        "head": [kind.capitalize(), *sizes, "Box (x0, y0, x1, y1)", "Malignant", "Answer"],
-        "rows": [_row(*row) for row in rows],
+        "head": ["Finding", *sizes, "Box (x0, y0, x1, y1)", "Malignant", "Answer"],
+        "rows": list(map(_row, rows)),
         "note": " ".join(notes),
     }
 
 
-def _row(summary: Summary, finding: Finding) -> list[str]:
+def _row(summary: Summary) -> list[str]:
+    finding = summary.result.marked[summary.selected]
     box, size = finding.region.box, summary.size
     tile = [f"{box.width} × {box.height} px", f"{finding.region.inside.mean():.0%}"]
+    unscored = "–" if summary.finding else summary.headline
     return [
-        str(summary.selected + 1),
+        summary.name,
         *([size.extent, size.surface] if size else tile),
         ", ".join(map(str, box)),
-        *([summary.probability, summary.headline] if summary.suspicion else ["–", "–"]),
+        *([summary.probability, summary.headline] if summary.suspicion else ["–", unscored]),
     ]
 
 
@@ -184,8 +162,8 @@ def _pictures(summary: Summary, *, as_it_is: bool) -> dict[str, Any] | None:
         return None
     pixels = scan.pixels if as_it_is else without_text(result)
     overview = _outlined(result, pixels, Box.whole(scan.shape), _OVERVIEW_SIDE)
-    if len(result.findings) > 1:
-        overview = _numbered(overview, result.findings[:MOST_FINDINGS], scan.shape)
+    if len(result.marked) > 1:
+        overview = _numbered(overview, result.marked[:MOST_FINDINGS], scan.shape)
     hidden = "" if as_it_is else ", smoothed to hide any text. Fine detail is lost"
     shown = {f"The image{hidden}": overview}
     if first := summary.finding:
@@ -194,13 +172,13 @@ def _pictures(summary: Summary, *, as_it_is: bool) -> dict[str, Any] | None:
         if not first.heat_map.empty:
             shown["Heat map"] = draw.with_heat(result, pixels, area, _CLOSE_UP_SIDE)
     return {
-        "figures": [{"caption": title, "jpeg": _jpeg(each)} for title, each in shown.items()],
+        "figures": [figure(title, each) for title, each in shown.items()],
         "ramp": draw.HEAT_RAMP[::51].tolist(),
     }
 
 
 def _outlined(result: Result, pixels: NDArray[np.float32], area: Box, side: int) -> draw.Picture:
-    inside = result.mask
+    inside = painted((each.region for each in result.marked), pixels.shape)
     for finding in result.findings:
         if profile_of(str(result.modality)).tiled and finding.region.origin is not Origin.MASK:
             # The whole tile: ink on glass passes for tissue, whose outline would spell it out.
@@ -209,7 +187,7 @@ def _outlined(result: Result, pixels: NDArray[np.float32], area: Box, side: int)
 
 
 def _numbered(
-    picture: draw.Picture, findings: Sequence[Finding], shape: tuple[int, int]
+    picture: draw.Picture, findings: Sequence[Finding | UnscoredFinding], shape: tuple[int, int]
 ) -> draw.Picture:
     image, font = Image.fromarray(picture), ImageFont.load_default(max(picture.shape) // 24)
     pen, scale = ImageDraw.Draw(image), max(picture.shape) / max(shape)
@@ -217,10 +195,3 @@ def _numbered(
         corner = scale * finding.region.box.x0 + 4, scale * finding.region.box.y0
         pen.text(corner, str(number), draw.CYAN, font, stroke_width=3, stroke_fill="black")
     return np.asarray(image)
-
-
-def _jpeg(picture: draw.Picture) -> list[int]:
-    """As numbers, since Typst's inputs are text and a temporary file could be left behind."""
-    buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "JPEG", quality=90)
-    return list(buffer.getvalue())

@@ -1,51 +1,7 @@
-// The report's layout. Its words and numbers come from report.py.
+// One image's report. Its words and numbers come from report.py.
 
-#let report = json(bytes(sys.inputs.content))
-#let pictures = json(bytes(sys.inputs.pictures))
-#let date = datetime(year: report.date.at(0), month: report.date.at(1), day: report.date.at(2))
-
-#let quiet = luma(90)
-#let rule = 0.5pt + luma(200)
-#let colours = (lower: rgb("#0072b2"), uncertain: luma(110), higher: rgb("#c25400"))
-#let alarm = rgb("#a01818")
-#let small(body) = text(size: 7.5pt, fill: quiet, body)
-
-// All are listed, since Typst's own fallback gives up after one font.
-#let families(region) = (
-  ("Noto Sans", "Noto Sans CJK " + region)
-    + json(bytes(sys.inputs.families)).filter(name => "CJK" not in name)
-)
-
-#set document(title: "BreastFusion report " + report.reference, date: date)
-#set text(font: families("SC"), size: 9pt)
-#set par(spacing: 0.9em)
-#set list(spacing: 0.75em)
-#set table(stroke: (x, y) => (bottom: rule), inset: (x: 0pt, y: 4pt), column-gutter: 0pt)
-#show table.cell.where(y: 0): set text(fill: quiet, size: 8pt)
-#show heading: set text(size: 10.5pt)
-#show heading: set block(above: 1.5em, below: 0.7em)
-#set page(paper: "a4", margin: (x: 17mm, top: 15mm, bottom: 20mm), footer: context small[
-  #report.notice
-  #if report.forced != none { text(fill: alarm, weight: "bold")[FORCED RESULT] }
-  #h(1fr) Image #report.reference · page #counter(page).display("1 of 1", both: true)
-])
-
-// Users' text: each line in its own direction and language.
-#let written(lines) = for line in lines {
-  let region = (zh: "SC", ja: "JP", ko: "KR").at(line.lang, default: "SC")
-  set text(
-    font: families(region),
-    lang: line.lang,
-    dir: if line.dir == "rtl" { rtl } else { ltr },
-  )
-  // A short value stays beside its label, whichever way it runs.
-  set align(if lines.len() == 1 and line.text.len() < 120 { left } else { start })
-  block(width: 100%, spacing: 0.85em, par(leading: 0.85em, line.text))
-}
-#let facts(rows) = grid(
-  columns: (22mm, 1fr), row-gutter: 0.85em,
-  ..rows.map(((name, lines)) => (text(fill: quiet, name), written(lines))).flatten(),
-)
+#import "style.typ": *
+#show: styled.with("Image")
 
 #let scale(marks) = {
   let widths = (marks.lower, marks.higher - marks.lower, 1 - marks.higher)
@@ -58,23 +14,13 @@
   small(marks.legend.join(h(1fr)))
 }
 
-#text(size: 16pt, weight: "bold")[BreastFusion report] #h(1fr) #date.display()
-
-#report.about #h(1fr) #small[Image #report.reference]
-
-#if report.identity.len() > 0 { block(stroke: (y: rule), inset: (y: 7pt), facts(report.identity)) }
-
-#if report.forced != none {
-  block(width: 100%, fill: alarm, inset: 7pt, text(fill: white, weight: "bold", report.forced))
-}
+#opening("Image")
 
 #if pictures != none {
   let (overview, ..close) = pictures.figures
   let shown(figure, height) = stack(
     spacing: 4pt,
-    block(fill: black, width: 100%, height: height, align(center + horizon, {
-      image(bytes(figure.jpeg), width: 100%, height: height, fit: "contain", alt: figure.caption)
-    })),
+    framed(figure, height),
     small(figure.caption + if figure.caption == "Heat map" {
       let ramp = gradient.linear(..pictures.ramp.map(colour => rgb(..colour)))
       [#h(1fr) less #box(width: 11mm, height: 4pt, fill: ramp) more]
@@ -114,20 +60,27 @@
 #if report.measurements != none [
   = Measurements
   #table(
-    columns: (0.5fr, 1.2fr, 0.8fr, 1.4fr, 0.7fr, 1.4fr),
+    columns: (1fr, 1.2fr, 0.8fr, 1.4fr, 0.7fr, 1.4fr),
     table.header(..report.measurements.head),
     ..report.measurements.rows.flatten(),
   )
   #small(report.measurements.note)
 ]
 
+#if report.descriptors.len() > 0 [
+  = BI-RADS descriptors
+  #table(
+    columns: (auto, 1fr, 1fr), inset: (left: 0pt, right: 8pt, y: 4pt),
+    table.header[][Confirmed by a reader][Proposed by the model],
+    ..report.descriptors.flatten(),
+  )
+]
+
 = #if report.calls.len() > 1 [Readers’ calls] else [Reader’s call]
 #if report.calls.len() == 0 [None was recorded.]
 #for call in report.calls { block(below: 1.4em, facts(call)) }
 
-#if json(bytes(sys.inputs.spelled)) {
-  small[Characters that this report cannot print stand as their Unicode numbers, in brackets.]
-}
+#spelled
 
 #if report.features.len() > 0 {
   block(breakable: false, above: 1.6em)[

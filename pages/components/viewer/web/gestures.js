@@ -12,7 +12,8 @@ function panning(pane, start) {
     },
     end(dragged) {
       const finding = dragged ? -1 : pane.findingAt(pane.toImage(start));
-      if (finding >= 0 && finding !== pane.data.selected) pane.viewer.send(pane, "select", { finding });
+      const chosen = finding >= 0 ? finding !== pane.data.selected : !dragged && pane.data.choosable;
+      if (chosen) pane.viewer.send(pane, "select", { finding });
     },
   };
 }
@@ -59,11 +60,21 @@ function drawing(pane, start, action) {
   };
 }
 
+function placing(pane, start) {
+  return {
+    move() {},
+    end(dragged) {
+      if (!dragged && pane.data.nipple) pane.viewer.send(pane, "nipple", { points: [pane.toImage(start)] });
+    },
+  };
+}
+
 function gestureFor(pane, event, start) {
   const { tool } = pane.viewer;
   if (event.button === 1 || event.shiftKey) return panning(pane, start);
   if (event.button === 2 || tool === "window") return windowing(pane, start);
   if (tool === "ruler") return measuring(pane, start);
+  if (tool === "nipple") return placing(pane, start);
   return tool === "move" || !pane.data.editable ? panning(pane, start) : drawing(pane, start, tool);
 }
 

@@ -2,7 +2,7 @@
 
 const COLOURS = {
   outline: "#5fe3e0", ruler: "#f0e442", stroke: "#ffffff",
-  lower: "#56b4e9", uncertain: "#b9c2cc", higher: "#e69f00",
+  lower: "#56b4e9", uncertain: "#b9c2cc", higher: "#e69f00", unscored: "#e6a3cb",
 };
 
 const rectangle = ([x0, y0, x1, y1]) => ({ x: x0, y: y0, width: x1 - x0, height: y1 - y0 });
@@ -62,7 +62,7 @@ function tileColour(probability) {
   return `rgba(${colour}, ${Math.abs(2 * probability - 1)})`;
 }
 
-function findingLayers({ findings, selected, tiled, image }, ramp) {
+function findingLayers({ findings, selected, tiled, image, nipple }, ramp) {
   const layers = {
     tiles: new Konva.Group(),
     heat: new Konva.Group({ clip: rectangle([0, 0, image.width, image.height]) }),
@@ -86,6 +86,10 @@ function findingLayers({ findings, selected, tiled, image }, ramp) {
     const room = tiled && !chosen ? box[2] - box[0] : Infinity;
     layers.marks.add(tag(label, box, colour).setAttrs({ room, above: !tiled }));
   });
+  if (nipple?.length) {
+    const ring = { name: "steady", x: nipple[0], y: nipple[1], radius: 4, stroke: COLOURS.ruler, strokeWidth: 1.5 };
+    layers.marks.add(new Konva.Circle(ring));
+  }
   return layers;
 }
 

@@ -6,6 +6,8 @@ const CLOSEST = 32;
 // From this many device pixels to a source pixel, the pixels are shown as they are.
 const UNSMOOTHED = 6;
 
+const meet = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+
 function element(name, properties = {}, ...children) {
   const made = Object.assign(document.createElement(name), properties);
   made.append(...children);
@@ -48,7 +50,7 @@ class Pane {
     if (!before || JSON.stringify(before.windows) !== JSON.stringify(data.windows)) {
       this.setWindow(data.windows[0], 0);
     }
-    const drawn = JSON.stringify([data.findings, data.selected, data.tiled]);
+    const drawn = JSON.stringify([data.findings, data.selected, data.tiled, data.nipple]);
     if (drawn !== this.drawn) {
       this.drawn = drawn;
       this.layers = findingLayers(data, ramp);
@@ -179,17 +181,30 @@ class Pane {
 
   placeTags() {
     const { x, y } = this.stage.scale();
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = this.corner;
+    const taken = [[offsetLeft, offsetTop, offsetLeft + offsetWidth, offsetTop + offsetHeight]];
+    for (const shape of this.stage.find(".steady")) shape.scale({ x: 1 / x, y: 1 / y });
     for (const label of this.stage.find(".tag")) {
       const { room = Infinity, above = false } = label.attrs;
       const at = { x: this.stage.x() + x * label.x(), y: this.stage.y() + y * label.y() };
       const beyond = at.x + label.width() - this.stage.width();
       label.scale({ x: 1 / x, y: 1 / y });
-      label.offset({
-        x: clamp(beyond, 0, label.width()),
-        y: above && at.y > label.height() ? label.height() + 2 : 0,
-      });
       label.visible(room * x > label.width() + 8);
+      if (!label.visible()) continue;
+      const left = at.x - clamp(beyond, 0, label.width());
+      const height = label.height();
+      const area = (top) => [left, top, left + label.width(), top + height];
+      // A label gives way upwards, which keeps it off its finding, and else downwards.
+      const free = (top, next) => {
+        const other = taken.find((each) => meet(each, area(top)));
+        return other ? free(next(other), next) : top;
+      };
+      const raised = above ? free(at.y - height - 2, (other) => other[1] - height - 1) : -1;
+      const top = raised >= 0 ? raised : free(at.y, (other) => other[3] + 1);
+      label.offset({ x: at.x - left, y: at.y - top });
+      taken.push(area(top));
     }
+    this.element.dataset.labels = JSON.stringify(taken);
   }
 
   showLayers() {

@@ -12,6 +12,7 @@ const TOOLS = {
     "M9 4c4-2 9 1 8 5s-2 8-6 7-9 0-8-4 4-3 6-8z"],
   add: ["Add", "Draw around a part to add to a finding", "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M10 7v6M7 10h6"],
   cut: ["Cut", "Draw around a part to take from a finding", "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10h6"],
+  nipple: ["Nipple", "Click the nipple, from which positions are measured", "M4 2c8 2 9 6 9 6h2v4h-2s-1 4-9 6"],
 };
 const COMMANDS = {
   remove: ["Remove", "Remove the chosen finding", "M4 6h12M8 6V3h4v3M5.5 6l1 11h7l1-11"],
@@ -28,6 +29,7 @@ class Toolbar {
     this.updates = [];
     this.rail = element("div", { className: "rail", role: "toolbar", ariaLabel: "Tools" }, ...this.tools());
     this.bar = element("div", { className: "bar", role: "toolbar", ariaLabel: "Display" }, ...this.display());
+    this.kinds = this.kindChoice();
   }
 
   refresh() {
@@ -54,6 +56,7 @@ class Toolbar {
       this.button(look, () => viewer.setTool(tool), () => ({
         ariaPressed: viewer.tool === tool,
         disabled: EDITING.includes(tool) && !viewer.editable,
+        hidden: tool === "nipple" && !viewer.panes.some(({ data }) => data.nipple),
       })));
     const possible = {
       remove: ({ findings, selected }) => Boolean(findings[selected]),
@@ -100,6 +103,29 @@ class Toolbar {
       opacity,
       this.button(["", "Full screen", "M3 8V3h5M12 3h5v5M17 12v5h-5M8 17H3v-5"], enlarge),
     ];
+  }
+
+  // Over the images, while she has a tool that makes a new finding.
+  kindChoice() {
+    const { viewer } = this;
+    const group = element("div", { className: "kinds", role: "group", ariaLabel: "What you mark" });
+    this.updates.push(() => {
+      const kinds = viewer.panes.find(({ data }) => data.kinds.length > 1)?.data.kinds ?? [];
+      if (!kinds.includes(viewer.kind)) viewer.kind = kinds[0] ?? "";
+      group.hidden = !kinds.length || !["box", "outline"].includes(viewer.tool);
+      if (group.dataset.kinds !== kinds.join()) {
+        group.dataset.kinds = kinds.join();
+        const choose = (kind) => () => {
+          viewer.kind = kind;
+          this.refresh();
+        };
+        const named = (kind) => kind[0].toUpperCase() + kind.slice(1);
+        group.replaceChildren(...kinds.map((kind) =>
+          element("button", { type: "button", value: kind, onclick: choose(kind) }, named(kind))));
+      }
+      for (const button of group.children) button.ariaPressed = button.value === viewer.kind;
+    });
+    return group;
   }
 
   presets() {

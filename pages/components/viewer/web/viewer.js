@@ -5,6 +5,7 @@ class Viewer {
     this.panes = [];
     this.gaps = [];
     this.tool = "move";
+    this.kind = "";
     this.shown = { outline: true, marks: true, tiles: true, heat: true };
     this.opacity = 0.5;
     // Edits that the server has not received, and strokes that it has not finished with.
@@ -14,7 +15,7 @@ class Viewer {
     this.id = crypto.getRandomValues(new Uint32Array(4)).join();
     this.toolbar = new Toolbar(this);
     this.grid = element("div", { className: "panes" });
-    this.element = element("div", { className: "viewer" }, this.toolbar.rail, this.toolbar.bar, this.grid);
+    this.element = element("div", { className: "viewer" }, this.toolbar.rail, this.toolbar.bar, this.grid, this.toolbar.kinds);
     parent.append(this.element);
   }
 
@@ -29,6 +30,7 @@ class Viewer {
     const busy = (id) => panes.some((data) => data.id === id && data.busy);
     this.strokes = this.strokes.filter(({ number, pane }) => number > received || busy(pane));
     this.element.style.height = height;
+    this.element.classList.toggle("low", this.element.clientHeight < 480);
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
 
     const before = new Map(this.panes.map((pane) => [pane.data.id, pane]));
@@ -45,7 +47,10 @@ class Viewer {
     const kept = this.panes.find(({ data }) => before.has(data.id));
     if (kept && this.linked) this.setView(kept, kept.view);
     // A drawing tool left on would turn the first drag in a new case into an edit.
-    if (!this.panes.includes(this.active)) this.setTool("move");
+    if (!this.panes.includes(this.active)) {
+      this.setTool("move");
+      this.kind = "";
+    }
     // The toolbar follows a finding that was chosen outside the viewer.
     if (chosen) this.active = this.panes[panes.indexOf(chosen)];
     this.activate(this.panes.includes(this.active) ? this.active : this.panes[0]);
@@ -98,7 +103,7 @@ class Viewer {
   }
 
   send(pane, action, { points = [], finding = 0 } = {}) {
-    const edit = { viewer: this.id, number: ++this.number, pane: pane.data.id, action, points, finding };
+    const edit = { viewer: this.id, number: ++this.number, pane: pane.data.id, action, points, finding, kind: this.kind };
     this.unreceived = [...this.unreceived, edit];
     if (points.length) this.strokes.push(edit);
     pane.element.dataset.busy = true;

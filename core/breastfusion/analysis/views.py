@@ -1,0 +1,228 @@
+"""One of a patient's images: its file and its review, and how it stands at one moment."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+from uuid import uuid4
+
+from breastfusion.analysis.analyzer import Analyzer, Request, attempt
+from breastfusion.analysis.input_check import tagged_modality
+from breastfusion.analysis.patient_files import PatientFile
+from breastfusion.analysis.review import Review, State
+from breastfusion.analysis.view_position import (
+    STANDARD_VIEWS,
+    Flip,
+    Positioning,
+    ViewPosition,
+    chest_on_left,
+    date_in,
+    is_called_prior,
+    patient_in,
+    positioning_of,
+    side_in,
+)
+from breastfusion.imaging.region import Box
+from breastfusion.imaging.scan import Modality, Scan, Spacing
+from breastfusion.imaging.source import Source
+from breastfusion.imaging.unzipping import as_source
+from breastfusion.modalities.mammography.location import (
+    Landmarks,
+    Offset,
+    find_landmarks,
+    offset_of,
+)
+from breastfusion.modalities.profile import profile_of
+from breastfusion.once import Memo
+from breastfusion.records.patient import ImageNotes
+from breastfusion.records.result import Finding, Result
+
+SCREENING_MODEL = "screening-ensemble"
+_PAIRED = next(each for each in Modality if profile_of(each).paired)
+
+
+class PatientId(NamedTuple):
+    """Whom a file is from, as far as it says."""
+
+    in_header: str | None = None
+    in_name: int | None = None
+    in_folder: int | None = None
+
+
+class ExamImage:
+    def __init__(self, file: PatientFile, scan: Scan, *, id: str | None = None) -> None:
+        self.id, self.file, self.scan = id or uuid4().hex, file, scan
+        self.label = file.shown
+        # None until it is analysed, and while its reader may not see the answer.
+        self.review: Review | None = None
+        # The reader's scale, in place of the file's, and what keeps it.
+        self.spacings: tuple[Spacing, ...] = ()
+        self.save_scale: Callable[[tuple[Spacing, ...]], None] = lambda _: None
+        key, path = scan.tags.patient_key, file.path
+        # A disc numbers its files and folders as it likes.
+        named = path.suffix or not key
+        numbers = (patient_in(part) if named else None for part in (path.name, str(path.parent)))
+        self.patient_id = PatientId(key or None, *numbers)
+        self.positioning = positioning_of(path.name, scan.tags)
+        if not self.positioning.place and (whole := positioning_of(file.name, scan.tags)).place:
+            self.positioning = whole
+        # As far as its header or its name says.
+        self.modality = tagged_modality(scan.tags) or (_PAIRED if self.positioning.place else None)
+        self.digest = hashlib.sha256(f"{scan.digest}{scan.tags}".encode()).digest()
+        self.memo = Memo(size=6)
+
+    @property
+    def source(self) -> Source:
+        return as_source(self.file.content)
+
+    @cached_property
+    def chest_on_left(self) -> bool | None:
+        return chest_on_left(self.scan)
+
+    def analyse(
+        self,
+        *,
+        modality: Modality | None = None,
+        force: bool = False,
+        turn: AbstractContextManager[object] | None = None,
+    ) -> None:
+        """Starts it, and returns at once."""
+        request = Request(modality=modality or self.modality, force=force)
+        masks = [as_source(mask) for mask in self.file.masks]
+        self.review = Review(self.scan, request, masks=masks, turn=turn)
+
+    def rescale(self, spacings: tuple[Spacing, ...]) -> None:
+        self.save_scale(spacings)
+        self.spacings = spacings
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An image with what the reader has said of it, and with its findings so far."""
+
+    image: ExamImage
+    notes: ImageNotes
+    review: Review | None
+    state: State | None
+
+    @property
+    def id(self) -> str:
+        return self.image.id
+
+    @property
+    def name(self) -> str:
+        return self.image.label
+
+    @cached_property
+    def scan(self) -> Scan:
+        """At the reader's scale."""
+        scan, own = self.image.scan, self.image.spacings
+        return self.image.memo.get(own, lambda: replace(scan, spacings=own)) if own else scan
+
+    @cached_property
+    def result(self) -> Result | None:
+        return replace(self.state.result, image=self.name, scan=self.scan) if self.state else None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.result.findings if self.result else ()
+
+    @property
+    def refused(self) -> bool:
+        return self.result is not None and self.result.segmentation is None
+
+    @property
+    def modality(self) -> Modality | None:
+        return (self.result and self.result.modality) or self.image.modality
+
+    @property
+    def paired(self) -> bool:
+        return self.modality is _PAIRED
+
+    @cached_property
+    def positioning(self) -> Positioning:
+        side, projection = self.notes.side, self.notes.projection
+        if projection is None:
+            return self.image.positioning
+        if (side, projection) in STANDARD_VIEWS:
+            return Positioning(ViewPosition(str(side), projection), "by hand")
+        return Positioning(None, "you took it out of its place")
+
+    @cached_property
+    def place(self) -> ViewPosition | None:
+        return self.positioning.place if self.paired else None
+
+    @cached_property
+    def side(self) -> str | None:
+        if self.place:
+            return self.place.side
+        stated = self.notes.side
+        return side_in(self.image.file.name, self.scan.tags) if stated is None else stated or None
+
+    @cached_property
+    def date(self) -> str:
+        """As DICOM writes it, or empty."""
+        if self.notes.date is not None:
+            return self.notes.date
+        return date_in(self.scan.tags.study_date) or date_in(self.image.file.name, since=2000)
+
+    @cached_property
+    def called_prior(self) -> bool | None:
+        """None leaves it to the dates."""
+        named = is_called_prior(self.image.file.name) and not self.scan.tags.study_date
+        return (named or None) if self.notes.prior is None else self.notes.prior
+
+    @property
+    def chest_on_left(self) -> bool | None:
+        stated = self.notes.chest_on_left
+        return self.image.chest_on_left if stated is None else stated
+
+    @property
+    def flip(self) -> Flip:
+        """A left breast hangs with its chest wall on the left, whichever way it was stored."""
+        across = False
+        if self.place and self.chest_on_left is not None:
+            across = self.chest_on_left != (self.place.side == "L")
+        return Flip(self.scan.shape, across, self.notes.upside_down)
+
+    @property
+    def shown(self) -> Scan:
+        flip, scan = self.flip, self.image.scan
+        return self.image.memo.get(flip, lambda: flip.scan(scan)) if any(flip.ways) else scan
+
+    @property
+    def facing(self) -> Flip:
+        """To upright, with the chest wall on the left."""
+        return Flip(self.scan.shape, self.chest_on_left is False, self.notes.upside_down)
+
+    @cached_property
+    def landmarks(self) -> Landmarks | None:
+        """In the pixels of `facing`."""
+        if self.place is None:
+            return None
+        facing, oblique = self.facing, self.place.projection == "MLO"
+        found = self.image.memo.get(
+            (facing, oblique),
+            lambda: find_landmarks(facing.pixels(self.image.scan.grey), oblique=oblique),
+        )
+        if self.notes.nipple is None:
+            return found
+        nipple, whole = facing.point(self.notes.nipple), Box.whole(self.scan.shape)
+        return replace(found, nipple=nipple) if found else Landmarks(nipple, 0, 0, whole)
+
+    def offset(self, box: Box) -> Offset | None:
+        if self.landmarks is None:
+            return None
+        spacing = self.scan.spacing_at(box)
+        pixel_mm = (spacing.column_mm, spacing.row_mm) if spacing else None
+        return offset_of(self.facing.box(box), self.landmarks, pixel_mm)
+
+    def screening(self) -> Future[Result]:
+        """The whole view's score, by the published screening ensemble."""
+        assert self.review is not None
+        request = Request(model=SCREENING_MODEL, force=bool(self.result and self.result.forced))
+        analyzer = Analyzer(self.scan, request)
+        return self.review.detail((request, self.scan.spacings), lambda: attempt(analyzer.analyze))
