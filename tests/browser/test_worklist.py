@@ -83,13 +83,15 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
 
     # The analysis goes on without the tab that asked for it.
     page.reload()
-    expect(page.get_by_text("2 cases")).to_be_visible()
+    expect(page.get_by_text("2 patients")).to_be_visible()
     deadline = time.monotonic() + 200
     while Listing(served, None).waiting():
         assert time.monotonic() < deadline
         page.wait_for_timeout(200)
     expect(page.get_by_role("progressbar")).to_have_count(0)
     name_reader(page, "Reader <b>1")
+    page.get_by_role("tab", name="Cases").click()
+    expect(page.get_by_text("2 cases")).to_be_visible()
     page.get_by_role("button", name="Export").click()
     page.get_by_text("Include file names").click()
     idle(page)
@@ -125,8 +127,12 @@ def test_nothing_of_the_answer_arrives_before_her_call(page, app_url, served):
     signs |= {"PDF report", "DICOM results"}
     assert received.holds(signs | {scores[second], "Sensitivity", "telltale"}) == set()
     assert set(received.files) <= {"application/gzip", "text/csv", "text/csv; charset=utf-8"}
-    assert received.tables()
-    for table in received.tables():
+    patients = [table for table in received.tables() if "Case" not in table]
+    cases = [table for table in received.tables() if "Case" in table]
+    assert patients and cases
+    for table in patients:
+        assert table["Highest suspicion"].isna().all()
+    for table in cases:
         assert list(table["Case"]) == [f"Open {n:0{len(str(second))}}" for n in (first, second)]
         assert table[["Suspicion", "Probability", "Disagreement", "Truth"]].isna().all(axis=None)
 
