@@ -1,6 +1,5 @@
 """The list of patients: a page of it, and what can be done with them."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -8,17 +7,17 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from breastfusion.analysis.hanging import shown_date
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.modalities.profile import profile_of
-from breastfusion.worklist.calls import end_blinding
 from breastfusion.worklist.listing import Filters, Listing, PatientEntry
 from breastfusion.worklist.patients import join_patients
 from pages.components.markup import small
 from pages.components.patient import opening
 from pages.components.review.case import switch_to_stored
+from pages.components.worklist.grid import PAGE, page_start, ticked_rows
 from pages.components.worklist.shared import show_problem
 from pages.components.worklist.stored import remember_order
-from pages.components.worklist.table import ANSWERS, PAGE, offer, refreshed, searched
+from pages.components.worklist.table import ANSWERS, offer, offer_to_unblind, refreshed, searched
 
 _ASKED = "worklist-patient-asked"
 
@@ -37,14 +36,14 @@ def _show_page(listing: Listing, filters: Filters) -> None:
         st.html(small("No patient fits this search."))
         return
     actions, grid = st.container(horizontal=True, vertical_alignment="center"), st.container()
-    pages = math.ceil(total / PAGE)
-    page = st.pagination(pages, key=f"patients-page-{hash(filters)}-{pages}") if pages > 1 else 1
-    patients = listing.patients(filters, start=(page - 1) * PAGE, limit=PAGE)
+    start = page_start(total, f"patients-page-{hash(filters)}")
+    patients = listing.patients(filters, start=start, limit=PAGE)
     with grid:
         ticked = _grid(patients)
     cases, store = [case for each in ticked for case in each.cases], listing.store
     numbers = [case.number for case in cases]
-    ask = partial(offer, whom="; ".join(each.name for each in ticked))
+    whom = "; ".join(each.name for each in ticked)
+    ask = partial(offer, whom=whom)
     with actions:
         for first in (ticked or patients)[:1]:
             st.button("Open the patient", type="primary", on_click=_ask, args=(first.record,))
@@ -56,36 +55,15 @@ def _show_page(listing: Listing, filters: Filters) -> None:
         if ticked[1:]:
             records = [each.record for each in ticked]
             ask("Join", "as one patient", lambda _: join_patients(store, records), numbers)
-        if blind := [case.number for case in cases if case.blind]:
-            meaning = "for every reader, and make their calls final"
-            ask("End blinding", meaning, partial(end_blinding, store), blind)
+        offer_to_unblind(listing, cases, whom)
         counted = f"{total:,} patient{'s' * (total != 1)}"
         st.html(small(counted + f", {len(ticked)} ticked" * bool(ticked)))
 
 
 def _grid(patients: Sequence[PatientEntry]) -> list[PatientEntry]:
-    records = tuple(each.record for each in patients)
-    # Ticks and clicks name rows, so they must not outlive the order that they were made in.
-    key = f"worklist-grid-{hash(records)}"
-    open_button = st.column_config.ButtonColumn(
-        "",
-        width=60,
-        type="tertiary",
-        alignment="left",
-        key=f"{key}-open",
-        on_click=lambda: _ask(records[st.session_state[f"{key}-open"]["row"]]),
-    )
-    event = st.dataframe(
-        pd.DataFrame(map(_row, patients)),
-        height=min(38 + 32 * len(patients), 420),
-        row_height=32,
-        hide_index=True,
-        placeholder="",
-        key=key,
-        on_select="rerun",
-        column_config={"Open": open_button},
-    )
-    return [patients[row] for row in event.selection.rows]
+    table, records = pd.DataFrame(map(_row, patients)), [each.record for each in patients]
+    rows = ticked_rows(table, records, _ask, heading="", width=60, tallest=420)
+    return [patients[row] for row in rows]
 
 
 def _row(patient: PatientEntry) -> dict[str, object]:

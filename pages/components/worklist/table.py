@@ -1,6 +1,5 @@
 """The list of cases: its filters, a page of it, and what can be done with them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,8 +8,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from breastfusion.analysis.hanging import shown_date
 from breastfusion.analysis.view_position import SIDES
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.thresholds import Suspicion
 from breastfusion.modalities.profile import profile_of
@@ -23,6 +22,7 @@ from pages.components.markup import small
 from pages.components.progress import download_progress
 from pages.components.review.case import switch_to_stored
 from pages.components.review.settings import own_prevalences
+from pages.components.worklist.grid import PAGE, page_start, ticked_rows
 from pages.components.worklist.shared import (
     counted,
     current_reader,
@@ -33,7 +33,6 @@ from pages.components.worklist.shared import (
 )
 from pages.components.worklist.stored import remember_order
 
-PAGE = 100
 _NAME_LENGTH = 22
 _POLL_S = 3
 _EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -158,9 +157,8 @@ def _show_page(listing: Listing, filters: Filters) -> None:
         st.html(small("No case fits these filters."))
         return
     actions, grid = st.container(horizontal=True, vertical_alignment="center"), st.container()
-    pages = math.ceil(total / PAGE)
-    page = st.pagination(pages, key=f"worklist-page-{hash(filters)}-{pages}") if pages > 1 else 1
-    entries = listing.entries(filters, start=(page - 1) * PAGE, limit=PAGE)
+    first = page_start(total, f"worklist-page-{hash(filters)}")
+    entries = listing.entries(filters, start=first, limit=PAGE)
     with grid:
         ticked = _grid(entries)
     with actions:
@@ -170,35 +168,21 @@ def _show_page(listing: Listing, filters: Filters) -> None:
         _offer_export(listing, filters)
         meaning = "with the images, results and every reader's calls"
         offer("Delete", meaning, listing.store.delete, [entry.number for entry in ticked])
-        if blind := [entry.number for entry in ticked if entry.blind]:
-            meaning = "for every reader, and make their calls final"
-            offer("End blinding", meaning, partial(end_blinding, listing.store), blind)
+        offer_to_unblind(listing, ticked)
         st.html(small(counted(total) + f", {len(ticked)} ticked" * bool(ticked)))
 
 
 def _grid(entries: Sequence[Entry]) -> list[Entry]:
-    numbers = tuple(entry.number for entry in entries)
-    # Ticks and clicks name rows, so they must not outlive the order that they were made in.
-    key = f"worklist-grid-{hash(numbers)}"
-    opening = st.column_config.ButtonColumn(
-        "Case",
-        width=80,
-        type="tertiary",
-        alignment="left",
-        key=f"{key}-open",
-        on_click=lambda: _ask(numbers[st.session_state[f"{key}-open"]["row"]]),
-    )
+    numbers = [entry.number for entry in entries]
     digits = len(str(max(numbers)))
-    event = st.dataframe(
+    rows = ticked_rows(
         pd.DataFrame(_row(entry, digits) for entry in entries).astype({"Probability": float}),
-        height=min(38 + 32 * len(entries), 360),
-        row_height=32,
-        hide_index=True,
-        placeholder="",
-        key=key,
-        on_select="rerun",
-        column_config={
-            "Case": opening,
+        numbers,
+        _ask,
+        heading="Case",
+        width=80,
+        tallest=360,
+        columns={
             "File": st.column_config.TextColumn(width=170),
             "Suspicion": st.column_config.TextColumn(width=125),
             "Probability": st.column_config.NumberColumn(format="%.1f%%"),
@@ -208,7 +192,7 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
             "Status": st.column_config.TextColumn(width=150),
         },
     )
-    return [entries[row] for row in event.selection.rows]
+    return [entries[row] for row in rows]
 
 
 def _row(entry: Entry, digits: int) -> dict[str, object]:
@@ -255,6 +239,12 @@ def offer(
             st.html(small(f"{action}, {meaning}: {listed}. This cannot be undone."))
             label = f"{action}: {counted(len(numbers))}"
             st.button(label, key=f"{key}-do", on_click=problem_kept()(do), args=(numbers,))
+
+
+def offer_to_unblind(listing: Listing, cases: Sequence[Entry], whom: str = "") -> None:
+    if blind := [case.number for case in cases if case.blind]:
+        meaning = "for every reader, and make their calls final"
+        offer("End blinding", meaning, partial(end_blinding, listing.store), blind, whom)
 
 
 def _ask(number: int) -> None:
