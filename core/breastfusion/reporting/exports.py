@@ -69,16 +69,17 @@ def patient_stem(summary: "PatientSummary") -> str:
 def patient_files(
     summary: "PatientSummary", *, report: bool = True, dicom: bool = False, identify: bool = False
 ) -> dict[str, bytes]:
-    from breastfusion.reporting.pdf.patient import patient_pdf
+    if not dicom:
+        from breastfusion.reporting.pdf.patient import patient_pdf
 
-    files = {"report": patient_pdf(summary, identify=identify)} if report else {}
-    if dicom:
-        from breastfusion.reporting.dicom.objects import encoded
-        from breastfusion.reporting.dicom.patient import patient_objects
+        return {"report": patient_pdf(summary, identify=identify)} if report else {}
+    from breastfusion.reporting.dicom.objects import encoded
+    from breastfusion.reporting.dicom.patient import patient_objects
 
-        made = patient_objects(summary, identify=identify)
-        files |= {kind: encoded(dataset) for kind, dataset in made.items()}
-    return files
+    made = patient_objects(summary, identify=identify)
+    # One of the objects holds the PDF, which is slow to set.
+    files = {"report": made["pdf"].EncapsulatedDocument} if report else {}
+    return files | {kind: encoded(dataset) for kind, dataset in made.items()}
 
 
 def zipped(stem: str, files: Mapping[str, bytes]) -> bytes:
