@@ -10,6 +10,7 @@ from itertools import combinations
 from breastfusion.analysis.breasts import BreastScore, score_breast
 from breastfusion.analysis.view_position import SIDES, STANDARD_VIEWS, ViewPosition, rest_of
 from breastfusion.analysis.views import PatientId, View
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
@@ -203,10 +204,6 @@ class Hanging:
 
 def days_between(earlier: View, later: View) -> int:
     return (date.fromisoformat(later.date) - date.fromisoformat(earlier.date)).days
-
-
-def shown_date(day: str) -> str:
-    return date.fromisoformat(day).isoformat() if day else ""
 
 
 def listed(words: Iterable[str]) -> str:

@@ -106,6 +106,11 @@ def date_in(text: str, *, since: int = 1900) -> str:
     return days.pop() if len(days) == 1 else ""
 
 
+def study_date_of(name: str, tags: Tags) -> str:
+    """By the header, or else by the name."""
+    return date_in(tags.study_date) or date_in(name, since=2000)
+
+
 def is_called_prior(name: str) -> bool:
     return bool(re.search(r"\b(PRIORS?|PREVIOUS)\b", _words(name)))
 

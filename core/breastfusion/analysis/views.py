@@ -19,11 +19,11 @@ from breastfusion.analysis.view_position import (
     Positioning,
     ViewPosition,
     chest_on_left,
-    date_in,
     is_called_prior,
     patient_in,
     positioning_of,
     side_in,
+    study_date_of,
 )
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality, Scan, Spacing
@@ -167,7 +167,7 @@ class View:
         """As DICOM writes it, or empty."""
         if self.notes.date is not None:
             return self.notes.date
-        return date_in(self.scan.tags.study_date) or date_in(self.image.file.name, since=2000)
+        return study_date_of(self.image.file.name, self.scan.tags)
 
     @cached_property
     def called_prior(self) -> bool | None:

@@ -12,7 +12,8 @@ from typing import Any, Self
 from pydicom.datadict import tag_for_keyword
 
 from breastfusion.errors import InputError
-from breastfusion.reporting.header import day, person
+from breastfusion.imaging.dicom.header import shown_date
+from breastfusion.reporting.header import person
 
 # One match in a search's reply, in DICOM's JSON form.
 Match = Mapping[str, Any]
@@ -62,8 +63,8 @@ class Study:
             value(match, "StudyInstanceUID"),
             person(value(match, "PatientName")),
             value(match, "PatientID"),
-            day(value(match, "PatientBirthDate")),
-            day(value(match, "StudyDate")),
+            shown_date(value(match, "PatientBirthDate")),
+            shown_date(value(match, "StudyDate")),
             value(match, "AccessionNumber"),
             value(match, "ModalitiesInStudy"),
             value(match, "StudyDescription"),

@@ -33,11 +33,6 @@ def person(name: str) -> str:
     return " / ".join(filter(None, spellings))
 
 
-def day(date: str) -> str:
-    """A DICOM date, for reading."""
-    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 and date.isdigit() else date
-
-
 def person_in(source: Source) -> str:
     """The name and ID in its header, if it has one."""
     header = header_of(source) or Dataset()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from breastfusion.analysis.view_position import date_in, positioning_of, side_in
+from breastfusion.analysis.view_position import positioning_of, side_in, study_date_of
 from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.reading import tags_in
@@ -21,7 +21,7 @@ def file_case(connection: sqlite3.Connection, number: int, image: Path) -> None:
     place = positioning_of(Path(name).name, tags).place
     side, view = place or (side_in(name, tags), tags.view)
     record = row["patient_record"] or record_with(connection, tags.patient_key) or uuid4().hex
-    day = date_in(tags.study_date) or date_in(name, since=2000)
+    day = study_date_of(name, tags)
     connection.execute(
         "UPDATE cases SET patient_record = ?, patient_key = ?, person = ?, study_date = ?,"
         " side = ?, view = ? WHERE number = ?",

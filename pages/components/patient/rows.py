@@ -7,11 +7,12 @@ from itertools import product
 import streamlit as st
 
 from breastfusion.analysis.exam import Exam
-from breastfusion.analysis.hanging import Hanging, shown_date
+from breastfusion.analysis.hanging import Hanging
 from breastfusion.analysis.patient import Patient
 from breastfusion.analysis.view_position import STANDARD_VIEWS, Flip, ViewPosition
 from breastfusion.analysis.views import View
 from breastfusion.errors import ConflictError
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.kinds import FindingKind

@@ -14,13 +14,13 @@ import streamlit as st
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.illustrations import HEAT_RAMP
 from breastfusion.analysis.review import Review
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.region import Region
 from breastfusion.imaging.scan import Scan, Spacing
 from breastfusion.modalities.profile import profile_of
 from breastfusion.once import Memo
 from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import Finding
-from breastfusion.reporting.header import day
 from breastfusion.reporting.wording import percent
 from pages.components.internals import media_url
 from pages.components.viewer.pixels import packed_pixels, window_data
@@ -136,7 +136,7 @@ def pane_data(pane: Pane, *, place: str) -> dict[str, Any]:
     scan, review, pixels = pane.scan, pane.review, packed_pixels(pane.scan)
     spacings = scan.spacings if pane.spacings is None else pane.spacings
     frame = f"Frame {scan.frame + 1} of {scan.frame_count}" if scan.frame_count > 1 else ""
-    date = day(scan.tags.study_date) if pane.date is None else pane.date
+    date = shown_date(scan.tags.study_date) if pane.date is None else pane.date
     projection = projection_of(scan) if pane.projection is None else pane.projection
     profile = profile_of(str(review.unedited.modality)) if review and review.can_edit else None
     # The browser fetches the pixels once, so that no rerun has to carry them. Streamlit tells

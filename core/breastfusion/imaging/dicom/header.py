@@ -114,3 +114,8 @@ def for_frame(dataset: Dataset, macro: str, frame: int) -> Dataset:
         if found := items(group, macro):
             return cast(Dataset, found[0])
     return dataset
+
+
+def shown_date(date: str) -> str:
+    """A DICOM date, for reading."""
+    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 and date.isdigit() else date

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from breastfusion.analysis import illustrations as draw
-from breastfusion.analysis.hanging import shown_date
 from breastfusion.analysis.lesions import Lesion, ViewFinding
 from breastfusion.analysis.specimens import Specimen
 from breastfusion.analysis.view_position import SIDES
 from breastfusion.analysis.views import View
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.region import Box, painted
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.pathology import RULE

@@ -13,6 +13,7 @@ from pydicom import Dataset
 from breastfusion.analysis import illustrations as draw
 from breastfusion.errors import InputError, ModelError
 from breastfusion.features.radiomics.glossary import describe
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.region import Box, Origin, painted
 from breastfusion.imaging.source import Source
 from breastfusion.modalities.profile import profile_of
@@ -20,7 +21,7 @@ from breastfusion.records.calls import ReaderCall
 from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import CROP_PREFIX, Finding, Result, Status
 from breastfusion.reporting.burned_in import without_text
-from breastfusion.reporting.header import day, header_of, stated
+from breastfusion.reporting.header import header_of, stated
 from breastfusion.reporting.pdf.typesetting import call_rows, fact_rows, figure, typeset, who
 from breastfusion.reporting.summary import (
     FORCED,
@@ -80,7 +81,7 @@ def _about(summary: Summary) -> str:
 
 def _identity(result: Result, header: Dataset) -> list[Any]:
     study = {
-        "Study date": day(stated(header, "StudyDate")),
+        "Study date": shown_date(stated(header, "StudyDate")),
         "Accession": stated(header, "AccessionNumber"),
     }
     return fact_rows(who(header) | study | {"File": Path(result.image).name})

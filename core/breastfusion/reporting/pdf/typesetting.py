@@ -13,8 +13,9 @@ from PIL import Image
 from pydicom import Dataset
 
 from breastfusion.analysis.illustrations import Picture
+from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.records.calls import ReaderCall
-from breastfusion.reporting.header import day, person, stated
+from breastfusion.reporting.header import person, stated
 from breastfusion.reporting.pdf.fonts import fonts, paragraphs, printable
 from breastfusion.reporting.wording import NOTICE
 
@@ -45,7 +46,7 @@ def who(header: Dataset) -> dict[str, str]:
     return {
         "Patient": person(stated(header, "PatientName")),
         "Patient ID": stated(header, "PatientID"),
-        "Born": day(stated(header, "PatientBirthDate")),
+        "Born": shown_date(stated(header, "PatientBirthDate")),
     }
 
 
