@@ -50,6 +50,14 @@ def test_stored_folds_cover_the_training_patients_and_no_others(public):
     assert set(stored[~stored.str.startswith("BACH/")]) == set(map(patient_of, known))
 
 
+def test_no_stored_fold_of_breakhis_rests_on_one_patient(public):
+    cases = [case for case in public if case.source == "BreakHis"]
+    folds = assign_folds(cases)
+    assert folds == draw_folds(cases)
+    benign = {patient_of(case) for case in cases if case.label == "benign"}
+    assert sorted(Counter(map(folds.get, benign)).values()) == [2, 3, 3, 3, 3]
+
+
 @pytest.mark.parametrize("first", [0, 1])
 def test_one_of_bachs_stored_folds_is_the_patient_aware_validation_set(first, tmp_path):
     for letters in ("b", "is", "iv", "n"):
@@ -80,14 +88,16 @@ def test_class_folders_give_labels_and_masks(tmp_path):
     ]
 
 
-@given(st.lists(st.integers(1, 6), min_size=FOLDS, max_size=30))
-def test_every_fold_gets_patients_whatever_the_order(sizes):
+@given(st.lists(st.integers(1, 90), min_size=FOLDS, max_size=30))
+def test_every_fold_gets_as_many_patients_whatever_the_order(sizes):
     cases = [
         Case(f"{patient}-{image}", Path(), "own", patient=str(patient), label="benign")
         for patient, size in enumerate(sizes)
         for image in range(size)
     ]
-    assert set(draw_folds(cases).values()) == set(range(FOLDS))
+    patients = Counter(draw_folds(cases).values())
+    assert len(patients) == FOLDS
+    assert max(patients.values()) - min(patients.values()) <= 1
     assert draw_folds(cases[::-1]) == draw_folds(cases)
 
 

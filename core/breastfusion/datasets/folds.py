@@ -46,16 +46,21 @@ def source_folds(cases: Sequence[Case]) -> dict[str, int]:
 
 
 def draw_folds(cases: Sequence[Case]) -> dict[str, int]:
-    """Evens out the images of each source and label, placing patients with many images first."""
-    kinds = {patient_of(case): (case.source, case.label) for case in cases}
+    """Evens out the patients of each source and label, and only then their images: a fold that
+    one patient fills can neither stop a network nor test it."""
+    by_gravity = sorted(cases, key=lambda case: (case.label == "malignant", case.label == "benign"))
+    kinds = {patient_of(case): (case.source, case.label) for case in by_gravity}
     sizes = Counter(map(patient_of, cases))
     patients = sorted(kinds)
     random.Random(SEED).shuffle(patients)
-    images: Counter[tuple[object, int]] = Counter()
+    placed: Counter[tuple[object, int]] = Counter()
+    images = placed.copy()
     folds = {}
     for patient in sorted(patients, key=lambda each: -sizes[each]):
         kind = kinds[patient]
-        folds[patient] = fold = min(range(FOLDS), key=lambda each: images[kind, each])
+        fold = min(range(FOLDS), key=lambda each: (placed[kind, each], images[kind, each]))
+        folds[patient] = fold
+        placed[kind, fold] += 1
         images[kind, fold] += sizes[patient]
     return folds
 
