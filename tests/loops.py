@@ -37,5 +37,5 @@ def two_lesions():
     are blank, and the last are off the skin."""
     oval, irregular, tissue = drawn()
     frames = swept(tissue, [(oval, 5, 25), (irregular, 44, 50)], count=60)
-    frames[:3], frames[56:] = 0, lifted_off(tissue.shape)
+    frames[:3], frames[56:] = 0, lifted_off(frames.shape[1:])
     return frames

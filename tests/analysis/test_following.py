@@ -13,7 +13,7 @@ from breastfusion.modalities.ultrasound.sweep import UltrasoundSweep
 from tests.handmade import dicom_source
 from tests.loops import drawn, two_lesions, with_flow
 
-OVAL, IRREGULAR, FAT = Box(180, 135, 380, 240), Box(235, 115, 370, 265), Box(60, 40, 130, 90)
+OVAL, IRREGULAR, FAT = Box(178, 126, 360, 222), Box(228, 108, 351, 244), Box(60, 40, 130, 90)
 
 
 def sweep_of(frames):
@@ -29,7 +29,10 @@ def marking(*marks):
         )
 
     def search(frames):
-        own = {f: [region(box, 0.9) for box, where in marks if f in where] for f in frames}
+        own = {
+            f: [region(box, 0.9 - 0.1 * at) for at, (box, where) in enumerate(marks) if f in where]
+            for f in frames
+        }
         return {frame: found or [region(FAT, 0.2)] for frame, found in own.items()}
 
     return search
@@ -54,6 +57,21 @@ def test_a_mark_that_other_frames_do_not_bear_out_is_not_believed(sweep):
     followed = follow_lesions(sweep, marking((OVAL, range(6, 24)), (FAT.moved(350, 200), [once])))
     assert [min(each.sightings) < 10 for each in followed.lesions] == [True]
     assert [each.clear for each in followed.doubtful if each.clear] == [[once]]
+
+
+def test_what_hovers_at_the_threshold_is_no_second_lesion(sweep):
+    between = sorted(frame for frame in spread_frames(sweep) if not 5 <= frame < 25)
+    stray = FAT.moved(350, 200), between[::3] + between[1::3]
+    [alone] = follow_lesions(sweep, marking(stray)).lesions
+    followed = follow_lesions(sweep, marking((OVAL, range(6, 24)), stray))
+    [lesion] = followed.lesions
+    assert {each.box for each in lesion.marks.values()} == {OVAL}
+    assert alone.clear in [each.clear for each in followed.doubtful]
+
+
+def test_a_lesion_is_scored_where_it_shows_fully_and_not_as_it_fades(sweep):
+    [lesion] = follow_lesions(sweep, marking((OVAL, range(5, 25)))).lesions
+    assert len(lesion.clearest) >= 3 and set(lesion.clearest) <= set(range(8, 22))
 
 
 def test_a_mass_is_followed_as_it_moves():

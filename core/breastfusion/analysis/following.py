@@ -20,8 +20,12 @@ PARTS = 10
 MOST_SEARCHES = 13
 # A lesion is looked for in this many of the frames that show it well.
 _LOOKS = 3
-# Of its highest clarity.
-_WELL_SEEN = 0.75
+# Of its highest clarity: where the search has to bear it out, and where it is scored. Towards its
+# edge a lesion's margin blurs, and a benign one scores higher.
+_WELL_SEEN, _BEST_SEEN = 0.75, 0.9
+# Of the searched frames that show it well, the share in which it has to be marked clearly. More is
+# asked of a further lesion, or else whatever hovers at the search's threshold would become one.
+_FIRST_SHARE, _FURTHER_SHARE = 0.5, 0.8
 _MOST_FOLLOWED, _MOST_GUESSES = 6, 2
 # What lasts for fewer frames than this is a flicker.
 _SHORTEST = 3
@@ -42,17 +46,17 @@ class Candidate:
         """The mean, as the highest would favour whatever was searched most often."""
         return fmean(mark.confidence or 0 for mark in self.marks.values())
 
-    @property
-    def well_seen(self) -> list[int]:
-        least = _WELL_SEEN * max(each.clarity for each in self.sightings.values())
+    def seen(self, share: float) -> list[int]:
+        """The frames in which it has that share of its highest clarity."""
+        least = share * max(each.clarity for each in self.sightings.values())
         return [frame for frame, each in self.sightings.items() if each.clarity >= least]
 
     @property
     def clearest(self) -> list[int]:
         """The frames to score it in, the best first. Its faint edge, and a mere guess, count
         only where there is no more."""
-        marked = self.clear or list(self.marks)
-        best = set(marked).intersection(self.well_seen) or marked
+        marked = set(self.clear or self.marks)
+        best = marked & {*self.seen(_BEST_SEEN)} or marked & {*self.seen(_WELL_SEEN)} or marked
         return sorted(best, key=lambda each: (-self.sightings[each].clarity, each))
 
     def takes(self, frame: int, mark: Region) -> bool:
@@ -100,12 +104,12 @@ def follow_lesions(sweep: Sweep, search: Search) -> Followed:
             if not any(each.absorbs(new) for each in candidates):
                 candidates.append(new)
 
-    def is_believed(candidate: Candidate) -> bool:
+    def is_believed(candidate: Candidate, share: float) -> bool:
         clear = len(candidate.clear)
-        looks = len({*candidate.well_seen, *candidate.clear}.intersection(searched))
+        looks = len({*candidate.seen(_WELL_SEEN), *candidate.clear}.intersection(searched))
         lasts = len(candidate.sightings) >= min(_SHORTEST, len(sweep.frames) // PARTS)
         # A frozen picture gets one look, and is believed as a still is.
-        return lasts and (clear == looks > 0 or (clear >= 2 and 3 * clear >= looks))
+        return lasts and (clear == looks > 0 or clear >= max(2, share * looks))
 
     look_at(spread_frames(sweep))
     # Those that are least sure of being believed come first, then the guesses.
@@ -117,7 +121,9 @@ def follow_lesions(sweep: Sweep, search: Search) -> Followed:
     look_at(islice(further, MOST_SEARCHES - len(searched)))
 
     ranked = sorted(candidates, key=lambda each: -each.confidence)
-    lesions = list(filter(is_believed, ranked))
+    lesions: list[Candidate] = []
+    for each in ranked:
+        lesions += [each] * is_believed(each, _FURTHER_SHARE if lesions else _FIRST_SHARE)
     return Followed(lesions, [each for each in ranked if each not in lesions], sorted(searched))
 
 
@@ -133,15 +139,16 @@ def spread_frames(sweep: Sweep) -> list[int]:
 
 
 def _further_looks(candidate: Candidate, sweep: Sweep, searched: Sequence[int]) -> list[int]:
-    """Its clearest frame, and then those furthest from any that was looked at."""
-    well_seen = candidate.well_seen
-    looked = [each for each in searched if each in well_seen]
+    """Its clearest frames, apart from each other where there is room."""
+    best = candidate.seen(_BEST_SEEN)
+    looked = [each for each in searched if each in best]
+    apart = len(best) / (2 * _LOOKS)
     further: list[int] = []
     for _ in range(_LOOKS - len(looked)):
         ranked = sorted(
-            well_seen,
+            candidate.seen(_WELL_SEEN),
             key=lambda frame: (
-                -min((abs(frame - each) for each in (*looked, *further)), default=0),
+                any(abs(frame - each) < apart for each in (*looked, *further)),
                 -candidate.sightings[frame].clarity,
             ),
         )

@@ -1,46 +1,50 @@
-"""Cine loops made from still images: the probe drifts, the speckle changes, and tissue fades from
-one image into the next. They are no stand-in for a real sweep."""
+"""Cine loops made from still images: the probe drifts, the gain wavers, and tissue fades from one
+image into the next. They are no stand-in for a real sweep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from breastfusion.imaging.region import Box
+
 Picture = NDArray[np.uint8]
 
 
 def swept(
     background: Picture,
-    lesions: Iterable[tuple[Picture, int, int]] = (),
+    lesions: Sequence[tuple[Picture, int, int]] = (),
     *,
     count: int,
     seed: int = 0,
 ) -> Picture:
     """Frames of 8 bits. Each lesion is an image, with the first frame that shows it and the one
-    after the last. It fades in and out within those."""
-    random, (rows, columns) = np.random.default_rng(seed), background.shape
-    phases = random.uniform(0, 2 * np.pi, 4)
-    grains = [
-        cv2.GaussianBlur(random.standard_normal((rows, columns), np.float32), (0, 0), 1.2)
-        for _ in range(7)
-    ]
-    fitted = [(cv2.resize(image, (columns, rows)), first, end) for image, first, end in lesions]
+    after the last. It fades in and out within those.
+
+    A frame is a window that moves by whole pixels over the first lesion's image, since resampling
+    or noise would change its score. The other images are fitted to that one.
+    """
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 3)
+    rows, columns = (lesions[0][0] if lesions else background).shape
+    reach_x, reach_y = round(0.02 * columns), round(0.005 * rows)
+    # Even, as video needs it.
+    window = Box(0, 0, (columns // 2 - reach_x) * 2, (rows // 2 - reach_y) * 2)
+    tissue, *images = (
+        cv2.resize(each, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32)
+        for each in (background, *(image for image, _, _ in lesions))
+    )
     frames = []
     for frame in range(count):
-        tissue = background.astype(np.float32)
-        for image, first, end in fitted:
+        across, down, gain = np.sin(2 * np.pi * frame / count * np.r_[1, 2, 3] + phases)
+        seen = window.moved(round(reach_x * (1 + across)), round(reach_y * (1 + down))).slices
+        picture = tissue[seen]
+        for image, (_, first, end) in zip(images, lesions, strict=True):
             ends = frame - first + 1 if first else count, end - frame if end < count else count
-            share = np.clip(min(ends) / (0.2 * (end - first)), 0, 1)
-            tissue += np.float32(share) * (image - tissue)
-        across, down, turn, gain = np.sin(2 * np.pi * frame / count * np.r_[1, 2, 1.5, 3] + phases)
-        # Enlarged, so that no made-up border shows: the search takes mirrored tissue for normal.
-        move = cv2.getRotationMatrix2D((columns / 2, rows / 8), 0.7 * turn, 1.1 + 0.015 * down)
-        move[0, 2] += 0.03 * columns * across
-        moved = cv2.warpAffine(tissue, move, (columns, rows), borderMode=cv2.BORDER_REPLICATE)
-        grain = 1 + np.float32(0.04 * gain) + 0.15 * grains[frame % len(grains)]
-        frames.append((moved * grain).clip(0, 255).astype(np.uint8))
+            if share := float(np.clip(min(ends) / (0.2 * (end - first)), 0, 1)):
+                picture = picture + share * (image[seen] - picture)
+        frames.append(cv2.convertScaleAbs(picture, alpha=1 + 0.04 * gain))
     return np.stack(frames)
 
 
