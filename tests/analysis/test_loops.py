@@ -4,17 +4,22 @@ import io
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pydicom
 import pytest
 
 from breastfusion import analyze
+from breastfusion.analysis import patient as changes
 from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.comparing import Comparison, ModelVersion, Settings
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.exam import Exam
+from breastfusion.analysis.patient_files import PatientFile
 from breastfusion.analysis.review import Review
+from breastfusion.analysis.views import ExamImage
 from breastfusion.cards import read_card, shipped_models
 from breastfusion.cohorts.scoring import Score, _with_overlap
 from breastfusion.datasets.case import Case
@@ -25,8 +30,9 @@ from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.loop import UNTESTED, Scope
-from breastfusion.reporting.exports import dicom_files
+from breastfusion.reporting.exports import dicom_files, patient_files
 from breastfusion.reporting.outlines import qupath_annotations
+from breastfusion.reporting.patient import PatientSummary
 from breastfusion.reporting.pdf.report import report_pdf
 from breastfusion.worklist import cases
 from breastfusion.worklist.listing import Listing
@@ -62,6 +68,15 @@ def short(tmp_path_factory):
     path = tmp_path_factory.mktemp("short") / "short.dcm"
     path.write_bytes(dicom_source(np.stack([oval] * 2 + [0 * oval] * 5)))
     return path
+
+
+@pytest.fixture
+def exam(scan, path, result):
+    exam, image = Exam(), ExamImage(PatientFile("loop.dcm", path.read_bytes()), scan)
+    image.review = Review(scan, Request(), results=[result])
+    exam.images.append(image)
+    exam.wait()
+    return exam
 
 
 def test_the_more_suspicious_lesion_answers_though_it_is_brief_and_off_the_middle(result, path):
@@ -141,6 +156,88 @@ def test_a_chosen_frame_and_an_edit_are_stored_and_reopen_on_their_frame(
     other.work.result()
     assert other.scan.digest == drawn_on.scan.digest
     assert other.findings[0].score == pytest.approx(drawn_on.findings[0].score, abs=1e-4)
+
+
+def test_her_list_and_report_hold_the_lesion_of_other_frames(exam, result):
+    frames = [track.frame for track in result.loop.tracks]
+    summary = PatientSummary.of(exam)
+    fields = json.loads(json.dumps(summary.to_dict()))
+    for lesion, track in zip(fields["lesions"], result.loop.tracks, strict=True):
+        [own] = lesion["findings"]
+        finding = fields["images"][own["image"]]["findings"][own["finding"]]
+        assert (finding["frame"] - 1, finding["box"]) == (track.frame, list(track.answer.box))
+        assert own["probability_malignant"] == track.answer.score
+        assert lesion["size_mm"] == pytest.approx(
+            0.2 * max(track.answer.box.width, track.answer.box.height), rel=0.15
+        )
+        assert f"frame {track.frame + 1}." in fields["text"]
+    report = pydicom.dcmread(io.BytesIO(patient_files(summary, dicom=True)["sr"]))
+    referred = {each.value for each in report.iterall() if each.keyword == "ReferencedFrameNumber"}
+    assert referred == {frame + 1 for frame in frames}
+    second = summary.reported[1].findings[0]
+    np.testing.assert_array_equal(second.in_frame.shown.scan.display, two_lesions()[frames[1]])
+
+    exam.change(changes.link(*summary.reported))
+    [joined] = exam.patient().lesions
+    exam.change(changes.unlink(joined, joined.findings[1]))
+    assert len(exam.patient().lesions) == 2
+
+
+def test_what_she_says_of_a_lesion_follows_it_and_passes_to_no_other(exam, result):
+    first, second = exam.patient().lesions
+    assert first.findings[0].box.overlap(second.findings[0].box) > 0.25
+    exam.describe(second, Modality.ULTRASOUND, {"shape": "round"})
+    exam.change(changes.assess(second, "BI-RADS 3"))
+    for frame in None, second.findings[0].spot.frame + 1, 30:
+        exam.edit(exam.hanging().views[0], Edit(Action.FRAME, frame=frame))
+        exam.wait()
+        said = [
+            (each.letter, each.notes.assessment is not None, own.result.confirmed_at(own.box))
+            for each in exam.patient().lesions[:2]
+            for own in each.findings
+        ]
+        assert said == [("A", False, {}), ("B", True, {"shape": "round"})]
+
+
+def test_work_on_a_second_lesion_is_stored_and_leaves_the_answer(result, path, tmp_path):
+    store, oval = Store(tmp_path), result.loop.tracks[1]
+    number = store.add_analysed(cases.NewCase(name="loop", image=path), result, result)
+
+    def after(*edits):
+        review = StoredCaseSession(store, number).review(Listing(store, None).entry(number))
+        for edit in edits:
+            review.edit(edit)
+        review.work.result()
+        assert review.problem is None
+        own = review.state.result
+        assert (own.frame, own.suspicion) == (result.frame, result.suspicion)
+        return [list(other.marked[at].region.box) for other, at in own.elsewhere]
+
+    select = Edit(Action.SELECT, frame=oval.frame)
+    assert after(select) == [list(oval.answer.box)]
+    corners = (190, 130), (350, 130), (350, 220), (190, 220)
+    [drawn_box] = after(select, Edit(Action.OUTLINE, corners, frame=oval.frame))
+    assert drawn_box == pytest.approx([190, 130, 350, 220], abs=1)
+    assert after(Edit(Action.OUTLINE, corners[:3], frame=result.frame), Edit(Action.UNDO)) == [
+        drawn_box
+    ]
+    assert after(select, Edit(Action.REMOVE, frame=oval.frame)) == after() == []
+    assert after(Edit(Action.RESET)) == [list(oval.answer.box)]
+
+
+def test_a_compressed_video_says_so(tmp_path, result):
+    path, still = tmp_path / "loop.mp4", cv2.GaussianBlur(drawn()[0], (0, 0), 1)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, still.shape[::-1])
+    for _ in range(3):
+        writer.write(np.dstack([still] * 3))
+    writer.release()
+    own = analyze(path, force=True)
+    # The frames are alike, so the first holds nearly all of the file.
+    assert own.cautions.compression == pytest.approx(still.size / path.stat().st_size, rel=0.4)
+    assert any(f"about {own.cautions.compression} to 1" in each for each in own.warnings)
+    poor = replace(own, cautions=replace(own.cautions, compression=80))
+    assert any("heavily compressed" in each for each in poor.warnings)
+    assert result.cautions.compression is None
 
 
 def test_a_frozen_image_gets_its_own_answer_everywhere(short, tmp_path):

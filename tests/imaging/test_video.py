@@ -31,6 +31,12 @@ def test_a_grey_loop_is_grey(forms, clean):
     assert_close(scan.display, clean)
 
 
+def test_its_largest_frame_has_the_size_that_ffprobe_gives(forms):
+    assert read_scan(forms / "loop.avi").key_frame_bytes == 1539
+    # With the stream's headers, which the file keeps apart.
+    assert 0 <= read_scan(forms / "loop.mp4", frame=1).key_frame_bytes - 670 < 64
+
+
 @pytest.mark.parametrize(
     ("name", "first"),
     [

@@ -39,7 +39,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model, default_model, load_model
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned, symmetrically
-from breastfusion.records.cautions import Cautions, TrainingOverlap
+from breastfusion.records.cautions import COMPRESSED, Cautions, TrainingOverlap
 from breastfusion.records.descriptors import Proposal
 from breastfusion.records.located import Located
 from breastfusion.records.result import (
@@ -199,6 +199,7 @@ class Analyzer:
         unscored = edited.unscored if edited else ()
         of_mask = request.mask.warnings if request.mask and not edited else ()
         unscaled = recipe.needs_scale and not self.scan.spacing_at()
+        compression = self.scan.compression or 0
         cautions = Cautions(
             no_clear_lesion=any(region.tentative for region in located.regions),
             no_skill=learned_nothing(model),
@@ -208,6 +209,7 @@ class Analyzer:
             corrections=self.presentation.scan.corrections,
             special_view=special(self.scan.tags.modifiers),
             unscored=tuple(dict.fromkeys(each.kind for each in unscored if located.regions)),
+            compression=round(compression) if compression >= COMPRESSED else None,
             annotated=self.cleaned.annotated,
             assumed_height_mm=ASSUMED_HEIGHT_MM if unscaled else None,
             caveat=recipe.caveat_for(model.card),

@@ -90,6 +90,8 @@ class Outlines:
     frame: int | None = None
     # She has only chosen that frame, which each model then analyses in its own way.
     untouched: bool = False
+    # Hers on the loop's other frames, the latest first.
+    elsewhere: tuple["Outlines", ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "Outlines":
@@ -97,7 +99,7 @@ class Outlines:
         regions = tuple(finding.region for finding in result.findings)
         methods = tuple(result.segmentation.split("; ")) if result.segmentation else ()
         steps = result.segmentation_steps
-        frame = result.scan.frame if result.scan else None
+        frame = result.scan.frame if result.scan else result.frame
         return cls(regions, result.modality, methods, steps, unscored=result.unscored, frame=frame)
 
 
@@ -256,6 +258,18 @@ def rescored(
 def of_one_frame(result: Result, whole: Result) -> Result:
     """It goes on telling what the `whole` loop showed."""
     return replace(result, loop=whole.loop and replace(whole.loop, scope=Scope.FRAME))
+
+
+def with_other_frames(
+    result: Result, whole: Result, request: Request, outlines: Outlines, known: Sequence[Finding]
+) -> Result:
+    """The loop's other lesions stay: as she has outlined them, or else as they were found."""
+    if whole.loop is None or whole.loop.scope is not Scope.LOOP:
+        return result
+    hers = [rescored(whole, request, each, known) for each in outlines.elsewhere]
+    taken = {each.frame for each in (result, *hers)}
+    found = (each for each in (whole, *whole.other_frames) if each.frame not in taken)
+    return result.with_other_frames((*hers, *found))
 
 
 def _shared_pixels(one: Region, other: Region) -> int:

@@ -215,7 +215,7 @@ class Exam:
     def describe(self, lesion: Lesion, modality: Modality, terms: Mapping[str, str | None]) -> None:
         for each in lesion.described_in(modality):
             if each.view.review:
-                each.view.review.confirm(each.box, terms)
+                each.view.review.confirm(each.spot, terms)
 
     def describe_breasts(self, hanging: Hanging, terms: Mapping[str, str | None]) -> None:
         for view in hanging.described:

@@ -14,12 +14,13 @@ from breastfusion.imaging.region import Box, Origin
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.mammography import location
 from breastfusion.modalities.profile import profile_of
-from breastfusion.records.descriptors import SAME_FINDING, Descriptor, descriptors_of
+from breastfusion.records.descriptors import Descriptor, descriptors_of
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.patient import Anchor, LesionNotes, PatientNotes
 from breastfusion.records.result import Finding, Result
 from breastfusion.records.size import size_of
+from breastfusion.records.spot import SAME_FINDING, Spot
 
 # What is stated of a lesion, with its choices. One with none is a length.
 FACTS: dict[str, tuple[str, ...]] = {
@@ -37,10 +38,17 @@ CHANGE_SHARE, CHANGE_MM = 0.2, 2.0
 @dataclass(frozen=True, eq=False)
 class ViewFinding:
     view: View
-    result: Result
-    # Its place among the result's `marked`.
+    # The same, unless it lies in another frame of a loop.
+    in_frame: View
+    # Its place among the `marked` of that one's result, and among all the image's findings.
     index: int
+    place: int
     prior: bool
+
+    @property
+    def result(self) -> Result:
+        assert self.in_frame.result is not None
+        return self.in_frame.result
 
     @property
     def finding(self) -> Finding | UnscoredFinding:
@@ -55,9 +63,13 @@ class ViewFinding:
         return self.finding.region.box
 
     @property
+    def spot(self) -> Spot:
+        return self.result.spot(self.box)
+
+    @property
     def anchor(self) -> Anchor:
         x0, y0, x1, y1 = map(int, self.box)
-        return Anchor(self.view.id, (x0, y0, x1, y1))
+        return Anchor(self.view.id, (x0, y0, x1, y1), self.spot.frame)
 
     @cached_property
     def offset(self) -> location.Offset | None:
@@ -69,7 +81,8 @@ class ViewFinding:
         return size_of(self.finding.region, spacing).longest if spacing else None
 
     def overlap(self, anchor: Anchor) -> float:
-        return self.box.overlap(Box(*anchor.box)) * (anchor.image == self.view.id)
+        here = anchor.image == self.view.id
+        return self.spot.overlap(Box(*anchor.box), anchor.frame) if here else 0
 
 
 class Fact(NamedTuple):
@@ -89,7 +102,7 @@ class Change(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Lesion:
     id: str
-    # One to an image. Those of the present images come first, the most suspicious leading.
+    # One to an image or frame. Those of the present images come first, the most suspicious leading.
     findings: tuple[ViewFinding, ...]
     notes: LesionNotes
     # Those that the product has joined to it, and the reader has not yet confirmed.
@@ -133,7 +146,7 @@ class Lesion:
         ) or any(
             each.finding.region.origin is not Origin.AUTOMATIC
             or not each.scored
-            or each.result.confirmed.at(each.box)
+            or each.result.confirmed_at(each.box)
             for each in self.findings
         )
 
@@ -200,7 +213,7 @@ class Lesion:
         return {
             modality: descriptors_of(
                 profile_of(modality).lexicon.finding,
-                [(e.scored.descriptors, e.result.confirmed.at(e.box)) for e in own if e.scored],
+                [(e.scored.descriptors, e.result.confirmed_at(e.box)) for e in own if e.scored],
             )
             for modality in Modality
             if (own := self.described_in(modality))
@@ -209,7 +222,7 @@ class Lesion:
 
 def obstacle(findings: Sequence[ViewFinding]) -> str | None:
     """Why these cannot be one lesion."""
-    if len({each.view.id for each in findings}) < len(findings):
+    if len({(each.view.id, each.spot.frame) for each in findings}) < len(findings):
         return "A lesion has one finding in each image, and two of these share one."
     if len({each.view.side for each in findings} - {None}) > 1:
         return "These findings are in different breasts, so they are not one lesion."
@@ -219,16 +232,15 @@ def obstacle(findings: Sequence[ViewFinding]) -> str | None:
 def lesions_of(hanging: Hanging, notes: PatientNotes) -> list[Lesion]:
     """The most suspicious first. Until it is linked or paired, a finding is a lesion of its own."""
     findings = [
-        ViewFinding(view, view.result, index, view in hanging.priors)
+        each
         for view in hanging.views
-        if view.result
-        for index, each in enumerate(view.result.marked)
-        if each.kind.is_lesion
+        for each in _findings_in(view, prior=view in hanging.priors)
+        if each.finding.kind.is_lesion
     ]
     owners = _owners(findings, notes.lesions)
     for each in findings:
         # The same on every look, so that what she says of it lands on the same lesion.
-        ids = (f"{each.view.id}-{each.index}-{each.anchor.box}-{number}" for number in count())
+        ids = (f"{each.view.id}-{each.place}-{each.anchor.box}-{number}" for number in count())
         owners.setdefault(each, next(key for key in ids if key not in notes.lesions))
     linked = dict(owners)
     apart = (e for e in findings if any(e.overlap(own) >= SAME_FINDING for own in notes.apart))
@@ -253,21 +265,30 @@ def lesions_of(hanging: Hanging, notes: PatientNotes) -> list[Lesion]:
     return [replace(each, letter=letters.get(each.id) or next(free)) for each in lesions]
 
 
+def _findings_in(view: View, *, prior: bool) -> list[ViewFinding]:
+    if view.result is None:
+        return []
+    frames = {each.frame: view.in_frame(each.frame) for each in view.result.other_frames}
+    own = [(view, index) for index in range(len(view.result.marked))]
+    own += [(frames[other.frame], index) for other, index in view.result.elsewhere]
+    return [ViewFinding(view, on, index, place, prior) for place, (on, index) in enumerate(own)]
+
+
 def _owners(
     findings: Sequence[ViewFinding], noted: Mapping[str, LesionNotes]
 ) -> dict[ViewFinding, str]:
     """Each anchor takes the finding that overlaps it most. One whose finding is gone waits."""
     claims = [
-        (overlap, key, anchor.image, each)
+        (overlap, key, anchor, each)
         for key, own in reversed([*noted.items()])
         for anchor, each in product(own.anchors, findings)
         if (overlap := each.overlap(anchor)) >= SAME_FINDING
     ]
     owners, filled = dict[ViewFinding, str](), set()
-    for _, key, image, each in sorted(claims, key=lambda claim: -claim[0]):
-        if each not in owners and (key, image) not in filled:
+    for _, key, anchor, each in sorted(claims, key=lambda claim: -claim[0]):
+        if each not in owners and (key, anchor.image, anchor.frame) not in filled:
             owners[each] = key
-            filled.add((key, image))
+            filled.add((key, anchor.image, anchor.frame))
     return owners
 
 

@@ -7,7 +7,6 @@ default model settles those frames, so that every model is asked about the same 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from breastfusion.analysis.following import Candidate, follow_lesions, spread_frames
@@ -220,7 +219,8 @@ def _read(analyzer: "Analyzer", admitted: Admission) -> _Reading:
     ranked = _gathered(sorted(lesions.values(), key=lambda each: -each.finding.score))
     shown = [each.frame for each in ranked] or [admitted.frame]
     # They need not be decoded again.
-    scan_at(scan, shown[0], decoded=frames[shown[0]].scan)
+    for frame in shown:
+        scan_at(scan, frame, decoded=frames[frame].scan)
     return _Reading(ranked, {frame: located[frame] for frame in shown}, record)
 
 
@@ -239,7 +239,7 @@ def _answer(
 ) -> tuple[Result, LoopFindings]:
     is_default = model.digest == default_model(admitted.modality).digest
     results = {}
-    for frame, located in islice(reading.located.items(), 1 if is_default else None):
+    for frame, located in reading.located.items():
         own = [each.finding for each in reading.lesions if each.frame == frame]
         found = replace(located, regions=[each.region for each in own])
         still = analyzer.of_frame(scan_at(analyzer.scan, frame), model, admitted.overruled)
@@ -258,6 +258,7 @@ def _answer(
             continue
         tracks.append(Track(lesion.boxes, tuple(frames), lesion.frame))
     tracks.sort(key=lambda each: (each.frame != result.frame, -each.answer.score))
+    result = result.with_other_frames(each for each in results.values() if each is not result)
     return result, replace(reading.record, tracks=tuple(tracks))
 
 

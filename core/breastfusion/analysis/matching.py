@@ -53,8 +53,9 @@ class Outcome:
             replace(each, heat_map=replace(each.heat_map, as_seen=None), descriptors={}, **dropped)
             for each in result.findings
         )
+        light = replace(result, scan=None, segmentation_steps=(), descriptors={}, other_frames=())
         return cls(
-            replace(result, scan=None, segmentation_steps=(), descriptors={}, findings=findings),
+            replace(light, findings=findings),
             tuple(Outline.of(each.region) for each in result.findings),
             result.reference if result.scan else "",
         )

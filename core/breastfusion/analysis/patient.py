@@ -50,7 +50,7 @@ class Patient:
         return [specimen for specimen in self.specimens if specimen.lesion is lesion]
 
     def lesion_at(self, view: View, index: int) -> Lesion | None:
-        return self._owners.get((view.id, index))
+        return self._owners.get((view.id, view.filed.frame, index))
 
     def lesion_with(self, finding: Finding) -> Lesion:
         for lesion in self.lesions:
@@ -76,8 +76,12 @@ class Patient:
         )
 
     @cached_property
-    def _owners(self) -> dict[tuple[str, int], Lesion]:
-        return {(e.view.id, e.index): lesion for lesion in self.lesions for e in lesion.findings}
+    def _owners(self) -> dict[tuple[str, int, int], Lesion]:
+        return {
+            (each.view.id, each.in_frame.filed.frame, each.index): lesion
+            for lesion in self.lesions
+            for each in lesion.findings
+        }
 
 
 def link(lesion: Lesion, *others: Lesion) -> Change:
@@ -118,7 +122,12 @@ def unlink(lesion: Lesion, finding: ViewFinding) -> Change:
         if lesion.id not in notes.lesions:
             return notes
         own = notes.lesions[lesion.id]
-        anchors = tuple(each for each in own.anchors if each.image != finding.view.id)
+        anchors = tuple(
+            each
+            for each in own.anchors
+            if each.image != finding.view.id
+            or (each.frame is not None and not finding.overlap(each))
+        )
         own = own.but(anchors=anchors or tuple(each.anchor for each in others[:1]))
         return notes.but(lesions=notes.lesions | {lesion.id: own})
 

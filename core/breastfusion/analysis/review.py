@@ -11,15 +11,23 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt, is_blank
-from breastfusion.analysis.editing import Action, Edit, Outlines, edited, of_one_frame, rescored
+from breastfusion.analysis.editing import (
+    Action,
+    Edit,
+    Outlines,
+    edited,
+    of_one_frame,
+    rescored,
+    with_other_frames,
+)
 from breastfusion.errors import BreastFusionError, InputError, ModelError
 from breastfusion.imaging.reading import scan_at
-from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
 from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.spot import Spot
 
 MAX_UNDO = 30
 
@@ -30,6 +38,8 @@ Detail = TypeVar("Detail")
 class State:
     result: Result
     selected: int = 0
+    # She has turned to a lesion in one of the result's `other_frames`: that frame, and its place.
+    beside: tuple[int, int] | None = None
 
 
 class Edits:
@@ -75,7 +85,10 @@ class Review:
         self.problem: BreastFusionError | None = None
         self.request = request
         if edits is None:
-            outlines = Outlines.of(results[1]) if results[1:] else None
+            outlines = None
+            if results[1:]:
+                elsewhere = tuple(map(Outlines.of, results[1].other_frames))
+                outlines = replace(Outlines.of(results[1]), elsewhere=elsewhere)
             edits = Edits(outlines, results[0].confirmed if results else None)
         self.edits = edits
         self._states = dict(zip(self.edits.history, map(State, results), strict=False))
@@ -142,11 +155,11 @@ class Review:
     def edit(self, edit: Edit) -> None:
         self.work = self.edits.worker.submit(self._attempt, lambda: self._apply(edit))
 
-    def confirm(self, box: Box | None, terms: Mapping[str, str | None]) -> None:
+    def confirm(self, spot: Spot | None, terms: Mapping[str, str | None]) -> None:
         """As `Confirmed.with_terms`."""
 
         def step() -> None:
-            confirmed = self.edits.confirmed.with_terms(box, terms)
+            confirmed = self.edits.confirmed.with_terms(spot, terms)
             self._save_confirmed(confirmed)
             self.edits.confirmed = confirmed
 
@@ -178,12 +191,8 @@ class Review:
         history, state = self.edits.history, self._state
         if state is None or not state.result.takes_outlines or edit.action is Action.NIPPLE:
             return
-        if edit.frame is not None and (
-            edit.action is Action.FRAME or edit.frame != self.scan.frame
-        ):
-            self._choose(edit.frame)
-            self._apply(replace(edit, frame=None))
-        elif edit.action is Action.UNDO:
+        frame = self.scan.frame if edit.frame is None else edit.frame
+        if edit.action is Action.UNDO:
             if self.can_undo:
                 self._go_to(history[:-1])
         elif edit.action is Action.RESET:
@@ -191,19 +200,55 @@ class Review:
             if self.edited:
                 self._push(None)
         elif edit.action is Action.SELECT:
-            if 0 <= edit.finding < len(state.result.marked):
-                self._state = self._states[history[-1]] = replace(state, selected=edit.finding)
-        elif edit.action is not Action.FRAME:
-            hers = None if history[-1] and history[-1].untouched else history[-1]
-            if outlines := edited(state.result, hers, edit, state.selected):
-                self._push(replace(outlines, frame=self.scan.frame))
+            self._select(frame, edit.finding)
+        elif edit.action is Action.FRAME:
+            self._choose(frame)
+        elif frame == self.scan.frame:
+            if outlines := edited(state.result, self._hers(frame), edit, state.selected):
+                self._push(replace(outlines, frame=frame))
+        elif state.beside and state.beside[0] == frame:
+            self._edit_beside(state.result, edit, *state.beside)
+        else:
+            self._choose(frame)
+            self._apply(edit)
+
+    def _select(self, frame: int, place: int) -> None:
+        """A lesion in another frame is only shown: the answer stays where it is."""
+        state, here = self._state, frame == self.scan.frame
+        result = state and (state.result if here else state.result.in_frame(frame))
+        if state and result and 0 <= place < len(result.marked):
+            state = State(result, place) if here else replace(state, beside=(frame, place))
+            self._state = self._states[self.edits.history[-1]] = state
+
+    def _edit_beside(self, result: Result, edit: Edit, frame: int, place: int) -> None:
+        """Its frame takes over the answer only if it has become the more suspicious."""
+        other = result.in_frame(frame)
+        assert other is not None
+        if not (outlines := edited(other.on(self.scan), self._hers(frame), edit, place)):
+            return
+        outlines = replace(outlines, frame=frame)
+        answer = rescored(self.unedited, self.request, outlines, other.findings).answer
+        if answer and not (result.answer and result.answer.score >= answer.score):
+            self._push(outlines)
+        else:
+            self._push(self._hers(self.scan.frame) or Outlines.of(result), outlines)
+            self._select(frame, 0)
 
     def _choose(self, frame: int) -> None:
         modality = self.unedited.modality
         if not (self.can_choose_frame and modality):
             raise InputError("Outlines can be drawn only on the frame that was analysed.")
         if not (self.edited and frame == self.scan.frame):
-            self._push(Outlines((), modality, frame=frame, untouched=True))
+            self._push(self._hers(frame) or Outlines((), modality, frame=frame, untouched=True))
+
+    def _drawn(self) -> list[Outlines]:
+        """Frame by frame, the latest first."""
+        last = self.edits.history[-1]
+        own = (replace(last, elsewhere=()), *last.elsewhere) if last else ()
+        return [each for each in own if not each.untouched]
+
+    def _hers(self, frame: int) -> Outlines | None:
+        return next((each for each in self._drawn() if each.frame in (None, frame)), None)
 
     def _frame_alone(self, frame: int | None) -> Result:
         # A stored case's request is forced, whatever it shows.
@@ -214,7 +259,11 @@ class Review:
             raise InputError(f"Frame {(frame or 0) + 1} was not analysed. {result.reason}")
         return of_one_frame(result, self.unedited)
 
-    def _push(self, outlines: Outlines | None) -> None:
+    def _push(self, outlines: Outlines | None, *beside: Outlines) -> None:
+        if outlines:
+            changed = {each.frame for each in (outlines, *beside)}
+            kept = (each for each in self._drawn() if each.frame not in changed)
+            outlines = replace(outlines, elsewhere=(*beside, *kept))
         self._go_to([None, *[*self.edits.history[1:], outlines][-MAX_UNDO:]])
 
     def _go_to(self, history: list[Outlines | None]) -> None:
@@ -229,9 +278,13 @@ class Review:
             return self._states[None]
         if outlines in self._states:
             return self._states[outlines]
+        frames = (self._state.result, *self._state.result.other_frames) if self._state else ()
+        known = [finding for each in frames for finding in each.findings]
         if outlines.untouched:
-            return State(self._frame_alone(outlines.frame))
-        result = rescored(self.unedited, self.request, outlines, self.findings)
+            result = self._frame_alone(outlines.frame)
+        else:
+            result = rescored(self.unedited, self.request, outlines, known)
+        result = with_other_frames(result, self.unedited, self.request, outlines, known)
         places = (
             index for index, each in enumerate(result.marked) if each.region in outlines.drawn
         )

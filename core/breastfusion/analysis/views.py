@@ -139,6 +139,16 @@ class View:
     def result(self) -> Result | None:
         return replace(self.state.result, image=self.name, scan=self.scan) if self.state else None
 
+    def in_frame(self, frame: int | None, selected: int = 0) -> "View":
+        """Of a loop, as one of its result's `other_frames` shows it."""
+        result = self.state.result.in_frame(frame) if self.state else None
+        return replace(self, state=State(result, selected)) if result else self
+
+    @cached_property
+    def selection(self) -> "View":
+        """In the frame of the finding that she selected last."""
+        return self.in_frame(*self.state.beside) if self.state and self.state.beside else self
+
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.result.findings if self.result else ()

@@ -28,7 +28,7 @@ class Loop:
         # Frames a second.
         self.rate = rate if 0.5 <= rate <= 500 else _USUAL_RATE
         # What has been worked out from it, and the frames that were last shown.
-        self.memo, self.shown = Memo(size=8), Memo(size=6)
+        self.memo, self.shown = Memo(size=8), Memo(size=12)
 
     @property
     def sampled(self) -> list[int]:

@@ -34,6 +34,7 @@ class Raster:
     lossy: bool = False
     frame: int = 0
     frame_count: int = 1
+    key_frame_bytes: int | None = None
     grid: Grid = field(default_factory=Grid)
     spacings: tuple[Spacing, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -93,6 +94,7 @@ def scan_from_raster(raster: Raster) -> Scan:
         inverted=raster.inverted,
         frame=raster.frame,
         frame_count=raster.frame_count,
+        key_frame_bytes=raster.key_frame_bytes,
         warnings=raster.warnings,
         grid=raster.grid,
     )

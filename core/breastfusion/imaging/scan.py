@@ -16,6 +16,7 @@ from breastfusion.imaging.region import Box
 
 # How a mammogram was exposed, by DICOM keyword.
 ACQUISITION = ("KVP", "Exposure", "ExposureTime", "BodyPartThickness", "CompressionForce")
+_BLACK = 8 / 255
 
 
 class Modality(StrEnum):
@@ -135,6 +136,8 @@ class Scan:
     tags: Tags = field(default_factory=Tags)
     frame: int = 0
     frame_count: int = 1
+    # Of a video: the most that any frame takes in the file. The others store only what changes.
+    key_frame_bytes: int | None = None
     # The way to the other frames of a video, or of a DICOM file that may be a cine loop.
     loop: Loop | None = field(default=None, repr=False)
     # No frame of it was asked for, so this one only stands in for them all.
@@ -152,6 +155,13 @@ class Scan:
     def chosen_frame(self) -> int | None:
         """What to ask for, to read it again."""
         return None if self.whole_loop or self.frame_count == 1 else self.frame
+
+    @property
+    def compression(self) -> float | None:
+        """Of a video: its pixels to each byte of a key frame. A black surround takes none."""
+        if not self.key_frame_bytes:
+            return None
+        return np.count_nonzero(self.grey > _BLACK) / self.key_frame_bytes
 
     @cached_property
     def grey(self) -> NDArray[np.float32]:

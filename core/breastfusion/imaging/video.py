@@ -5,7 +5,7 @@ import os
 import struct
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any, BinaryIO
@@ -47,7 +47,7 @@ class Video:
         self._stream, self._as_stored = stream, as_stored
         _check_is_whole(stream)
         # With no decoder, since FFmpeg decodes a few frames as it opens a file.
-        with self._opened("|codec_whitelist;none", cv2.CAP_PROP_FORMAT, -1) as header:
+        with self._undecoded() as header:
             self._stated_count = max(int(header.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
             limits.check_video(*_shape(header), self._stated_count)
             # Frames a second.
@@ -72,7 +72,15 @@ class Video:
         index = limits.choose_frame(frame, count)
         if raster is None or raster.frame != index:
             raster = next(self.frames([index]))
-        return replace(raster, frame_count=count)
+        return replace(raster, frame_count=count, key_frame_bytes=self._most_bytes(count))
+
+    def _most_bytes(self, count: int) -> int | None:
+        with self._undecoded() as capture:
+            packets = (capture.read()[1] for _ in range(count))
+            return max((each.size for each in packets if each is not None), default=None)
+
+    def _undecoded(self) -> AbstractContextManager[cv2.VideoCapture]:
+        return self._opened("|codec_whitelist;none", cv2.CAP_PROP_FORMAT, -1)
 
     def _decoded(self) -> Iterator[cv2.VideoCapture]:
         """Stands at each frame in turn. Seeking goes by time, and may miss by several."""

@@ -12,6 +12,8 @@ BURNED_IN = (
     "This image seems to have text burned into it, which may name the patient. "
     "DICOM results, PNG files and a report that names the patient show it."
 )
+# From these, a video's compression moved the score, and moved it more. See docs/loops.md.
+COMPRESSED, HEAVILY_COMPRESSED = 8, 50
 _CORRECTIONS = {
     Correction.SCREENSHOT: "This is a screenshot, so the image was cut out of it. A screen shows "
     "less detail than the original file holds.",
@@ -62,6 +64,8 @@ class Cautions:
     special_view: str = ""
     # The kinds that the reader has marked beside a scored finding.
     unscored: tuple[str, ...] = ()
+    # A video's, to one, where that is enough to move the score.
+    compression: int | None = None
     annotated: bool = False
     # For a model that works in millimetres, where the file has no scale.
     assumed_height_mm: int | None = None
@@ -100,6 +104,7 @@ class Cautions:
             and f"This is a special view ({self.special_view}). The model learned from standard "
             "views, and its test figures do not hold here.",
             *map(_CORRECTIONS.get, self.corrections),
+            self.compression and _compressed(self.compression),
             *self.file,
             *self.outlines,
             self.annotated
@@ -124,3 +129,15 @@ class Cautions:
             + self.export_error,
         )
         return tuple(str(each) for each in said if each)
+
+
+def _compressed(ratio: int) -> str:
+    if ratio < HEAVILY_COMPRESSED:
+        return (
+            f"This video is compressed about {ratio} to 1, which can move the score either way. "
+            "If it lies near a threshold, use the scanner's DICOM file."
+        )
+    return (
+        f"This video is heavily compressed, about {ratio} to 1, and the score may be far off. "
+        "Use the scanner's DICOM file, or export it at a higher quality."
+    )

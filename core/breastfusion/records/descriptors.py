@@ -6,12 +6,11 @@ from statistics import fmean
 from typing import Self
 
 from breastfusion.imaging.region import Box
+from breastfusion.records.spot import SAME_FINDING, Spot
 
 # Each descriptor's terms, in lower case. Where several may apply, the most worrying is the last.
 Terms = Mapping[str, tuple[str, ...]]
-
-# The overlap from which a box that was drawn again still marks the same finding.
-SAME_FINDING = 0.25
+_Entry = tuple[Box, dict[str, str], int | None]
 
 
 @dataclass(frozen=True)
@@ -41,26 +40,38 @@ class Confirmed:
 
     image: dict[str, str] = field(default_factory=dict)
     findings: tuple[tuple[Box, dict[str, str]], ...] = ()
+    # Likewise in a loop, with the frame that she saw.
+    in_frames: tuple[tuple[Box, dict[str, str], int], ...] = ()
 
-    def at(self, box: Box | None) -> dict[str, str]:
-        """Of the finding there or, with no box, of the image."""
-        if box is None:
+    def at(self, spot: Spot | None) -> dict[str, str]:
+        """Of the finding there or, with no spot, of the image."""
+        if spot is None:
             return self.image
-        place = self._place(box)
-        return {} if place is None else self.findings[place][1]
+        return entry[1] if (entry := self._entry(spot)) else {}
 
-    def with_terms(self, box: Box | None, terms: Mapping[str, str | None]) -> Self:
+    def with_terms(self, spot: Spot | None, terms: Mapping[str, str | None]) -> Self:
         """None takes a descriptor's term back."""
-        merged = {name: term for name, term in {**self.at(box), **terms}.items() if term}
-        if box is None:
+        merged = {name: term for name, term in {**self.at(spot), **terms}.items() if term}
+        if spot is None:
             return replace(self, image=merged)
-        others = (each for index, each in enumerate(self.findings) if index != self._place(box))
-        corners = Box(*map(int, box))
-        return replace(self, findings=(*others, *[(corners, merged)] * bool(merged)))
+        entries = [each for each in self._entries if each != self._entry(spot)]
+        entries += [(Box(*map(int, spot.box)), merged, spot.frame)] * bool(merged)
+        return replace(
+            self,
+            findings=tuple((box, own) for box, own, frame in entries if frame is None),
+            in_frames=tuple((box, own, frame) for box, own, frame in entries if frame is not None),
+        )
 
-    def _place(self, box: Box) -> int | None:
-        overlaps = [box.overlap(own) for own, _ in self.findings]
-        return overlaps.index(max(overlaps)) if max(overlaps, default=0) >= SAME_FINDING else None
+    @property
+    def _entries(self) -> list[_Entry]:
+        return [*((box, terms, None) for box, terms in self.findings), *self.in_frames]
+
+    def _entry(self, spot: Spot) -> _Entry | None:
+        def overlap(entry: _Entry) -> float:
+            return spot.overlap(entry[0], entry[2])
+
+        nearest = max(self._entries, key=overlap, default=None)
+        return nearest if nearest and overlap(nearest) >= SAME_FINDING else None
 
 
 @dataclass(frozen=True)

@@ -125,16 +125,10 @@ class LoopFindings:
             "tested_on_real_loops": False,
         }
 
-    def with_frames(self, shown: list[dict[str, Any]], frame: int) -> list[dict[str, Any]]:
-        """The JSON of the findings on the frame that is shown, and then of each other frame that
-        the answer rests on."""
+    def with_frames(self, findings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """After the JSON of those findings, that of each other frame that the answer rests on."""
         tracks = self.tracks if self.scope is Scope.LOOP else ()
-        numbered = [(n, each) for n, track in enumerate(tracks, start=1) for each in track.scored]
-        here = {each.box: n for n, each in numbered if each.frame == frame}
-        findings = [
-            each | {"frame": frame + 1, "lesion": here.pop(Box(*each["box"]), None)}
-            for each in shown
-        ]
+        listed = {(each["frame"] - 1, Box(*each["box"])) for each in findings}
         return findings + [
             {
                 "kind": each.kind,
@@ -146,8 +140,9 @@ class LoopFindings:
                 "frame": each.frame + 1,
                 "lesion": number,
             }
-            for number, each in numbered
-            if each.frame != frame or each.box in here
+            for number, track in enumerate(tracks, start=1)
+            for each in track.scored
+            if (each.frame, each.box) not in listed
         ]
 
 

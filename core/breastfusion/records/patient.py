@@ -39,6 +39,8 @@ class Anchor(_Notes, frozen=True):
 
     image: str
     box: tuple[int, int, int, int]
+    # Only in a loop.
+    frame: int | None = None
 
 
 class Assessment(_Notes, frozen=True):

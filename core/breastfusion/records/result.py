@@ -16,7 +16,7 @@ from breastfusion.errors import ModelError
 from breastfusion.features.model_input import ModelInput
 from breastfusion.features.radiomics.files import radiomics_of
 from breastfusion.imaging.reading import scan_at
-from breastfusion.imaging.region import Region, painted
+from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
@@ -25,7 +25,8 @@ from breastfusion.records.descriptors import Confirmed, Proposal
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import UnscoredFinding
-from breastfusion.records.loop import LoopFindings
+from breastfusion.records.loop import LoopFindings, Scope
+from breastfusion.records.spot import Spot
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
@@ -135,11 +136,47 @@ class Result:
     frame: int | None = None
     # What its other frames showed, unless one frame was asked for.
     loop: LoopFindings | None = field(default=None, repr=False)
+    # The results of those that stand for its other lesions, or that the reader has drawn on.
+    other_frames: tuple["Result", ...] = field(default=(), repr=False)
 
     @property
     def marked(self) -> tuple[Finding | UnscoredFinding, ...]:
         """In the order of their numbers."""
         return (*self.findings, *self.unscored)
+
+    @property
+    def elsewhere(self) -> list[tuple["Result", int]]:
+        """Each lesion of a loop that this frame does not show, once: as `in_frame` gives its
+        frame, and its place among the `marked` there."""
+        found: list[tuple[Result, int]] = []
+        listed: set[tuple[int | None, FindingKind]] = set()
+        for result in self, *map(self._beside, self.other_frames):
+            own = {
+                index: (result.spot(each.region.box).lesion, each.kind)
+                for index, each in enumerate(result.marked if self.other_frames else ())
+                if each.kind.is_lesion and not each.region.tentative
+            }
+            found += [(result, at) for at in own if result is not self and own[at] not in listed]
+            listed |= {each for each in own.values() if each[0]}
+        return found
+
+    def in_frame(self, frame: int | None) -> "Result | None":
+        """That of its `other_frames`. It has no scan until it is put `on` one."""
+        return next((self._beside(e) for e in self.other_frames if e.frame == frame), None)
+
+    def with_other_frames(self, results: Iterable["Result"]) -> "Result":
+        bare = (replace(each, scan=None, loop=None, other_frames=()) for each in results)
+        return replace(self, other_frames=tuple(bare))
+
+    def _beside(self, other: "Result") -> "Result":
+        loop = self.loop and replace(self.loop, scope=Scope.FRAME)
+        return replace(other, image=self.image, confirmed=self.confirmed, loop=loop)
+
+    def spot(self, box: Box) -> Spot:
+        return Spot(box, self.frame, self.loop) if self.loop else Spot(box)
+
+    def confirmed_at(self, box: Box) -> dict[str, str]:
+        return self.confirmed.at(self.spot(box))
 
     @property
     def takes_outlines(self) -> bool:
@@ -245,6 +282,7 @@ class Result:
             "thresholds": asdict(self.model.thresholds),
         }
         findings = [self._finding_dict(each) for each in self.marked]
+        findings += [other._finding_dict(other.marked[at]) for other, at in self.elsewhere]
         frame = self.scan.frame if self.scan and self.scan.frame_count > 1 else None
         return {
             "image": self.image,
@@ -265,7 +303,7 @@ class Result:
             "members": self.members,
             "frame": None if frame is None else frame + 1,
             "loop": self.loop and self.loop.to_dict(),
-            "findings": self.loop.with_frames(findings, frame or 0) if self.loop else findings,
+            "findings": self.loop.with_frames(findings) if self.loop else findings,
             "descriptors": _probabilities(self.descriptors),
             "confirmed": self.confirmed.image,
             "radiomics": _finite(self.radiomics),
@@ -276,14 +314,16 @@ class Result:
 
     def _finding_dict(self, finding: Finding | UnscoredFinding) -> dict[str, Any]:
         scored = finding if isinstance(finding, Finding) else None
+        spot = self.spot(finding.region.box)
+        in_loop = {} if spot.frame is None else {"frame": spot.frame + 1, "lesion": spot.lesion}
         return {
             "kind": finding.kind,
             "box": [int(edge) for edge in finding.region.box],
             "tentative": finding.region.tentative,
             "probability_malignant": scored and scored.probability_malignant,
             "descriptors": _probabilities(scored.descriptors) if scored else {},
-            "confirmed": self.confirmed.at(finding.region.box) if scored else {},
-        }
+            "confirmed": self.confirmed.at(spot) if scored else {},
+        } | in_loop
 
 
 def _probabilities(proposals: Mapping[str, Proposal]) -> dict[str, dict[str, float]]:

@@ -197,7 +197,7 @@ class PatientSummary:
         return f"Seen in: {'; '.join(self.source(lesion, each) for each in lesion.findings)}."
 
     def source(self, lesion: Lesion, finding: ViewFinding) -> str:
-        return self.hanging.title(finding.view) + PROPOSED * (finding in lesion.proposed)
+        return seen_on(self.hanging, finding) + PROPOSED * (finding in lesion.proposed)
 
     def answer(self, view: View) -> str:
         """The model's, for the whole image."""
@@ -261,7 +261,7 @@ class PatientSummary:
             "findings": [
                 {
                     "image": places[each.view],
-                    "finding": each.index,
+                    "finding": each.place,
                     "view": self.hanging.title(each.view),
                     "probability_malignant": each.scored and each.scored.probability_malignant,
                     "link_proposed": each in lesion.proposed,
@@ -276,6 +276,11 @@ class PatientSummary:
 def title(lesion: Lesion) -> str:
     side = f"{SIDES[lesion.side].lower()} breast" if lesion.side else "side not stated"
     return f"{lesion.name}, {side}"
+
+
+def seen_on(hanging: Hanging, finding: ViewFinding) -> str:
+    frame = finding.spot.frame
+    return hanging.title(finding.view) + ("" if frame is None else f", frame {frame + 1}")
 
 
 def kind_words(lesion: Lesion) -> str:

@@ -388,7 +388,7 @@ class Summary:
         """Of a lesion that is scored as a mass."""
         if self.finding is None or not self.finding.kind.is_lesion:
             return []
-        own = self.finding.descriptors, self.result.confirmed.at(self.finding.region.box)
+        own = self.finding.descriptors, self.result.confirmed_at(self.finding.region.box)
         return descriptors_of(profile_of(str(self.result.modality)).lexicon.finding, [own])
 
     @property

@@ -114,6 +114,7 @@ class _Cautions(_Stored):
     corrections: tuple[str, ...] = ()
     special_view: str = ""
     unscored: tuple[str, ...] = ()
+    compression: int | None = None
     annotated: bool = False
     assumed_height_mm: int | None = None
     caveat: str | None = None
@@ -169,6 +170,7 @@ class StoredResult(_Stored):
     # Earlier files have none, and lie on the frame that their case is read at.
     frame: int | None = None
     loop: _Loop | None = None
+    other_frames: tuple["StoredResult", ...] = ()
 
     def __post_init__(self) -> None:
         """Fills in what earlier files lack."""
@@ -252,4 +254,5 @@ def _lightened(result: Result) -> Result:
         for each in result.findings
     )
     steps = tuple(map(small, result.segmentation_steps))
-    return replace(result, findings=findings, segmentation_steps=steps)
+    others = tuple(map(_lightened, result.other_frames))
+    return replace(result, findings=findings, segmentation_steps=steps, other_frames=others)

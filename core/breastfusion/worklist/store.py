@@ -388,7 +388,11 @@ def _holds(record: StoredCase, case: NewCase, result: Result) -> bool:
         return False
     models = [each.model and each.model.digest for each in (stored, result)]
     theirs, hers = (
-        sorted((f.kind, *f.region.box, np.packbits(f.region.inside).tobytes()) for f in each.marked)
+        sorted(
+            (f.kind, *f.region.box, np.packbits(f.region.inside).tobytes())
+            for frame in (each, *each.other_frames)
+            for f in frame.marked
+        )
         for each in (stored, result)
     )
     if stored.loop != result.loop or (stored.loop and stored.frame != result.frame):

@@ -33,15 +33,16 @@ _PLACES = {(place.side, place.projection): str(place) for place in STANDARD_VIEW
 
 
 def show_verdict(opened: OpenPatient, patient: Patient, view: View) -> None:
-    if view.result is None or view.state is None:
+    shown = view.selection
+    if shown.result is None or shown.state is None:
         return
     prevalence = own_prevalences().get(view.modality or "")
-    summary = Summary(replace(view.result, prevalence=prevalence), view.state.selected)
+    summary = Summary(replace(shown.result, prevalence=prevalence), shown.state.selected)
     st.html(heading(f"The model on {patient.hanging.title(view)}") + verdict(summary))
     _offer_case_review(opened, view, key="chosen")
-    if view.findings:
-        offer_mask("Download this image's mask", view.result, "mask")
-        offer_outlines(view.result, key="outlines", look="tertiary")
+    if shown.findings:
+        offer_mask("Download this image's mask", shown.result, "mask")
+        offer_outlines(shown.result, key="outlines", look="tertiary")
 
 
 def show_problems(opened: OpenPatient, patient: Patient) -> None:

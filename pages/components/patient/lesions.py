@@ -47,7 +47,8 @@ def chosen_view(exam: Exam, patient: Patient) -> View | None:
 
 
 def chosen_lesion(patient: Patient, view: View | None) -> Lesion | None:
-    return patient.lesion_at(view, view.state.selected) if view and view.state else None
+    shown = view.selection if view else None
+    return patient.lesion_at(shown, shown.state.selected) if shown and shown.state else None
 
 
 def show_lesions(exam: Exam, patient: Patient, chosen: Lesion | None) -> None:
@@ -57,7 +58,12 @@ def show_lesions(exam: Exam, patient: Patient, chosen: Lesion | None) -> None:
     for side in dict.fromkeys([*(lesion.side for lesion in patient.lesions), *SIDES, None]):
         lesions = [lesion for lesion in patient.lesions if lesion.side == side]
         own = [view for view in views if view.side == side]
-        empty = [v for v in own if v.result and not v.result.marked and v not in hanging.priors]
+        empty = [
+            view
+            for view in own
+            if view.result and view not in hanging.priors
+            if not (view.result.marked or view.result.elsewhere)
+        ]
         if not (lesions or empty):
             continue
         title = heading(f"{SIDES[side]} breast" if side else "Side not stated")
@@ -73,9 +79,11 @@ def show_lesions(exam: Exam, patient: Patient, chosen: Lesion | None) -> None:
 
 def show_lesion(exam: Exam, patient: Patient, lesion: Lesion, view: View) -> None:
     st.html(heading(words.title(lesion)))
+    shown = view.selection
     with st.container(gap=None, key="findings"):
         for each in lesion.findings:
-            _offer_finding(exam, patient, lesion, each, chosen=each.view is view)
+            chosen = each.view is view and each.in_frame.filed.frame == shown.filed.frame
+            _offer_finding(exam, patient, lesion, each, chosen=chosen)
     if lesion.proposed:
         change = problem_kept()(lambda: exam.change(changes.link(lesion)))
         st.button("Confirm that these are one lesion", width="stretch", on_click=change)
@@ -90,8 +98,8 @@ def show_lesion(exam: Exam, patient: Patient, lesion: Lesion, view: View) -> Non
             save=lambda own: exam.change(changes.assess(lesion, own, current_reader())),
             width=_HALF,
         )
-        if view.review and view.result and view.state:
-            summary = Summary(view.result, view.state.selected)
+        if view.review and shown.result and shown.state:
+            summary = Summary(shown.result, shown.state.selected)
             choose_kind(view.review, summary, key=f"kind-{view.id}", width=_HALF)
         for name in FACTS:
             _fact_field(exam, lesion, name)
@@ -130,7 +138,7 @@ def _offer_lesion(exam: Exam, patient: Patient, lesion: Lesion, *, chosen: bool)
     ]
     st.button(
         " · ".join(filter(None, parts)),
-        key=f"mass-{summary.suspicion}-{lead.view.id}-{lead.index}",
+        key=f"mass-{summary.suspicion}-{lead.view.id}-{lead.place}",
         type="primary" if chosen else "secondary",
         width="stretch",
         on_click=_select,
@@ -141,7 +149,8 @@ def _offer_lesion(exam: Exam, patient: Patient, lesion: Lesion, *, chosen: bool)
 def _offer_finding(
     exam: Exam, patient: Patient, lesion: Lesion, finding: ViewFinding, *, chosen: bool
 ) -> None:
-    summary, key = Summary(finding.result, finding.index, alone=True), finding.view.id
+    summary = Summary(finding.result, finding.index, alone=True)
+    key = f"{finding.view.id}-{finding.place}"
     proposed = " · *proposed pair*" * (finding in lesion.proposed)
     with st.container(horizontal=True, gap="xsmall", wrap=False, vertical_alignment="center"):
         st.button(
@@ -207,7 +216,7 @@ def _saved(lesion: Lesion) -> None:
 
 def _select(exam: Exam, finding: ViewFinding) -> None:
     view = finding.view
-    exam.edit(view, Edit(Action.SELECT, finding=finding.index))
+    exam.edit(view, Edit(Action.SELECT, finding=finding.index, frame=finding.spot.frame))
     if view.place and st.session_state.get(PAIR, "All") not in ("All", view.place.projection):
         st.session_state[PAIR] = "All"
 
@@ -235,7 +244,7 @@ def _is_tissue(view: View) -> bool:
 
 
 def _title(patient: Patient, finding: ViewFinding) -> str:
-    return patient.hanging.title(finding.view)
+    return words.seen_on(patient.hanging, finding)
 
 
 def _row(name: str, said: str) -> str:

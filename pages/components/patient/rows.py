@@ -118,6 +118,7 @@ def _page_of(views: list[View], title: str, chosen: View | None) -> list[View]:
 
 
 def _pane(patient: Patient, view: View, chosen: View | None) -> Pane:
+    is_chosen, view = view is chosen, view.selection
     review, result = view.review, view.result
     busy, marked = bool(review and not review.work.done()), result.marked if result else ()
     remarks = {
@@ -142,11 +143,11 @@ def _pane(patient: Patient, view: View, chosen: View | None) -> Pane:
         align="centre" if view.place is None else "right" if view.place.side == "R" else "left",
         findings=marked,
         names=[lesion.letter if lesion else "" for lesion in lesions],
-        selected=view.state.selected if view is chosen and view.state and marked else None,
+        selected=view.state.selected if is_chosen and view.state and marked else None,
         tiled=len(marked) > 1 and marked[0].kind is FindingKind.TILE,
         review=review,
         busy=busy,
-        choosable=view is not chosen and result is not None,
+        choosable=not is_chosen and result is not None,
         nipple=(nipple or ()) if view.place and result and not view.refused else None,
     )
 

@@ -71,7 +71,7 @@ def loop_data(scan: Scan, review: Review | None, *, wanted: bool, place: str) ->
         "passedOver": result.loop.passed_over,
         "thresholds": [result.model.thresholds.lower, result.model.thresholds.higher],
         "choosable": review.can_choose_frame,
-        "alone": result.loop.scope is not Scope.LOOP,
+        "alone": result.loop.scope is not Scope.LOOP and result.frame == scan.frame,
         "canGoBack": review.edited and whole is not None and whole.scope is Scope.LOOP,
     }
 

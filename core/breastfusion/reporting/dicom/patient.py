@@ -35,11 +35,11 @@ def patient_objects(
     findings = [(lesion, each) for lesion in summary.reported for each in lesion.findings]
     # A viewer opens at the first, and may have loaded only the report's own study.
     findings.sort(key=lambda each: subjects[each[1].view].study != lead.study)
-    used = list(dict.fromkeys([subjects[each.view] for _, each in findings] or [lead]))
+    used = list(dict.fromkeys([subjects[each.in_frame] for _, each in findings] or [lead]))
     groups = [
         group
         for lesion, each in findings
-        for group in _groups(summary, subjects[each.view], lesion, each)
+        for group in _groups(summary, subjects[each.in_frame], lesion, each)
     ]
     procedures = dict.fromkeys(profile_of(str(view.modality)).procedure for view in subjects)
     report = measurements.report(

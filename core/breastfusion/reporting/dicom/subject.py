@@ -157,6 +157,9 @@ def subjects_of(summary: PatientSummary) -> dict[View, Subject]:
         for view in dict.fromkeys((*summary.headers, *summary.hanging.views))
         if view.result and not view.refused
     }
+    for each in (each for lesion in summary.reported for each in lesion.findings):
+        if each.in_frame not in subjects:
+            subjects[each.in_frame] = subject_of(each.result, summary.headers.get(each.view))
     subjects = dict(sorted(subjects.items(), key=lambda each: not each[1].is_dicom))
     study = next((s.header.StudyInstanceUID for s in subjects.values() if s.is_dicom), None)
     for subject in subjects.values():

@@ -181,7 +181,7 @@ def _pictures(summary: PatientSummary, *, as_they_are: bool) -> dict[str, Any]:
         return draw.in_colour(np.divide(smoothed(view)[area.slices], 255, dtype=np.float32), _SIDE)
 
     def shown(each: ViewFinding, area: Box) -> draw.Picture:
-        view, to = each.view, each.view.shown.transform
+        view, to = each.in_frame, each.view.shown.transform
         inside = painted([to.region(each.finding.region)], view.shown.scan.shape)[area.slices]
         return draw.outlined(part(view, area), inside, draw.CYAN)
 
@@ -191,7 +191,7 @@ def _pictures(summary: PatientSummary, *, as_they_are: bool) -> dict[str, Any]:
             view, reach = each.view, max(each.box.width, each.box.height)
             to = view.shown.transform
             if not (view.paired and each.prior and not lesion.only_prior):
-                yield figure(title(view), shown(each, to.target))
+                yield figure(words.seen_on(summary.hanging, each), shown(each, to.target))
             if view.paired:
                 box = to.region(each.finding.region).box
                 close = box.grown(reach, reach).clipped(view.shown.scan.shape)

@@ -119,8 +119,8 @@ class Viewer {
     this.setStateValue("played", this.played);
   }
 
-  // A stroke lies on the frame that she sees.
-  send(pane, action, { points = [], finding = 0, frame = points.length ? pane.player?.frame : undefined } = {}) {
+  // A stroke lies on the frame that she sees, and a finding on the one that the pane was given.
+  send(pane, action, { points = [], finding = 0, frame = points.length ? pane.player?.frame : pane.data.loop?.frame } = {}) {
     const edit = { viewer: this.id, number: ++this.number, pane: pane.data.id, action, points, finding, frame, kind: this.kind };
     this.unreceived = [...this.unreceived, { ...edit, points: points.map((point) => pane.toStored(point)) }];
     if (points.length) this.strokes.push(edit);
