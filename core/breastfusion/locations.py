@@ -4,11 +4,12 @@ import hashlib
 import os
 import secrets
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, lru_cache
 from ipaddress import ip_address
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -90,16 +91,33 @@ def _hashed(path: Path, algorithm: str) -> str:
 
 def write_whole(files: Mapping[Path, bytes]) -> None:
     """No file gets its name until all are on the disk, so a full disk leaves none cut short."""
-    drafts = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in files}
+    with ExitStack() as named_last:
+        for path, content in files.items():
+            with _synced(named_last.enter_context(_draft_of(path))) as file:
+                file.write(content)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[IO[bytes]]:
+    """The same, for one file that is too large to hold in memory."""
+    with _draft_of(path) as draft, _synced(draft) as file:
+        yield file
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        for path, draft in drafts.items():
-            with draft.open("xb") as file:
-                file.write(files[path])
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        yield draft
+        draft.replace(path)
     finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def _synced(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())

@@ -8,13 +8,15 @@ import openpyxl
 import pytest
 from PIL import Image
 
+from breastfusion.cli.main import main
 from breastfusion.errors import ConflictError
 from breastfusion.imaging.scan import Modality, Spacing
 from breastfusion.records.result import Result, Status, TrainingOverlap
 from breastfusion.worklist.calls import add_call, end_blinding, make_final
 from breastfusion.worklist.cases import NewCase, Settings
-from breastfusion.worklist.export import export_objects, export_table, to_csv, to_excel
+from breastfusion.worklist.export import export_objects, export_table
 from breastfusion.worklist.listing import Filters, Listing, Order
+from breastfusion.worklist.sheets import to_csv, to_excel
 from breastfusion.worklist.store import Store
 from tests.handmade import PATIENT, dicom_source
 from tests.handmade import result_of as handmade_result
@@ -143,6 +145,31 @@ def test_both_exports_hold_the_same_values_and_the_sources_radiomics(listing):
     header, first, *_ = book.active.values
     assert list(header) == list(rows[0])
     assert first[header.index("original_firstorder_Mean")] == pytest.approx(float(means[0]))
+
+
+def test_each_value_stays_under_its_name_where_cases_have_different_ones(listing, monkeypatch):
+    values = {2: {"a": 1.5, "c": 2.5}, 3: {"b": 3.5, "c": float("inf"), "a": 4.5}, 1: {}}
+    monkeypatch.setattr("breastfusion.worklist.export._CASES_AT_ONCE", 1)
+    monkeypatch.setattr(listing.store, "radiomics", values.get)
+    rows = rows_of(to_csv(export_table(listing, Filters())))
+    assert [[row[name] for name in "abc"] for row in rows[:3]] == [
+        ["1.5", "", "2.5"],
+        ["4.5", "3.5", ""],
+        ["", "", ""],
+    ]
+
+
+def test_the_command_writes_the_pages_table(listing, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("breastfusion.worklist.store.store_folder", lambda: listing.store.folder)
+    for name in ("table.csv", "table.XLSX"):
+        assert main(["worklist", "--out", str(tmp_path / name)]) == 0
+    table = export_table(Listing(listing.store, None), Filters(order=Order.ADDED))
+    assert (tmp_path / "table.csv").read_bytes() == to_csv(table)
+    _, *rows = openpyxl.load_workbook(tmp_path / "table.XLSX").active.values
+    assert {row[0] for row in rows} == {1, 2, 3, 4, 5}
+    for name, cause in {"table.pdf": ".csv or .xlsx", "table.csv/a.csv": "Cannot write"}.items():
+        assert main(["worklist", "--out", str(tmp_path / name)]) == 1
+        assert cause in capsys.readouterr().err
 
 
 def test_exported_sizes_follow_her_scale(listing):

@@ -1,18 +1,13 @@
 """The worklist as a table, with a row for each case and reader, or as an object for each case."""
 
-import csv
-import io
-import math
-import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import IO, Any
 
-import openpyxl
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+import numpy as np
 
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.learning.calibration import at_prevalence
@@ -20,14 +15,48 @@ from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.header import header_of, person, stated
 from breastfusion.worklist.listing import Entry, Filters, Listing, Order
+from breastfusion.worklist.sheets import Row, Value
 from breastfusion.worklist.store import Store
-
-Value = str | float | None
-Table = Iterator[Sequence[Value]]
 
 _IDENTIFYING = ("file", "patient", "first_note", "last_note")
 _UNANSWERED = {"waiting": "Not yet analysed.", "hidden": "Read blind, and not yet called."}
-_FORMULA_START = re.compile(r"""((?:^|[;\t\r\n])\s*+"*+)(?=[=+@-])""")
+_SCORED = ("ok", "uncertain")
+_CASES_AT_ONCE = 100
+
+
+class _Radiomics:
+    """The heading needs every case's names first, since a small lesion has fewer. Meanwhile the
+    bare numbers wait in a file, as those of 5,000 cases would take hundreds of MB to hold."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.columns: dict[str, int] = {}
+        # Why a case has none. A damaged one stops no other.
+        self.problems: dict[int, str] = {}
+        self._file = file
+        self._places: dict[tuple[str, ...], Any] = {}
+        self._kept: dict[int, tuple[int, Any]] = {}
+
+    def gather(self, store: Store, numbers: Sequence[int]) -> None:
+        measured = store.measured(numbers)
+        for number in numbers:
+            try:
+                values = measured[number] if number in measured else store.radiomics(number)
+            except BreastFusionError as error:
+                self.problems[number] = str(error)
+                continue
+            if (places := self._places.get(names := tuple(values))) is None:
+                found = [self.columns.setdefault(name, len(self.columns)) for name in names]
+                places = self._places[names] = np.array(found, int)
+            self._kept[number] = self._file.tell(), places
+            self._file.write(np.fromiter(values.values(), float).data)
+
+    def of(self, entry: Entry) -> list[float]:
+        row = np.full(len(self.columns), np.nan)
+        if entry.status in _SCORED and entry.number in self._kept:
+            start, places = self._kept[entry.number]
+            self._file.seek(start)
+            row[places] = np.frombuffer(self._file.read(row.itemsize * len(places)))
+        return row.tolist()
 
 
 def export_table(
@@ -36,31 +65,31 @@ def export_table(
     *,
     identified: bool = False,
     prevalences: Mapping[str, float] | None = None,
-) -> Table:
+) -> Iterator[Row]:
     """`identified` adds what may name a patient: file names, patient ids and notes.
     `prevalences` are the reader's own, by modality."""
-    store, entries = listing.store, listing.entries(filters)
-    if not entries:
-        return
-    # Read twice, since 5,000 cases' values would take hundreds of MB to hold.
-    features = list({name: None for entry in entries for name in _radiomics(store, entry)[0]})
-    calibrated = cache(store.calibrated_prevalence)
-    for entry in entries:
-        values, reason = _radiomics(store, entry)
-        own = (prevalences or {}).get(entry.modality or "")
-        case = _case(entry) | {"reason": reason}
-        if own and entry.probability and (mix := calibrated(entry.model_digest)):
-            adjusted = at_prevalence(entry.probability, calibrated=mix, own=own)
-            case |= {"your_prevalence": own, "probability_at_your_prevalence": adjusted}
-        if identified:
-            case["patient"] = _patient(store, entry)
-        rows = [case | _calls(entry, call.reader) for call in entry.last_calls]
-        rows = rows or [case | _calls(entry, None)]
-        columns = [name for name in rows[0] if identified or name not in _IDENTIFYING]
-        if entry is entries[0]:
-            yield [*columns, *features]
-        measured = [values.get(name) for name in features]
-        yield from ([*(row[name] for name in columns), *measured] for row in rows)
+    store, numbers = listing.store, listing.numbers(filters)
+    batches = [numbers[at : at + _CASES_AT_ONCE] for at in range(0, len(numbers), _CASES_AT_ONCE)]
+    calibrated, columns = cache(store.calibrated_prevalence), list[str]()
+    with tempfile.TemporaryFile() as file:
+        radiomics = _Radiomics(file)
+        for entries in map(listing.entries_of, batches):
+            radiomics.gather(store, [each.number for each in entries if each.status in _SCORED])
+        for entry in (each for batch in batches for each in listing.entries_of(batch)):
+            own = (prevalences or {}).get(entry.modality or "")
+            case = _case(entry) | {"reason": radiomics.problems.get(entry.number, entry.reason)}
+            if own and entry.probability and (mix := calibrated(entry.model_digest)):
+                adjusted = at_prevalence(entry.probability, calibrated=mix, own=own)
+                case |= {"your_prevalence": own, "probability_at_your_prevalence": adjusted}
+            if identified:
+                case["patient"] = _patient(store, entry)
+            rows = [case | _calls(entry, call.reader) for call in entry.last_calls]
+            rows = rows or [case | _calls(entry, None)]
+            if not columns:
+                columns = [name for name in rows[0] if identified or name not in _IDENTIFYING]
+                yield [*columns, *radiomics.columns]
+            measured = radiomics.of(entry)
+            yield from ([*(row[name] for name in columns), measured] for row in rows)
 
 
 def export_objects(listing: Listing, *, identified: bool = False) -> Iterator[dict[str, Any]]:
@@ -89,48 +118,6 @@ def export_objects(listing: Listing, *, identified: bool = False) -> Iterator[di
             "calls": calls,
             "truth": entry.truth,
         }
-
-
-def to_csv(table: Table) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in table)
-    # Without the mark, Excel takes UTF-8 for the local code page.
-    return text.getvalue().encode("utf-8-sig")
-
-
-def to_excel(table: Table) -> bytes:
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Worklist")
-    sheet.freeze_panes = "B2"
-
-    def cell(value: Value) -> object:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-        # Or "=1+1" would be a formula.
-        text.data_type = "s"
-        return text
-
-    for row in table:
-        sheet.append([cell(value) for value in row])
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def _inert(value: Value) -> Value:
-    """A spreadsheet would run such a cell. Some split a line at semicolons and tabs as well."""
-    if not isinstance(value, str):
-        return value
-    return _FORMULA_START.sub(r"\1'", value)
-
-
-def _radiomics(store: Store, entry: Entry) -> tuple[dict[str, float], str | None]:
-    """The values, and what is to be said about the case. A damaged one stops no other."""
-    try:
-        values = store.radiomics(entry.number) if entry.status in ("ok", "uncertain") else {}
-    except BreastFusionError as error:
-        return {}, str(error)
-    return {name: value for name, value in values.items() if math.isfinite(value)}, entry.reason
 
 
 def _patient(store: Store, entry: Entry) -> str | None:

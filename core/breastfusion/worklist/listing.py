@@ -226,7 +226,9 @@ class Listing:
         return self._select("count(*)", filters)[0]
 
     def entries(self, filters: Filters, *, start: int = 0, limit: int = -1) -> list[Entry]:
-        numbers = self.numbers(filters, start=start, limit=limit)
+        return self.entries_of(self.numbers(filters, start=start, limit=limit))
+
+    def entries_of(self, numbers: list[int]) -> list[Entry]:
         with self.store.database.reading() as connection:
             return self._entries(connection, numbers)
 

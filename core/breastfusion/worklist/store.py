@@ -111,9 +111,8 @@ class Store:
     def radiomics(self, number: int) -> dict[str, float]:
         """Of the first finding after any edit, at the reader's scale. Measured once a revision."""
         record = self.record(number)
-        query = "SELECT content FROM radiomics WHERE number = ? AND revision = ?"
-        for content in self.database.column(query, (number, record.revision)):
-            return msgspec.msgpack.decode(zlib.decompress(content), type=dict[str, float])
+        for values in self.measured([number]).values():
+            return values
         if not record.results:
             return {}
         values = unpacked(record.results[-1]).on(record.scan()).radiomics
@@ -123,6 +122,15 @@ class Store:
                 (record.revision, zlib.compress(msgspec.msgpack.encode(values), 1), number),
             )
         return values
+
+    def measured(self, numbers: Sequence[int]) -> dict[int, dict[str, float]]:
+        """The radiomics that are stored already."""
+        rows = self.database.rows(
+            "SELECT number, content FROM cases JOIN radiomics USING (number, revision)"
+            f" WHERE number IN ({', '.join('?' * len(numbers))})",
+            numbers,
+        )
+        return {number: msgspec.msgpack.decode(zlib.decompress(row)) for number, row in rows}
 
     def unmeasured(self) -> list[int]:
         return self.database.column(

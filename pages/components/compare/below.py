@@ -12,7 +12,7 @@ from breastfusion.reporting.benchmarks.tables import Row
 from breastfusion.reporting.comparison import Reading, comparison_table, in_brief
 from breastfusion.reporting.pdf.comparison import comparison_png, picture_name
 from breastfusion.reporting.summary import Summary
-from breastfusion.worklist.export import to_csv
+from breastfusion.worklist.sheets import to_csv
 from pages.components.compare.opened import OpenComparison
 from pages.components.figures import show_rows
 from pages.components.markup import (

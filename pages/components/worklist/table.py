@@ -16,8 +16,9 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.records.result import Status
 from breastfusion.reporting.wording import HEADLINES, UNSCORED
 from breastfusion.worklist.calls import end_blinding
-from breastfusion.worklist.export import export_table, to_csv, to_excel
+from breastfusion.worklist.export import export_table
 from breastfusion.worklist.listing import Entry, Filters, Listing, Order
+from breastfusion.worklist.sheets import to_csv, to_excel
 from pages.components.markup import small
 from pages.components.progress import download_progress
 from pages.components.review.case import switch_to_stored
