@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import cv2
 import numpy as np
 import pytest
+import typst
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -28,10 +29,14 @@ from breastfusion.records.cautions import Cautions
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
 from breastfusion.reporting.exports import dicom_files, file_stem
+from breastfusion.reporting.pdf import fonts
 from breastfusion.reporting.pdf.report import report_pdf
 from tests.handmade import SECRETS, dicom_source, rectangle, result_of, speckle
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
+needs_noto = pytest.mark.skipif(
+    not {"Noto Sans Thai", "Noto Sans CJK JP"} <= set(fonts.families()), reason="needs Noto's fonts"
+)
 
 
 @pytest.fixture(scope="module")
@@ -111,27 +116,40 @@ def test_it_names_the_patient_only_when_asked(result, source):
     assert all(each in named for each in ("Müller Zoë", "PID-48151", "1963-04-17", "ACC-62342"))
 
 
-@pytest.mark.parametrize(
-    ("note", "font"),
-    [
-        ("كتلة في الثدي", "Arabic"),
-        ("גוש בשד שמאל", "Hebrew"),
-        ("左乳不规则肿块", "CJK"),
-        ("左乳房にしこり", "CJK"),
-        ("왼쪽 유방 종괴", "CJK"),
-        ("बाएँ स्तन में गाँठ", "Devanagari"),
-        ("ก้อนที่เต้านมซ้าย", "Thai"),
-        ("Образование слева", "NotoSans"),
-    ],
-)
-def test_each_script_has_its_font_and_all_its_letters(result, note, font):
+@pytest.fixture
+def bare_computer(monkeypatch):
+    """With no fonts but Typst's own."""
+    own = typst.Fonts(include_system_fonts=False)
+    monkeypatch.setattr(typst, "Fonts", lambda: own)
+    kept = (fonts.fonts, fonts.families, fonts._printable_cluster)
+    for each in kept:
+        each.cache_clear()
+    yield
+    for each in kept:
+        each.cache_clear()
+
+
+@needs_noto
+def test_each_script_has_all_its_letters(result):
+    lines = ["كتلة في الثدي", "גוש בשד שמאל", "左乳不规则肿块", "左乳房にしこり", "왼쪽 유방 종괴"]
+    note = "\n".join([*lines, "बाएँ स्तन में गाँठ", "ก้อนที่เต้านมซ้าย", "Образование слева"])
     pdf = report_pdf(result, calls=[noting(note)])
     printed = unicodedata.normalize("NFKC", words_of(pdf))
-    assert font in poppler(pdf, "pdffonts", "-").decode()
-    assert set(note) <= set(printed)
+    assert set(note.replace("\n", "")) <= set(printed)
     assert "[U+" not in printed
+    assert "NotoSansCJKjp" in poppler(pdf, "pdffonts", "-").decode()
 
 
+def test_a_computer_with_no_fonts_names_the_scripts_that_it_lacks(result, bare_computer, caplog):
+    assert "cannot print" not in words_of(report_pdf(result, calls=[noting("Łucja Образование")]))
+    printed = words_of(report_pdf(result, calls=[noting("Zoë 左 བ ≥5")]))
+    assert "Zoë [U+5DE6] [U+0F56] ≥5" in printed
+    assert "20.0 × 19.2 mm 192.0 mm²" in printed
+    assert "no font for them (Han, Tibetan)" in printed
+    assert "no font for them (Han, Tibetan)" in caplog.text
+
+
+@needs_noto
 def test_a_right_to_left_line_starts_at_the_right_and_its_letters_join(result):
     beh = "\N{ARABIC LETTER BEH}"
     note = f"א 111 ב 222\n333 {beh * 6} 444\n555 {(beh + chr(0x200C)) * 6} 666"
@@ -150,7 +168,8 @@ def test_markup_in_a_note_stays_text(result):
 
 
 @pytest.mark.parametrize(
-    ("note", "spelled"), [("aབb", "a[U+0F56]b"), ("a\0b", "a[U+0000]b"), ("\ud800", "[U+D800]")]
+    ("note", "spelled"),
+    [("a\u0378b", "a[U+0378]b"), ("a\0b", "a[U+0000]b"), ("\ud800", "[U+D800]")],
 )
 def test_what_cannot_be_printed_is_spelled_out(result, note, spelled):
     printed = words_of(report_pdf(result, calls=[noting(note)]))

@@ -14,6 +14,7 @@ from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import POSITIVE, EvaluationSet
 from breastfusion.reporting.benchmarks import charts
 from breastfusion.reporting.benchmarks.printing import printed
+from breastfusion.reporting.pdf.fonts import files_for
 from tests.model_folders import marked, outlined
 
 # matplotlib warns of a character that no font has.
@@ -32,6 +33,7 @@ def texts(figure):
     return [each.text for each in ElementTree.fromstring(printed(figure, "svg")).iter(f"{SVG}text")]
 
 
+@pytest.mark.skipif(not files_for("乳")[1:], reason="needs a Chinese font")
 def test_names_print_as_typed_and_a_hidden_legend_is_shown():
     names = ["_mine $x_1$", '<b>"a" & b</b>', "乳腺 ≥50", "نموذج", "Модель"]
     figure = charts.captioned(charts.calibration_chart(scored(*names)), "East, test split")

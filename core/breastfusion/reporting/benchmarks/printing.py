@@ -22,19 +22,18 @@ from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 from matplotlib.transforms import Transform, blended_transform_factory
 
 from breastfusion.evaluation.intervals import Floats
 from breastfusion.reporting.benchmarks.charts import ON_WHITE
-from breastfusion.reporting.pdf.fonts import files_for, printable
+from breastfusion.reporting.pdf.fonts import drawable, files_for
 
 _INK, _GREY = "#111111", "#555555"
 _STYLE = {
     "font.size": 8,
-    # For whoever opens the SVG without the Noto fonts.
+    # For whoever opens the SVG without this computer's fonts.
     "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
     "text.color": _INK,
     "text.parse_math": False,
@@ -66,8 +65,6 @@ def printed(figure: go.Figure, kind: Literal["svg", "png"]) -> bytes:
     file = BytesIO()
     with _LOCK, matplotlib.style.context(["default", _STYLE]):
         sheet = _drawn(figure)
-        if kind == "png":
-            _thicken_hairlines(sheet)
         sheet.savefig(file, format=kind, dpi=300, bbox_inches="tight", metadata={"Date": None})
     return file.getvalue()
 
@@ -340,7 +337,7 @@ def _on_white(colour: str) -> Any:
 def _plain(text: object) -> str:
     """Names in a chart are escaped, so any tag that is left is the chart's own."""
     lines = re.sub(r"<br\s*/?>", "\n", "" if text is None else str(text))
-    return printable(unescape(re.sub(r"</?\w[^>]*>", "", lines)))
+    return drawable(unescape(re.sub(r"</?\w[^>]*>", "", lines)))
 
 
 def _add_titles(axes: Axes, title: go.layout.Title) -> None:
@@ -368,16 +365,9 @@ def _add_legend(axes: Axes, handles: list[Any], names: list[str]) -> None:
 
 
 def _set_fonts(sheet: Figure) -> None:
-    """The report's own, so that a name in any script prints alike on every machine."""
+    """The report's own, so that a name in any script prints as it does there."""
     for text in sheet.findobj(Text):
         text.set_fontfamily([*map(_family, files_for(text.get_text())), "sans-serif"])
-
-
-def _thicken_hairlines(sheet: Figure) -> None:
-    """matplotlib draws a variable font at its default weight, and the CJK font's is a hairline."""
-    for text in sheet.findobj(Text):
-        if any("CJK" in family for family in text.get_fontfamily()):
-            text.set_path_effects([withStroke(linewidth=0.25, foreground=text.get_color())])
 
 
 @cache

@@ -10,10 +10,16 @@
 #let alarm = rgb("#a01818")
 #let small(body) = text(size: 7.5pt, fill: quiet, body)
 
-// All are listed, since Typst's own fallback gives up after one font.
+// All are listed, since Typst's own fallback gives up after one font. Chinese, Japanese and Korean
+// draw some characters differently, so that language's fonts come early: Linux's, Windows', macOS's.
+#let installed = json(bytes(sys.inputs.families))
+#let regional = (
+  SC: ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC"),
+  JP: ("Noto Sans CJK JP", "Yu Gothic", "Hiragino Sans"),
+  KR: ("Noto Sans CJK KR", "Malgun Gothic", "Apple SD Gothic Neo"),
+)
 #let families(region) = (
-  ("Noto Sans", "Noto Sans CJK " + region)
-    + json(bytes(sys.inputs.families)).filter(name => "CJK" not in name)
+  installed.slice(0, 1) + regional.at(region).filter(name => name in installed) + installed.slice(1)
 )
 
 #let styled(subject, body) = {
@@ -70,6 +76,7 @@
   image(bytes(figure.jpeg), width: 100%, height: height, fit: "contain", alt: figure.caption)
 }))
 
-#let spelled = if json(bytes(sys.inputs.spelled)) {
-  small[Characters that this report cannot print stand as their Unicode numbers, in brackets.]
+#let spelled = {
+  let note = json(bytes(sys.inputs.spelled))
+  if note != none { small(note) }
 }

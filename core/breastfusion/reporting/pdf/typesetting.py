@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 from collections.abc import Mapping
 from datetime import date
 from importlib import metadata
@@ -16,9 +17,11 @@ from breastfusion.analysis.illustrations import Picture
 from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.records.calls import ReaderCall
 from breastfusion.reporting.header import person, stated
-from breastfusion.reporting.pdf.fonts import fonts, paragraphs, printable
+from breastfusion.reporting.pdf.fonts import families, fonts, paragraphs, printable, unprinted_note
 from breastfusion.reporting.versions import Version
 from breastfusion.reporting.wording import NOTICE
+
+_log = logging.getLogger(__name__)
 
 
 def typeset(
@@ -38,11 +41,13 @@ def typeset(
     usual_and_own = {"date": date.today().timetuple()[:3], **usual, **content}
     # Text reaches Typst as data, so none of it is ever read as markup.
     text = json.dumps(_printable(usual_and_own), ensure_ascii=False)
+    if note := unprinted_note(text):
+        _log.warning(note)
     inputs = {
         "content": text,
         "pictures": json.dumps(pictures),
-        "families": json.dumps(sorted(fonts().families())),
-        "spelled": json.dumps("[U+" in text),
+        "families": json.dumps(families()),
+        "spelled": json.dumps(note),
     }
     path = Path(__file__).with_name(template)
     compiler = typst.Compiler(path, font_paths=fonts(), sys_inputs=inputs)
