@@ -1,5 +1,6 @@
 """Keras, set up once. Importing this module loads the back end, which takes seconds."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -7,6 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from breastfusion.networks.gpu import why_unused
+from breastfusion.once import loaded_once
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -19,8 +23,21 @@ __all__ = ["CompiledNetwork", "device_name", "keras"]
 
 _PIXELS_IN_A_BATCH = {"CPU": 8 * 224 * 224, "GPU": 48 * 224 * 224}
 
+_log = logging.getLogger(__name__)
 
+
+@loaded_once
 def device_name() -> str:
+    """The first call also logs it, as a warning if the computer has a GPU that is not used."""
+    device = _device()
+    if device == "CPU" and (reason := why_unused(keras.backend.backend())):
+        _log.warning("Running on the CPU. %s", reason)
+    else:
+        _log.info("Running on the %s.", device)
+    return device
+
+
+def _device() -> str:
     if keras.backend.backend() == "torch":
         import torch
 
