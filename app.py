@@ -13,6 +13,7 @@ from pages.components.server import AccessControl, BrowserCookie, DemoUploadLimi
 def navigate() -> None:
     pages = [
         st.Page("pages/case_review.py", title="Case review", default=True),
+        st.Page("pages/tour.py", title="Tour"),
         st.Page("pages/patient.py", title="Patient"),
         st.Page("pages/compare.py", title="Compare models"),
         st.Page("pages/worklist.py", title="Worklist"),

@@ -1,6 +1,7 @@
 """Failures that a user can act on. Each message is a whole sentence, fit to show as it is."""
 
 import traceback
+from typing import Self
 
 # Stands for an error that nobody foresaw, whose own message may name a patient.
 ANALYSIS_FAILED = "The analysis failed. The log has the cause."
@@ -8,6 +9,15 @@ ANALYSIS_FAILED = "The analysis failed. The log has the cause."
 
 class BreastFusionError(Exception):
     """The base of every error that pages and the command line show without a traceback."""
+
+    def noted(self, note: str) -> Self:
+        """With addresses and settings for whoever installs the product. No page shows them."""
+        self.add_note(note)
+        return self
+
+    @property
+    def in_full(self) -> str:
+        return "\n".join([str(self), *getattr(self, "__notes__", ())])
 
 
 class InputError(BreastFusionError):

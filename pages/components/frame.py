@@ -81,8 +81,8 @@ def _show_footer(*parts: str | None) -> None:
 
 
 def _state() -> str:
-    if download := download_under_way():
-        return f"Downloading {download[0]}: {download[1]:.0%}"
+    if (done := download_under_way()) is not None:
+        return f"Downloading a model: {done:.0%}"
     if WARM_UP.problem:
         return "Not all models could be loaded"
     state = "Models ready" if WARM_UP.finished else "Loading the models"

@@ -19,9 +19,8 @@ def is_done(*works: Future[Any]) -> bool:
 
 def download_progress() -> tuple[float, str] | None:
     """The value and text of a progress bar, while weights are being fetched."""
-    if download := download_under_way():
-        hub_id, done = download
-        return done, f"Downloading {hub_id}, once only: {done:.0%}"
+    if (done := download_under_way()) is not None:
+        return done, f"Downloading a model, once only: {done:.0%}"
     return None
 
 

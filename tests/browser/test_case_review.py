@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.datasets.phantoms import PHANTOMS, SAMPLES
 from breastfusion.imaging.writing import png_bytes
 from tests.planted import FILE_NAME, files_with_signs, planted, signs_in
 
@@ -156,8 +156,10 @@ def test_a_direct_link_to_a_cold_server_has_the_navigation(page, cold_server, tm
         page.get_by_test_id("stHeader").get_by_role("link", name="Case review").click()
 
         # This server has neither weights nor a network.
+        expect(page.get_by_text("Images cannot be analysed until")).to_be_visible()
         page.get_by_role("button", name=PHANTOMS[0].name).click()
         expect(page.get_by_role("alert")).to_contain_text("Connect to the internet once")
+        assert not re.search("http|BREASTFUSION_|facebook", page.get_by_role("alert").inner_text())
         expect(page.locator(".pane[data-ready=true]")).to_be_visible()
 
 
@@ -189,7 +191,7 @@ def test_an_upload_reaches_no_disk_no_network_and_no_other_visitor(
         other, heard = context.new_page(), []
         other.on("websocket", lambda link: link.on("framereceived", lambda f: heard.append(f)))
         other.goto(page.url, timeout=0)
-        expect(other.get_by_role("button", name=PHANTOMS[-1].name)).to_be_visible()
+        expect(other.get_by_role("button", name=SAMPLES[-1].name)).to_be_visible()
         assert b"Review a breast image" in b"".join(heard)
         assert signs_in(b"".join(heard)) == set()
         pixels = next(url for url in fetched if url.endswith(".gz")).rpartition("/")[2]

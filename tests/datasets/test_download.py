@@ -1,19 +1,26 @@
 """Against a server on loopback. No test asks the publisher."""
 
+import hashlib
 import io
+import re
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import openpyxl
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from breastfusion.analysis import readiness
+from breastfusion.analysis.warming import WARM_UP
+from breastfusion.cards import read_card, shipped_models
 from breastfusion.cli.main import main
 from breastfusion.datasets import download
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.download import IMAGES, TABLE, breast_folder, download_breast
 from breastfusion.errors import BreastFusionError
+from breastfusion.networks.shipped import SHIPPED_WEIGHTS
 
 PICTURES = {"BrEaST/case001.png": b"image", "BrEaST/case001_tumor.png": b"mask"}
 
@@ -43,8 +50,15 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         if size := self.server.sizes.get(name, len(self.server.files[name])):
             self.send_header("Content-Length", size)
+        self.send_header("ETag", hashlib.sha256(self.server.files[name]).hexdigest())
+        self.send_header("X-Repo-Commit", name.rpartition("/")[0][-40:])
         self.end_headers()
-        return self.wfile.write(self.server.files[name])
+        return self.wfile.write(self.server.files[name] * (self.command == "GET"))
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +71,49 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def hub(server, tmp_path, monkeypatch):
+    """The server as a hub with a small file for each backbone, and a computer with none of them."""
+    address = f"http://127.0.0.1:{server.server_port}"
+    template = address + "/{repo_id}/resolve/{revision}/{filename}"
+    settings = {"ENDPOINT": address, "HUGGINGFACE_CO_URL_TEMPLATE": template}
+    settings |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": False}
+    for name, value in settings.items():
+        monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
+    monkeypatch.delenv("BREASTFUSION_WEIGHTS", raising=False)
+    small = {}
+    for origin, weights in SHIPPED_WEIGHTS.items():
+        server.files[f"{origin}/resolve/{weights.revision}/model.safetensors"] = origin.encode()
+        small[origin] = replace(weights, sha256=hashlib.sha256(origin.encode()).hexdigest())
+    monkeypatch.setattr(readiness, "SHIPPED_WEIGHTS", small)
+    monkeypatch.setattr(readiness.DOWNLOAD, "problems", {})
+    monkeypatch.setattr(WARM_UP, "start", lambda: None)
+    return small
+
+
+def test_with_no_word_it_gets_all_that_the_shipped_models_and_the_tour_need(hub, server, capsys):
+    assert main(["download"]) == 0
+    assert capsys.readouterr().out.strip() == str(breast_folder())
+    server.files.clear()
+    for folder in shipped_models().values():
+        for origin in read_card(folder).backbones:
+            assert hub[origin].locate().read_text() == origin
+    assert main(["download"]) == 0
+
+
+def test_weights_come_alone_and_a_blocked_hub_does_not_stop_the_cases(hub, server, capsys):
+    everything, server.files = server.files, {n: server.files[n] for n in (TABLE, IMAGES)}
+    assert main(["download", "weights"]) == 1
+    assert not breast_folder().exists()
+    assert main(["download"]) == 1
+    said = capsys.readouterr().err
+    assert re.search("Main models: not ready.*BREASTFUSION_WEIGHTS.*Real cases: ready", said, re.S)
+    assert "now works" not in said
+    server.files = everything
+    assert main(["download", "weights"]) == 0
+    assert capsys.readouterr().out == ""
 
 
 def test_the_command_downloads_once_and_gives_credit(server, capsys):
@@ -115,17 +172,33 @@ def test_an_interruption_leaves_nothing():
     assert list(breast_folder().parent.iterdir()) == []
 
 
-def test_one_click_adds_the_cases_to_the_samples(server):
+def clicked(app):
+    next(each for each in app.button if each.label.startswith("Download")).click().run()
+    readiness.DOWNLOAD.thread.join()
+    return " ".join(each.proto.body for each in app.run().get("html"))
+
+
+def test_one_click_on_the_welcome_page_gets_the_rest(hub, server):
+    script = "from pages.components.review.opening import welcome\nwelcome()"
+    app = AppTest.from_string(script, default_timeout=120).run()
+    assert any("cannot be analysed" in each.value for each in app.markdown)
+
+    everything, server.files = server.files, {}
+    said = re.sub("<img[^>]*>", "", clicked(app))
+    assert "Connect to the internet" in said
+    assert not re.search(r"http|127\.0|[A-Z]+_[A-Z]+|facebook|timm", said)
+
+    server.files = everything
+    assert "Ready to use with no network" in clicked(app)
+    assert not any(each.label.startswith("Download") for each in app.button)
+
+
+def test_one_click_adds_the_cases_to_the_samples(hub, server):
     script = "from pages.components.review.opening import openers\nopeners()"
     app = AppTest.from_string(script, default_timeout=120).run()
-
-    def click():
-        next(each for each in app.button if each.label.startswith("Download")).click().run()
-
     archive = server.files.pop(IMAGES)
-    click()
-    assert any("error 404" in each.proto.body for each in app.get("html"))
+    assert "error 404" in clicked(app)
     server.files[IMAGES] = archive
-    click()
+    clicked(app)
     app.selectbox(key="sample").select("case001").run()
     assert app.session_state["case"].label == "BrEaST: case001"

@@ -1,14 +1,25 @@
 import numpy as np
 import pytest
 
-from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion import analyze
+from breastfusion.datasets.phantoms import PHANTOMS, SAMPLES
 from breastfusion.imaging.scan import Modality
+from breastfusion.imaging.writing import png_bytes
 from breastfusion.modalities.ultrasound.annotations import find_annotations
 
 
-def test_every_modality_has_a_sample():
-    assert {phantom.modality for phantom in PHANTOMS} == set(Modality)
-    assert len({phantom.name for phantom in PHANTOMS}) == len(PHANTOMS)
+@pytest.mark.parametrize("phantoms", [PHANTOMS, SAMPLES])
+def test_every_modality_has_a_sample(phantoms):
+    assert {phantom.modality for phantom in phantoms} == set(Modality)
+    assert len({phantom.name for phantom in phantoms}) == len(phantoms)
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+def test_a_sample_scores_as_it_looks(sample, tmp_path):
+    (tmp_path / "sample.png").write_bytes(png_bytes(sample.draw()[0]))
+    result = analyze(tmp_path / "sample.png", modality=sample.modality, force=True)
+    benign = sample.name == "Oval mass"
+    assert (result.suspicion == "lower", result.probability_malignant < 0.5) == (benign, benign)
 
 
 @pytest.mark.parametrize("phantom", PHANTOMS, ids=lambda phantom: phantom.name)

@@ -26,7 +26,7 @@ from breastfusion.networks.weights import HubWeights, ModelError
 try:
     print({ABSENT!r}.load()["w"])
 except ModelError as error:
-    print(error)
+    print(error.in_full)
 """
 
 
@@ -65,7 +65,7 @@ def test_a_chosen_folder_is_read(tmp_path, monkeypatch):
 
 def test_with_no_network_and_no_copy_the_error_says_what_to_do(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(ModelError, match=r"example/absent.*Connect.*BREASTFUSION_WEIGHTS"):
+    with pytest.raises(ModelError, match=r"Connect.*\n.*example/absent.*BREASTFUSION_WEIGHTS"):
         ABSENT.load()
     assert not weights.downloads
 
@@ -85,7 +85,7 @@ def test_a_hub_that_cannot_be_reached_is_not_tried_again_and_again(tmp_path):
 
 def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(tmp_path):
     (tmp_path / "hub").touch()
-    assert re.search("cannot be saved.*HF_HOME", load_from(with_the_file, tmp_path)[0])
+    assert re.search("cannot be saved.*\n.*HF_HOME", load_from(with_the_file, tmp_path)[0])
 
 
 def test_deleting_the_damaged_file_that_the_error_names_mends_it(tmp_path):

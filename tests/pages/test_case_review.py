@@ -17,7 +17,7 @@ from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.warming import WARM_UP
 from breastfusion.cli.main import main
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.datasets.phantoms import PHANTOMS, SAMPLES
 from breastfusion.errors import ModelError
 from breastfusion.explain import gradcam
 from breastfusion.features import extraction
@@ -241,10 +241,10 @@ from streamlit.testing.v1 import AppTest
 from breastfusion.analysis.warming import WARM_UP
 WARM_UP.start = lambda: print("loaded:", {{"tensorflow", "keras"}} & set(sys.modules))
 app = AppTest.from_file({str(ROOT / "app.py")!r}, default_timeout=120).run()
-print("samples:", sum(button.label in {[each.name for each in PHANTOMS]} for button in app.button))
+print("samples:", sum(button.label in {[each.name for each in SAMPLES]} for button in app.button))
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
-    assert run.stdout.splitlines() == ["loaded: set()", f"samples: {len(PHANTOMS)}"], run.stderr
+    assert run.stdout.splitlines() == ["loaded: set()", f"samples: {len(SAMPLES)}"], run.stderr
 
 
 def test_her_prevalence_moves_the_probability_and_not_the_answer(app):

@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.warming import WARM_UP
-from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.datasets.phantoms import PHANTOMS, SAMPLES
 from breastfusion.imaging.scan import Spacing
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.records.result import Result, Status
@@ -225,7 +225,7 @@ def test_the_receipt_names_conflicting_labels_and_ignored_columns():
 
 def test_storing_a_whole_breast_score_neither_drops_her_outline_nor_makes_the_breast_one():
     app = tab()
-    labelled(app.button, PHANTOMS[2].name).click().run()
+    labelled(app.button, SAMPLES[2].name).click().run()
     case = app.session_state["case"]
     case._shown.edit(Edit(Action.BOX, ((240, 400), (340, 500))))
     labelled(app.selectbox, "Model").select("screening-ensemble").run()

@@ -33,15 +33,16 @@ class WarmUp:
     def _load(self) -> None:
         try:
             from breastfusion.analysis import analyzer
-            from breastfusion.datasets.phantoms import PHANTOMS
+            from breastfusion.datasets.phantoms import SAMPLES
             from breastfusion.imaging.scan import Modality
             from breastfusion.networks.runtime import device_name
 
             self.device = device_name()
             # Those of the first page's samples come first, in its order.
-            for modality in dict.fromkeys([*(each.modality for each in PHANTOMS), *Modality]):
+            for modality in dict.fromkeys([*(each.modality for each in SAMPLES), *Modality]):
                 analyzer.warm_up(modality)
         except BreastFusionError as error:
+            _log.warning(error.in_full)
             self.problem = str(error)
         except Exception as error:
             _log.exception("The models could not be loaded.")
@@ -51,9 +52,9 @@ class WarmUp:
             self.finished = True
 
 
-def download_under_way() -> tuple[str, float] | None:
-    """The hub id of weights that are being fetched, and the fraction done."""
-    return next(iter(dict(downloads).items()), None)
+def download_under_way() -> float | None:
+    """The fraction done of the file of weights that is being fetched."""
+    return next(iter(dict(downloads).values()), None)
 
 
 WARM_UP = WarmUp()

@@ -3,14 +3,43 @@
 import argparse
 import sys
 
+from breastfusion.errors import BreastFusionError
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", type=str.lower, choices=["breast"], help="BrEaST: 256 ultrasound cases, 70 MB"
+        "name",
+        nargs="?",
+        type=str.lower,
+        choices=["weights", "breast"],
+        help="only the models' pretrained weights, or only BrEaST's 256 real ultrasound cases",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from breastfusion.analysis.readiness import REAL_CASES, Models, all_parts, model_parts
+
+    parts = {None: all_parts(), "weights": [*model_parts()], "breast": [REAL_CASES]}
+    failed = False
+    for part in parts[arguments.name]:
+        if missing := part.missing_megabytes:
+            print(f"{part.title}: {missing:,} MB to download.", file=sys.stderr)
+        try:
+            if isinstance(part, Models):
+                part.fetch()
+            else:
+                _fetch_cases()
+        except BreastFusionError as error:
+            failed = True
+            print(f"{part.title}: not ready. {error.in_full}", file=sys.stderr)
+        else:
+            print(f"{part.title}: ready.", file=sys.stderr)
+    if not (failed or arguments.name):
+        print("BreastFusion now works with no network.", file=sys.stderr)
+    return int(failed)
+
+
+def _fetch_cases() -> None:
     from tqdm import tqdm
 
     from breastfusion.datasets.download import breast_folder, download_breast
@@ -21,5 +50,4 @@ def run(arguments: argparse.Namespace) -> int:
     with tqdm(total=1, bar_format=shape, disable=breast_folder().exists()) as bar:
         folder = download_breast(lambda share: bar.update(share - bar.n))
     print("Its cases are among the samples of Case review, and in this folder:", file=sys.stderr)
-    print(folder)
-    return 0
+    print(folder, flush=True)

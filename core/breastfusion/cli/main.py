@@ -3,6 +3,7 @@
 import argparse
 import errno
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -30,9 +31,18 @@ _COMMANDS = {
     "recalibrate": (recalibrate, "fit a model's probabilities and thresholds to your site"),
     "train": (train, "train a model"),
     "worklist": (worklist, "list the stored cases, as a reader may see them"),
-    "download": (download, "download real cases to try"),
+    "download": (download, "download all that a demo needs, for use with no network"),
     "benchmark": (benchmark, "print a model's figures, from its stored predictions"),
 }
+
+
+class _AboveProgress(logging.Handler):
+    """To standard error, on a line of its own even while a progress bar is drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,13 +63,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    # It names the device when the first network is built, so a command that runs none says nothing.
+    device = logging.getLogger("breastfusion.networks.runtime")
+    device.setLevel(logging.INFO)
+    device.handlers, device.propagate = [_AboveProgress()], False
     try:
         from breastfusion.features.cache import remove_retired_entries
 
         remove_retired_entries(cache_root())
         return arguments.run(arguments)
     except BreastFusionError as error:
-        print(error, file=sys.stderr)
+        print(error.in_full, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -55,8 +55,9 @@ def download_breast(progress: Callable[[float], object]) -> Path:
                 staged.rename(folder)
     except OSError as error:
         raise BreastFusionError(
-            f"Cannot write to {folder.parent}: {error.strerror}. "
-            "Set BREASTFUSION_HOME to a folder with room."
+            f"The real cases cannot be saved: {error.strerror}. Make room, and try again."
+        ).noted(
+            f"They go to {folder.parent}. Set BREASTFUSION_HOME to move that folder."
         ) from error
     return folder
 
@@ -73,14 +74,15 @@ def _fetched(name: str, progress: Callable[[float], object]) -> bytes:
                 progress(min(content.tell() / (size or USUAL_BYTES), 1))
     except HTTPError as error:
         raise BreastFusionError(
-            f"{address} answered with error {error.code}. Try again later, or get the files from "
+            f"The publisher of the real cases answered with error {error.code}. Try again later."
+        ).noted(
+            f"The address was {address}. You can also get the files from "
             "https://doi.org/10.7937/9WKK-Q141 and open their folder."
         ) from error
     except (OSError, HTTPException, ValueError) as error:
         raise BreastFusionError(
-            f"{address} cannot be reached ({getattr(error, 'reason', error)}). "
-            "Check the network, and try again."
-        ) from error
+            "The real cases could not be downloaded. Connect to the internet once and try again."
+        ).noted(f"{address} cannot be reached ({getattr(error, 'reason', error)}).") from error
     if max(size, content.tell()) > MAX_BYTES:
         raise BreastFusionError(_TOO_LARGE)
     if content.tell() < size:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -85,7 +86,21 @@ def _ultrasound(*, irregular: bool) -> Drawing:
     return _stamped(np.clip(1 + echo / 52, 0, 1) ** 1.35, 230), mass
 
 
-def _mammogram() -> Drawing:
+def _spicules(random: Generator, shape: tuple[int, int], centre: tuple[int, int]) -> NDArray:
+    """Fine lines that radiate from a mass, and fade."""
+    lines = np.zeros(shape, np.float32)
+    for angle in random.uniform(0, 2 * np.pi, 70):
+        reach, turn = random.uniform(55, 125), random.normal(0, 0.12)
+        along = np.linspace(0, 1, 8)
+        bent = reach * along * [np.cos(angle + turn * along), np.sin(angle + turn * along)]
+        points = np.rint(bent.T + centre).astype(np.int32)
+        cv2.polylines(lines, [points], False, random.uniform(0.4, 1), int(random.integers(1, 4)))
+    y, x = np.indices(shape, np.float32)
+    return _soft(lines, 1.3) * np.clip(1.2 - np.hypot(x - centre[0], y - centre[1]) / 110, 0, 1)
+
+
+def draw_mammogram(kind: Literal["round", "spiculated"] | None) -> Drawing:
+    """An oblique view, with that kind of mass or with none."""
     random = np.random.default_rng(21)
     shape = 1100, 760
     y, x = np.indices(shape, np.float32)
@@ -101,6 +116,8 @@ def _mammogram() -> Drawing:
     thickness = np.sqrt(1 - (1 - np.minimum(_soft(under_skin, 3) / 110, 1)) ** 2)
 
     gland = np.exp(-(((x - 370) / 170) ** 2) - ((y - 690) / 170) ** 2)
+    # A fattier breast, in which only the mass stands out.
+    gland *= 1 if kind == "round" else 0.45
     clouds = sum(_noise(random, shape, size, 1.5 * size) * size**0.5 for size in (2, 5, 12, 28)) / 7
     strands = sum(_ridges(_noise(random, shape, size, 3 * size), 0.16) for size in (9, 14, 22))
     muscle = _soft(x / 250 + y / 560 < 1, 5)
@@ -111,8 +128,14 @@ def _mammogram() -> Drawing:
     )
     tissue += muscle * (0.2 + 0.14 * (1 - x / 250 - y / 560))
 
-    mass = _lump(random, (x - 290) / 44, (y - 450) / 39, roughness=0.06, lobes=9)
-    tissue += 0.17 * _soft(mass, 2.5) + 0.12 * _soft(mass, 12)
+    mass = None
+    if kind == "round":
+        mass = _lump(random, (x - 290) / 44, (y - 450) / 39, roughness=0.06, lobes=9)
+        tissue += 0.17 * _soft(mass, 2.5) + 0.12 * _soft(mass, 12)
+    elif kind == "spiculated":
+        mass = _lump(random, (x - 290) / 40, (y - 450) / 37, roughness=0.13, lobes=16)
+        tissue += 0.16 * _soft(mass, 4) + 0.12 * _soft(mass, 14)
+        tissue += 0.16 * _spicules(random, shape, (290, 450)) * (1 - 0.7 * _soft(mass, 5))
     grain = 0.008 * random.standard_normal(shape, np.float32)
     return _stamped(thickness * (tissue + grain), 200), mass
 
@@ -149,14 +172,55 @@ def draw_histology() -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     eosin = (
         (fibres * (1 - duct) + cytoplasm * duct) * (1 - lumen) * (1 - 0.5 * _soft(labels > 0, 1))
     )
-    density = np.dstack([haematoxylin, 1.4 * eosin]) @ [[0.62, 0.73, 0.29], [0.12, 0.92, 0.37]]
-    grain = 0.006 * random.standard_normal((*shape, 3), np.float32)
-    return _stamped(0.96 * np.exp(-density) + grain, 255), labels
+    return _stained(random, haematoxylin, 1.4 * eosin), labels
 
 
+def _carcinoma() -> Drawing:
+    """Ragged nests of large, crowded, uneven nuclei in fibrous stroma, with no lumen."""
+    random = np.random.default_rng(32)
+    shape = 600, 800
+    field = _noise(random, shape, 22, 34) + 0.35 * _noise(random, shape, 7, 9)
+    nests = _soft(field > -0.45, 1.5)
+
+    darkness, nucleoli = np.zeros((2, *shape), np.float32)
+    centres = np.empty((0, 2))
+    for column, row in random.integers((0, 0), shape[::-1], (9000, 2)).tolist():
+        size, in_nest = random.lognormal(2.85, 0.22), field[row, column] > -0.25
+        in_stroma = field[row, column] < -0.7 and random.random() < 0.06
+        if not (in_nest or in_stroma) or (np.hypot(*(centres - (column, row)).T) < size + 2).any():
+            continue
+        centres = np.vstack([centres, (column, row)])
+        axes = (size * random.uniform(1, 1.35), size * 0.9) if in_nest else (size, size * 0.3)
+        tilt = random.uniform(0, 180) if in_nest else random.normal(0, 20)
+        cv2.ellipse(darkness, ((column, row), axes, tilt), random.uniform(0.6, 1.3), -1)
+        cv2.circle(nucleoli, (column + int(random.integers(-3, 4)), row), 2, float(in_nest), -1)
+
+    rims = np.clip(darkness - _soft(darkness, 2), 0, None)
+    nuclei = _soft(darkness + 1.2 * rims, 0.8) * (1 + 0.24 * _noise(random, shape, 0.9, 0.9))
+    fibres = 0.34 + 0.09 * _noise(random, shape, 1.2, 7) + 0.05 * _noise(random, shape, 5, 22)
+    cytoplasm = 0.33 + 0.05 * _noise(random, shape, 1.5, 1.5)
+    clefts = 1 - 0.8 * _ridges(field + 0.52, 0.07) * (_noise(random, shape, 20, 20) > 0)
+    haematoxylin = nuclei + 0.6 * _soft(nucleoli, 0.8) + (0.06 + 0.22 * nests) * clefts
+    eosin = (fibres * (1 - nests) + cytoplasm * nests) * (1 - 0.5 * _soft(darkness > 0, 1))
+    return _stained(random, haematoxylin, 1.3 * eosin * clefts), None
+
+
+def _stained(random: Generator, haematoxylin: NDArray, eosin: NDArray) -> NDArray[np.uint8]:
+    density = np.dstack([haematoxylin, eosin]) @ [[0.62, 0.73, 0.29], [0.12, 0.92, 0.37]]
+    grain = 0.006 * random.standard_normal(density.shape, np.float32)
+    return _stamped(0.96 * np.exp(-density) + grain, 255)
+
+
+# With known outlines, for tests and benchmarks.
 PHANTOMS: tuple[Phantom, ...] = (
     Phantom("Oval mass", Modality.ULTRASOUND, partial(_ultrasound, irregular=False)),
     Phantom("Irregular shadowing mass", Modality.ULTRASOUND, partial(_ultrasound, irregular=True)),
-    Phantom("Oblique view with a mass", Modality.MAMMOGRAM, _mammogram),
+    Phantom("Oblique view with a mass", Modality.MAMMOGRAM, partial(draw_mammogram, "round")),
     Phantom("Ducts in stroma", Modality.HISTOLOGY, lambda: (draw_histology()[0], None)),
+)
+# Those that the dashboard offers: each looks like its name, and scores as a clinician would expect.
+SAMPLES: tuple[Phantom, ...] = (
+    *PHANTOMS[:2],
+    Phantom("Spiculated mass", Modality.MAMMOGRAM, partial(draw_mammogram, "spiculated")),
+    Phantom("Invasive carcinoma", Modality.HISTOLOGY, _carcinoma),
 )

@@ -19,6 +19,7 @@ from breastfusion.networks.convolutional.plain import alexnet, alexnet_fc7, vgg,
 from breastfusion.networks.convolutional.resnet import resnet
 from breastfusion.networks.dinov2 import Dinov2, dinov2_taps
 from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.networks.shipped import SHIPPED_WEIGHTS
 from breastfusion.networks.weights import (
     HubWeights,
     KerasWeights,
@@ -61,30 +62,18 @@ def _resnet_v2(depth: int, md5: str) -> Convolutional:
 
 BACKBONES: dict[str, Dinov2 | Convolutional] = {
     "dinov2-small": Dinov2(
-        HubWeights(
-            "facebook/dinov2-small",
-            "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-        ),
+        SHIPPED_WEIGHTS["facebook/dinov2-small"],
         width=384,
         depth=12,
     ),
     "dinov2-base": Dinov2(
-        HubWeights(
-            "facebook/dinov2-base",
-            "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
-            "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
-        ),
+        SHIPPED_WEIGHTS["facebook/dinov2-base"],
         width=768,
         depth=9,
     ),
     "vgg16": Convolutional(
         partial(vgg, depths=(2, 2, 3, 3, 3)),
-        _timm(
-            "vgg16.tv_in1k",
-            "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-            "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
-        ),
+        SHIPPED_WEIGHTS["timm/vgg16.tv_in1k"],
         fc7=vgg_fc7,
     ),
     "vgg19": Convolutional(
@@ -92,11 +81,7 @@ BACKBONES: dict[str, Dinov2 | Convolutional] = {
     ),
     "resnet50": Convolutional(
         partial(resnet, depths=(3, 4, 6, 3)),
-        _timm(
-            "resnet50.a1_in1k",
-            "767268603ca0cb0bfe326fa87277f19c419566ef",
-            "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-        ),
+        SHIPPED_WEIGHTS["timm/resnet50.a1_in1k"],
     ),
     "resnet101": Convolutional(partial(resnet, depths=(3, 4, 23, 3)), _timm("resnet101.a1_in1k")),
     "resnet152": Convolutional(partial(resnet, depths=(3, 8, 36, 3)), _timm("resnet152.a1_in1k")),
@@ -105,11 +90,7 @@ BACKBONES: dict[str, Dinov2 | Convolutional] = {
     "resnet152v2": _resnet_v2(152, "ed17cf2e0169df9d443503ef94b23b33"),
     "densenet121": Convolutional(
         partial(densenet, depths=(6, 12, 24, 16)),
-        _timm(
-            "densenet121.ra_in1k",
-            "92007b6200e0b4a4fe68cb4e3947022a928aaaae",
-            "eae900d8ae5b3716efa7f443fcc692aeb5a7f01f72581835c03c8c495f9eda10",
-        ),
+        SHIPPED_WEIGHTS["timm/densenet121.ra_in1k"],
     ),
     "densenet169": Convolutional(
         partial(densenet, depths=(6, 12, 32, 32)), _timm("densenet169.tv_in1k")
@@ -127,30 +108,18 @@ BACKBONES: dict[str, Dinov2 | Convolutional] = {
     ),
     "inception-v3": Convolutional(
         inception_v3,
-        _timm(
-            "inception_v3.tv_in1k",
-            "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
-            "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
-        ),
+        SHIPPED_WEIGHTS["timm/inception_v3.tv_in1k"],
         _SIGNED,
         side=299,
         smallest_side=75,
     ),
     "mobilenet-v2": Convolutional(
         mobilenet_v2,
-        _timm(
-            "mobilenetv2_100.ra_in1k",
-            "5afa12513b048c79b9147a5d210e9bdc50035481",
-            "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
-        ),
+        SHIPPED_WEIGHTS["timm/mobilenetv2_100.ra_in1k"],
     ),
     "convnext-tiny": Convolutional(
         partial(convnext, depths=(3, 3, 9, 3)),
-        _timm(
-            "convnext_tiny.fb_in1k",
-            "b43a6303c9fcf176d2d707478a128c2c91e93528",
-            "08b9dc9c3a3a29421de7996761e176501896d1ae7fc3085cf56a643772329276",
-        ),
+        SHIPPED_WEIGHTS["timm/convnext_tiny.fb_in1k"],
     ),
     "convnext-small": Convolutional(
         partial(convnext, depths=(3, 3, 27, 3)), _timm("convnext_small.fb_in1k")

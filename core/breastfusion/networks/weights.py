@@ -53,16 +53,24 @@ class HubWeights:
         except SafetensorError as error:
             raise unusable(path) from error
 
+    @property
+    def is_downloaded(self) -> bool:
+        """Quick, since it does not verify the file."""
+        return bool(_in_folder(self.origin, FILE_NAME) or self._cached())
+
     def locate(self) -> Path:
         if copy := _in_folder(self.origin, FILE_NAME):
             return _verified(copy, self.sha256)
-        cached = huggingface_hub.try_to_load_from_cache(
-            self.origin, FILE_NAME, revision=self.revision
-        )
-        path = Path(cached) if isinstance(cached, str) else self._download()
+        path = self._cached() or self._download()
         # The client names the file behind its link after the SHA-256 that the hub gave.
         stated = re.fullmatch("[0-9a-f]{64}", path.resolve().name)
         return _verified(path, self.sha256 or (stated[0] if stated else None))
+
+    def _cached(self) -> Path | None:
+        cached = huggingface_hub.try_to_load_from_cache(
+            self.origin, FILE_NAME, revision=self.revision
+        )
+        return Path(cached) if isinstance(cached, str) else None
 
     def _download(self) -> Path:
         hub_id = self.origin
@@ -220,15 +228,16 @@ def _in_folder(origin: str, name: str) -> Path | None:
 
 def _not_saved(origin: str, error: OSError, variable: str) -> ModelError:
     return ModelError(
-        f"The pretrained network {origin} cannot be saved: {error.strerror}. "
-        f"Set the environment variable {variable} to a folder of yours with room."
-    )
+        f"The models cannot be saved on this computer: {error.strerror}. Make room, and try again."
+    ).noted(f"To keep {origin} in another folder, set the environment variable {variable} to it.")
 
 
 def _not_downloaded(origin: str, address: str, name: str) -> ModelError:
     return ModelError(
-        f"The pretrained network {origin} is not on this computer and could not be downloaded. "
-        "Connect to the internet once and try again. Or, on another computer, "
-        f"download {address}, save it here as FOLDER/{origin}/{name}, and set the environment "
+        "A model is not on this computer yet, and could not be downloaded. Connect to the "
+        "internet once and try again. After that it works with no network."
+    ).noted(
+        f"It needs the pretrained network {origin}. If this computer cannot be connected, download "
+        f"{address} on another, save it here as FOLDER/{origin}/{name}, and set the environment "
         f"variable {FOLDER_VARIABLE} to FOLDER."
     )

@@ -16,6 +16,11 @@ UNSCORED = {
     Status.ERROR: "Failed",
 }
 NOT_SCORED = "Not scored"
+MEMBERS_SEE = {
+    "radiomics": "Shape, brightness and texture",
+    "deep": "The picture, through a network",
+    "fusion": "Both kinds of feature",
+}
 _DENSITIES = {
     "a": "almost entirely fatty",
     "b": "scattered fibroglandular",

@@ -16,10 +16,9 @@ from breastfusion.analysis.hanging import Hanging
 from breastfusion.analysis.patient import keep_letters
 from breastfusion.analysis.patient_files import PatientFile, files_at
 from breastfusion.analysis.views import ExamImage
-from breastfusion.datasets.phantoms import PHANTOMS
+from breastfusion.datasets.phantoms import SAMPLES, draw_mammogram
 from breastfusion.datasets.sorting import why_left_out
 from breastfusion.errors import BreastFusionError, InputError, StoreError
-from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.reporting.header import person_in
 from breastfusion.worklist.patients import StoredPatient, record_of, store_patient
@@ -258,12 +257,11 @@ def _open_typed() -> None:
 
 
 def _open_sample() -> None:
-    drawn = {each.modality: each.draw for each in reversed(PHANTOMS)}
-    left = drawn[Modality.MAMMOGRAM]()[0]
+    _, irregular, spiculated, carcinoma = (sample.draw()[0] for sample in SAMPLES)
     views = {
-        "Synthetic R-MLO": left[:, ::-1],
-        "Synthetic L-MLO": left,
-        "Synthetic ultrasound left": drawn[Modality.ULTRASOUND]()[0],
-        "Synthetic H&E left": drawn[Modality.HISTOLOGY]()[0],
+        "Synthetic R-MLO": draw_mammogram(None)[0][:, ::-1],
+        "Synthetic L-MLO": spiculated,
+        "Synthetic ultrasound left": irregular,
+        "Synthetic H&E left": carcinoma,
     }
     open_exam(Exam(synthetic=True)).add((name, png_bytes(each)) for name, each in views.items())

@@ -17,6 +17,7 @@ from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.result import Answer, Finding, ModelIdentity
 from breastfusion.reporting.summary import Spread, Summary, listed
+from breastfusion.reporting.wording import MEMBERS_SEE
 from pages.components.markup import errors_shown, figure, gallery, notice, parameters, small
 from pages.components.progress import awaited
 from pages.components.review.radiomics import show_radiomics
@@ -27,11 +28,6 @@ from pages.components.review.verdict import zones
 Method = Literal["Grad-CAM", "Grad-CAM++", "Score-CAM"]
 _METHODS: tuple[Method, ...] = ("Grad-CAM", "Grad-CAM++", "Score-CAM")
 _RAMP = ",".join(f"rgb{tuple(colour)}" for colour in HEAT_RAMP[::51].tolist())
-_SEES = {
-    "radiomics": "Shape, brightness and texture",
-    "deep": "The picture, through a network",
-    "fusion": "Both kinds of feature",
-}
 _TITLES = {
     "xgboost": "XGBoost",
     "adaboost": "AdaBoost",
@@ -158,7 +154,9 @@ def _show_members(summary: Summary, answer: Answer) -> None:
         return
     low, high = min(answer.members.values()), max(answer.members.values())
     rows = [
-        _member(_TITLES.get(name, name.capitalize()), _SEES.get(name, ""), probability, summary)
+        _member(
+            _TITLES.get(name, name.capitalize()), MEMBERS_SEE.get(name, ""), probability, summary
+        )
         for name, probability in answer.members.items()
     ]
     spread = f'<u style="left:{low:.1%};width:{high - low:.1%}"></u>'

@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from breastfusion.analysis.illustrations import in_colour
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.download import USUAL_BYTES, breast_folder, download_breast
-from breastfusion.datasets.phantoms import PHANTOMS, Phantom
-from breastfusion.datasets.public.breast_usg import ATTRIBUTION
-from breastfusion.errors import BreastFusionError, InputError
+from breastfusion.datasets.download import breast_folder
+from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.phantoms import SAMPLES, Phantom
+from breastfusion.datasets.public.breast_usg import ATTRIBUTION, SOURCE
+from breastfusion.errors import InputError
 from breastfusion.imaging.formats import FORMAT_NAMES
 from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.scan import Scan
 from breastfusion.locations import DATA_VARIABLE
 from breastfusion.once import Memo
 from pages.components import unsaved
@@ -30,9 +35,14 @@ from pages.components.review.case import (
     phantom_file,
 )
 from pages.components.uploads import uploader
+from pages.components.worklist.shared import concealed_images
+
+if TYPE_CHECKING:
+    from breastfusion.reporting.tour import Tour
 
 # The images that were fetched from the archive, to open one at a time.
 _STUDY = "study"
+_ACROSS = 4
 
 
 def welcome() -> None:
@@ -42,9 +52,15 @@ def welcome() -> None:
             f"A mammogram, an ultrasound image or an H&E field, as {FORMAT_NAMES}. "
             "Masks can be added once it is open."
         )
+        readiness = st.container()
         _image_uploader()
         unsaved.offer_others("case", open_case)
         sample_gallery(open_phantom, open_listed)
+    with readiness:
+        # Imported last, so that the rest of the page does not wait for the hub's client.
+        from pages.components.readiness import show_readiness
+
+        show_readiness(has_real_cases=any(case.source == SOURCE for case in _real_cases()))
 
 
 def openers() -> None:
@@ -56,38 +72,71 @@ def openers() -> None:
 
 
 def sample_gallery(on_phantom: Callable[[Phantom], None], on_case: Callable[[Case], None]) -> None:
-    st.markdown("Or try a synthetic sample")
-    columns = st.columns(len(PHANTOMS))
+    """Real cases come first, where there are any."""
+    # A place for each, so that the folder's field stays open when its cases appear above it.
+    real, folder = st.container(), st.container()
     if not is_demo():
-        _real_samples(on_case)
-        with st.expander("Cases of a data folder", expanded=DATA_VARIABLE in os.environ):
+        opened = DATA_VARIABLE in os.environ
+        with folder, st.expander("Cases of a data folder", expanded=opened):
             _folder_cases(on_case)
-    for column, phantom in zip(columns, PHANTOMS, strict=True):
+    with real, errors_shown():
+        _real_gallery(on_case)
+        _downloaded_cases(on_case)
+    st.markdown("Or try a synthetic sample")
+    for column, phantom in zip(st.columns(len(SAMPLES)), SAMPLES, strict=True):
         with column:
-            st.html(f'<div class="bf-sample">{_thumbnail(phantom.name, phantom)}</div>')
+            st.html(_phantom_thumbnail(phantom.name, phantom))
             st.button(phantom.name, width="stretch", on_click=on_phantom, args=(phantom,))
 
 
 def sample_lists(on_phantom: Callable[[Phantom], None], on_case: Callable[[Case], None]) -> None:
     """The same, for the sidebar."""
+    if breast_folder().exists():
+        with st.expander("Real samples"):
+            _downloaded_cases(on_case)
+    elif not is_demo():
+        from pages.components.readiness import offer_real_cases
+
+        with st.expander("Real samples"):
+            offer_real_cases()
+    if not is_demo():
+        with st.expander("Data folder"):
+            _folder_cases(on_case)
     with st.expander("Synthetic samples"):
-        for phantom in PHANTOMS:
+        for phantom in SAMPLES:
             st.button(phantom.name, width="stretch", on_click=on_phantom, args=(phantom,))
-    if is_demo():
-        return
-    with st.expander("Real samples"):
-        _real_samples(on_case)
-    with st.expander("Data folder"):
-        _folder_cases(on_case)
+
+
+def offered_tours() -> list["Tour"]:
+    """Through the downloaded cases and the data folder's public sets."""
+    if not (cases := _real_cases()):
+        return []
+    # Imported here so that a first page with no real cases does not wait for pandas.
+    from breastfusion.reporting.tour import find_tours
+
+    withheld = frozenset() if is_demo() else concealed_images()
+    found = st.session_state.setdefault("tours", Memo(size=1))
+    return found.get((tuple(_places()), withheld), lambda: find_tours(cases, withheld=withheld))
 
 
 def listed_cases() -> list[Case]:
     """For another page: the real samples and the data folder's cases. Raises `InputError`."""
-    if is_demo():
-        return []
-    typed = st.session_state.get("folder", os.environ.get(DATA_VARIABLE, ""))
-    places = [str(breast_folder()) * breast_folder().exists(), typed_path(typed)]
-    return [case for place in places if place for case in _cases_at(place)[0]]
+    return [] if is_demo() else [case for place in _places() for case in _cases_at(place)[0]]
+
+
+def _places() -> list[str]:
+    """A demo offers the downloaded cases, which are public, and no other folder."""
+    typed = "" if is_demo() else st.session_state.get("folder", os.environ.get(DATA_VARIABLE, ""))
+    return list(filter(None, [str(breast_folder()) * breast_folder().exists(), typed_path(typed)]))
+
+
+def _real_cases() -> list[Case]:
+    """Without a folder that cannot be read, whose own field says so."""
+    cases = []
+    for place in _places():
+        with suppress(InputError):
+            cases += _cases_at(place)[0]
+    return cases
 
 
 def _image_uploader() -> None:
@@ -97,35 +146,48 @@ def _image_uploader() -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _thumbnail(name: str, _phantom: Phantom) -> str:
-    picture = in_colour(read_scan(phantom_file(name, _phantom)).pixels, 320)
-    return figure(picture, f"Synthetic {_phantom.modality}")
+def _phantom_thumbnail(name: str, _phantom: Phantom) -> str:
+    return _thumbnail(read_scan(phantom_file(name, _phantom)), f"Synthetic {_phantom.modality}")
 
 
-def _real_samples(on_case: Callable[[Case], None]) -> None:
-    with st.container(gap="xsmall"):
-        if not breast_folder().exists():
-            _download_button()
-        else:
-            try:
-                cases = _cases_at(str(breast_folder()))[0]
-                _case_chooser("Real ultrasound cases", cases, "sample", on_case)
-            except InputError as error:
-                st.html(notice(f"{error} To download anew, remove {breast_folder()}."))
-        st.html(small(ATTRIBUTION))
+@st.cache_resource(show_spinner=False, max_entries=16)
+def _case_thumbnail(image: Path, _case: Case) -> str:
+    return _thumbnail(load_scan(_case), f"Real {_case.modality}")
 
 
-def _download_button() -> None:
-    label = f"Download 256 real ultrasound cases ({USUAL_BYTES // 10**6} MB)"
-    if not st.button(label, icon=":material/download:"):
+def _thumbnail(scan: Scan, title: str) -> str:
+    return f'<div class="bf-sample">{figure(in_colour(scan.pixels, 320), title)}</div>'
+
+
+def _real_gallery(on_case: Callable[[Case], None]) -> None:
+    if not (tours := offered_tours()):
         return
-    bar = st.progress(0.0, "Connecting")
-    try:
-        download_breast(lambda share: bar.progress(share, f"Downloading: {share:.0%}"))
-    except BreastFusionError as error:
-        bar.html(notice(str(error), strong=True))
-    else:
-        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Or try a real case", width="stretch")
+        if st.button("Take the guided tour", type="primary", icon=":material/play_arrow:"):
+            st.switch_page("pages/tour.py")
+    # The first tour of each modality, and from those in turn.
+    leading = [t for t in tours if t is next(o for o in tours if o.modality is t.modality)]
+    in_turn = chain(*zip_longest(*(tour.samples for tour in leading)))
+    for column, case in zip(st.columns(_ACROSS), filter(None, in_turn), strict=False):
+        with column, errors_shown():
+            st.html(_case_thumbnail(case.image, case))
+            label = f"{case.source}, {'a cancer' if case.label == 'malignant' else 'benign'}"
+            key = f"real-{case.source}-{case.name}"
+            st.button(label, key=key, width="stretch", on_click=on_case, args=(case,))
+    st.html(small(" ".join(tour.credit for tour in leading)))
+
+
+def _downloaded_cases(on_case: Callable[[Case], None]) -> None:
+    if not breast_folder().exists():
+        return
+    with st.container(gap="xsmall"):
+        try:
+            cases = _cases_at(str(breast_folder()))[0]
+            _case_chooser("Real ultrasound cases", cases, "sample", on_case)
+        except InputError as error:
+            st.html(notice(f"{error} To download anew, remove {breast_folder()}."))
+        st.html(small(ATTRIBUTION))
 
 
 @errors_shown()
