@@ -7,14 +7,21 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
+ALLOWED = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["requires-python"]
+PYTHONS = list(SpecifierSet(ALLOWED).filter(f"3.{minor}" for minor in range(30)))
+# As docs/install.md states them.
+PLATFORMS = ("x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
+OLDEST_MACOS = "15.0"
 
 
 def run(*command, **options):
@@ -47,10 +54,26 @@ def test_wheel_holds_the_tracked_product_and_nothing_else(clone, wheel):
     assert shipped == expected
 
 
-def test_every_pin_has_a_wheel(tmp_path):
+def test_wheel_carries_the_notice(clone, wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        [name] = [name for name in archive.namelist() if name.endswith("/licenses/NOTICE")]
+        assert archive.read(name) == (clone / "NOTICE").read_bytes()
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("python", PYTHONS)
+def test_every_pin_has_a_wheel(python, platform):
+    """With the development group, which `uv run` installs too."""
     pins = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if "==" in line]
-    resolved = run("uv", "pip", "compile", "-", "-q", "--no-build", input="\n".join(pins))
+    resolved = run(
+        *("uv", "pip", "compile", "-", "-q", "--no-build", "--group", "dev"),
+        *("--python-version", python, "--python-platform", platform),
+        input="\n".join(pins),
+        cwd=ROOT,
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS},
+    )
     assert "tensorflow==" in resolved
+    assert "pytest==" in resolved
 
 
 @pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
@@ -65,8 +88,12 @@ def test_installed_product_runs(route, clone, wheel, phantom_files, tmp_path):
     command = tmp_path / "env/bin/breastfusion"
 
     image, _ = phantom_files["ultrasound"]
-    printed = run(command, "analyze", image, "--force", "--json", cwd=tmp_path, env=environment)
+    analyse = (command, "analyze", image, "--force", "--json", "--report", "--out", "out")
+    with (tmp_path / "said").open("w") as said:
+        printed = run(*analyse, cwd=tmp_path, env=environment, stderr=said)
     assert 0 < json.loads(printed)["probability_malignant"] < 1
+    assert (tmp_path / "said").read_text().count("Running on the ") == 1
+    assert next(tmp_path.glob("out/*.pdf")).read_bytes().startswith(b"%PDF")
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
