@@ -45,8 +45,8 @@ def fill(folder: Path, count: int) -> None:
             row = {"n": n, "now": now, "p": random.random()}
             connection.execute(
                 "INSERT INTO cases (folder, fingerprint, name, blind, added_at, settings, masks,"
-                " status, answer, probability, patient_record)"
-                " VALUES (:n, :n, :n || '.dcm', 0, :now, '{}', 0, 'ok', 'higher', :p, :n)",
+                " status, answer, probability, patient_record, first_file, latest_file) VALUES"
+                " (:n, :n, :n || '.dcm', 0, :now, '{}', 0, 'ok', 'higher', :p, :n, 'a', 'a')",
                 row,
             )
             content = zlib.compress(msgspec.msgpack.encode(own), 1)

@@ -111,8 +111,8 @@ def pathology(stop: Stop) -> str:
     said = [f"BI-RADS {case.birads.upper()}" if case.birads else "", described(case.descriptors)]
     notes = f"{case.source}, {case.name}. "
     notes += f"Its radiologist: {'; '.join(filter(None, said))}. " * any(said)
-    if not case.subtype:
-        notes += "The data set's label, with no tissue type. It may not come from a biopsy."
+    if case.label == "benign" and not case.subtype:
+        notes += "The data set gives no tissue type, so this may rest on follow-up alone."
     return (
         '<section class="bf-verdict" aria-label="Pathology"><header>Pathology</header>'
         f"<h3>{escape(diagnosis(stop))}</h3>"

@@ -41,10 +41,15 @@ def _missing(parts: Sequence[Part]) -> list[Part]:
 
 def _panel(parts: Sequence[Part]) -> None:
     missing = _missing(parts)
+    if WARM_UP.problem and parts[0] not in missing:
+        st.html(notice(WARM_UP.problem, strong=True))
+        if st.button("Load the models again"):
+            WARM_UP.retry()
+            st.rerun()
+        return
     if not missing:
         named = ", ".join(part.title.lower() for part in parts)
-        ready = small(f"✓ Ready to use with no network: {named}.")
-        st.html(notice(WARM_UP.problem, strong=True) if WARM_UP.problem else ready)
+        st.html(small(f"✓ Ready to use with no network: {named}."))
         return
     with st.container(key="readiness", border=True, gap="xsmall"):
         lead = "Images cannot be analysed until the main models are downloaded"

@@ -193,6 +193,16 @@ def test_one_click_on_the_welcome_page_gets_the_rest(hub, server):
     assert not any(each.label.startswith("Download") for each in app.button)
 
 
+def test_weights_that_are_here_but_did_not_load_are_not_called_ready(hub, monkeypatch):
+    assert main(["download", "weights"]) == 0
+    monkeypatch.setattr(WARM_UP, "finished", True)
+    monkeypatch.setattr(WARM_UP, "problem", "The weights are damaged.")
+    script = "from pages.components.readiness import *\nshow_readiness(has_real_cases=True)"
+    app = AppTest.from_string(script, default_timeout=120).run()
+    assert "damaged" in app.get("html")[0].proto.body
+    assert "Ready to use" in app.button[0].click().run().get("html")[0].proto.body
+
+
 def test_one_click_adds_the_cases_to_the_samples(hub, server):
     script = "from pages.components.review.opening import openers\nopeners()"
     app = AppTest.from_string(script, default_timeout=120).run()

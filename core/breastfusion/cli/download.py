@@ -17,11 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from breastfusion.analysis.readiness import REAL_CASES, Models, all_parts, model_parts
+    from breastfusion.analysis.readiness import REAL_CASES, Models, Part, all_parts, model_parts
 
-    parts = {None: all_parts(), "weights": [*model_parts()], "breast": [REAL_CASES]}
+    alone: dict[str, list[Part]] = {"weights": [*model_parts()], "breast": [REAL_CASES]}
     failed = False
-    for part in parts[arguments.name]:
+    for part in alone.get(arguments.name) or all_parts():
         if missing := part.missing_megabytes:
             print(f"{part.title}: {missing:,} MB to download.", file=sys.stderr)
         try:
