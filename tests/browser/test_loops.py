@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_case_review import draw, settled, upload
+from tests.browser.test_patient import choose
 from tests.handmade import dicom_source
 from tests.loops import two_lesions
 
@@ -13,7 +14,8 @@ from tests.loops import two_lesions
 @pytest.mark.slow
 def test_she_plays_a_loop_chooses_a_frame_and_comes_back(page, app_url):
     page.goto(app_url)
-    upload(page, dicom_source(two_lesions()))
+    # A patient of her own, since other tests store theirs with the same server.
+    upload(page, dicom_source(two_lesions(), PatientID="LOOP", PatientName="Loop"))
     verdict, player = page.get_by_role("region", name="Verdict"), page.locator(".player")
     expect(verdict).to_contain_text(re.compile("whole loop.*Higher.*not been tested on real loops"))
     expect(player).to_have_attribute("data-ready", "true")
@@ -54,5 +56,20 @@ def test_she_plays_a_loop_chooses_a_frame_and_comes_back(page, app_url):
     expect(player).to_have_attribute("data-frame", proposed)
     page.get_by_role("button", name="Open the patient").click()
     expect(page.locator(".pane.plotted[data-ready=true]")).to_be_visible()
+    lesions = page.locator("[class*=st-key-mass-] button")
+    expect(lesions).to_have_count(2)
+    lesions.last.click()
+    expect(player).to_have_attribute("data-frame", re.compile("^(9|[12].)$"))
+    expect(verdict).to_contain_text("Lower")
+    choose(page, "Your assessment", "BI-RADS 2")
+    expect(lesions.last).to_contain_text("BI-RADS 2")
+    page.get_by_role("button", name="Remove").click()
+    expect(lesions).to_have_count(1)
+    expect(verdict).to_contain_text("Higher")
+    page.get_by_role("button", name="Undo").click()
+    expect(lesions.last).to_contain_text("BI-RADS 2")
+    page.reload()
+    expect(lesions).to_contain_text([re.compile(f"frame {proposed}$"), "BI-RADS 2"])
+    expect(player).to_have_attribute("data-frame", proposed)
     page.get_by_role("button", name="Play", exact=True).click()
     expect(player).to_have_attribute("data-frame", re.compile("^1.$"))
