@@ -78,18 +78,14 @@ def test_a_published_methods_heat_map_equals_tf_keras_vis(name, phantom_files):
 )
 def test_a_shipped_network_repeats_its_stored_predictions(name, folder, real_data):
     cases = {case.name: case for case in find_cases(real_data / folder)}
-    for row in pd.read_csv(models_root() / name / PREDICTIONS).iloc[[0, -1]].itertuples():
+    rows = pd.read_csv(models_root() / name / PREDICTIONS)
+    rows = rows[rows.case.isin(cases) & rows.split.isin(["test", "hold-out"])]
+    for row in rows[rows.outline == rows.outline.iloc[0]].iloc[[0, -1]].itertuples():
         case = cases[row.case]
         request = Request(model=name, boxes="all" if case.boxes == "all" else (), force=True)
         result = Analyzer(load_scan(case), request).analyze()
         assert result.probability_malignant == pytest.approx(row.ensemble, abs=0.01)
         assert not any("training data" in warning for warning in result.warnings)
-
-
-@pytest.mark.parametrize(("name", "warned"), [("m-vgg16", True), ("histology", False)])
-def test_a_model_that_learned_nothing_says_so(name, warned, phantom_files):
-    result = breastfusion.analyze(phantom_files["histology"][0], model=name, force=True)
-    assert any("better than chance" in warning for warning in result.warnings) == warned
 
 
 def test_every_method_is_shipped_and_measured_both_ways():

@@ -16,7 +16,11 @@ import numpy as np
 from breastfusion.analysis.describing import describe_image
 from breastfusion.analysis.loops import analyse_loop
 from breastfusion.analysis.scoring import PreparedImage, Stopwatch, identity_of, score
-from breastfusion.analysis.training_overlap import learned_nothing, training_overlap
+from breastfusion.analysis.training_overlap import (
+    learned_nothing,
+    training_overlap,
+    without_verdicts,
+)
 from breastfusion.cards import installed_checksums
 from breastfusion.datasets.pixel_size import check_plausible
 from breastfusion.errors import (
@@ -39,7 +43,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model, default_model, load_model
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned, symmetrically
-from breastfusion.records.cautions import COMPRESSED, Cautions, TrainingOverlap
+from breastfusion.records.cautions import COMPRESSED, NO_SKILL, Cautions, TrainingOverlap
 from breastfusion.records.descriptors import Proposal
 from breastfusion.records.located import Located
 from breastfusion.records.result import (
@@ -79,6 +83,8 @@ class Request:
     public_patient: str | None = None
     # Of a loop: the default model's frame is shown, though this model ranks another lesion first.
     same_frame: bool = False
+    # The score goes to measure the model and to no reader, so the model need not have shown skill.
+    measuring: bool = False
 
 
 class Analyzer:
@@ -160,6 +166,9 @@ class Analyzer:
             check = check_input(scan, stated, recogniser)
         model = chosen or default_model(check.modality)
         check_plausible(scan.spacing_at(), check.modality)
+        if not (check.refusal or request.force) and self.withholds(model):
+            refused = replace(refused, modality=check.modality, model=identity_of(model))
+            return PreparedImage(replace(refused, reason=NO_SKILL, seconds=watch.seconds))
         if not check.refusal or request.force:
             return self._admitted(model, check.refusal, watch.seconds)
         if check.known:
@@ -202,7 +211,7 @@ class Analyzer:
         compression = self.scan.compression or 0
         cautions = Cautions(
             no_clear_lesion=any(region.tentative for region in located.regions),
-            no_skill=learned_nothing(model),
+            no_skill=self.withholds(model),
             other_detector=not outlined and _has_other_detector(model),
             file=self.scan.warnings,
             outlines=(*of_mask, *located.warnings),
@@ -282,6 +291,10 @@ class Analyzer:
     def cut_out(self, region: Region) -> ModelInput:
         return self.recipe.model_input(self.cleaned, self.presentation.region(region))
 
+    def withholds(self, model: Model) -> bool:
+        """Whether the model may give no verdict. Its score is then shown only on request."""
+        return not self.request.measuring and learned_nothing(model)
+
     def _stored(self, located: Located) -> Located:
         return replace(located, regions=list(map(self.presentation.stored_region, located.regions)))
 
@@ -312,6 +325,8 @@ class Analyzer:
         return replace(located, regions=[whole], warnings=(*located.warnings, _NOTHING_OUTLINED))
 
     def _admitted(self, model: Model, overruled: str | None, seconds: float) -> PreparedImage:
+        if self.withholds(model):
+            model, overruled = without_verdicts(model), overruled or NO_SKILL
         result = Result(
             self.name,
             Status.NO_FINDING,

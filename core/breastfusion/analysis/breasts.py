@@ -24,7 +24,7 @@ def score_breast(cc: Sequence[Result], mlo: Sequence[Result]) -> BreastScore | N
     if not (all(views) and len(models) == 1 and any(result.findings for result in results)):
         return None
     identity = models.pop()
-    if identity is None or identity.card() is None:
+    if identity is None or identity.card() is None or results[0].cautions.no_skill:
         return None
     marks = load_model(identity.folder).ensemble.marks_
     if marks is None or marks.breast is None:

@@ -32,8 +32,9 @@ class Job:
     model: str | Path | None = None
     force: bool = False
     frame: int | None = None
-    # As a `Request` has it.
+    # As a `Request` has them.
     public_patient: str | None = None
+    measuring: bool = False
 
 
 def analyze_jobs(jobs: Sequence[Job]) -> list[Result]:
@@ -54,6 +55,7 @@ def _prepared(job: Job) -> PreparedImage:
             model=job.model,
             force=job.force,
             public_patient=job.public_patient,
+            measuring=job.measuring,
         )
         return Analyzer(scan, request, name=case.name).find()
 

@@ -128,6 +128,8 @@ def analyse_loop(analyzer: "Analyzer", edited: Located | None) -> PreparedImage 
     assert scan.loop is not None
     check_plausible(scan.spacing_at(), admitted.modality)
     model = chosen or default_model(admitted.modality)
+    if not request.force and analyzer.withholds(model):
+        return None
     with watch.running():
         if request.mask or request.boxes:
             frame = outlined_frame(scan, request.mask, request.boxes, admitted.modality)

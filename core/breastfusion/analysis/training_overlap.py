@@ -2,22 +2,19 @@
 
 import csv
 import json
+from copy import copy
+from dataclasses import replace
 from functools import lru_cache
-
-import numpy as np
-from scipy.special import logit
 
 from breastfusion.cards import FINGERPRINTS, PREDICTIONS, damaged
 from breastfusion.datasets.case import LEFT_OUT
 from breastfusion.imaging.fingerprint import fingerprint, matches
 from breastfusion.imaging.scan import Scan
+from breastfusion.learning.thresholds import Thresholds
 from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.models.folder import Model
 from breastfusion.records.cautions import TrainingOverlap
 from breastfusion.records.result import Status
-
-# In log-odds, between the 5th and the 95th percentile of the held-out scores.
-_LEAST_SPREAD = 0.5
 
 
 def training_overlap(
@@ -41,10 +38,18 @@ def training_overlap(
 
 @lru_cache(maxsize=16)
 def learned_nothing(model: Model) -> bool:
-    """Whether calibration has flattened its scores."""
-    stored = (each for outlines in _held_out(model)[0].values() for each in outlines.values())
-    scores = [score for score, answer in stored if answer != "no finding"]
-    return bool(scores and np.ptp(logit(np.percentile(scores, [5, 95]))) < _LEAST_SPREAD)
+    # Imported here because it loads scikit-learn, which a refusal of a file must not wait for.
+    from breastfusion.evaluation.chance import beats_chance
+
+    return not beats_chance(model.folder)
+
+
+@lru_cache(maxsize=16)
+def without_verdicts(model: Model) -> Model:
+    """It gives the same scores, and none of them is of lower or higher suspicion."""
+    ensemble = copy(model.ensemble)
+    ensemble.thresholds_ = Thresholds(0.0, 1.0)
+    return replace(model, ensemble=ensemble)
 
 
 @lru_cache(maxsize=16)

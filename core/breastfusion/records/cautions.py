@@ -7,6 +7,10 @@ from breastfusion.imaging.scan import Correction
 
 SEEN = "This image was in the model's training data, so its score proves nothing."
 _PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
+NO_SKILL = (
+    "This model was not clearly better than chance on held-out cases, so it gives no verdict. "
+    "Choose another model."
+)
 SYNTHETIC = "This image is synthetic. Its score shows how the software works, and nothing else."
 BURNED_IN = (
     "This image seems to have text burned into it, which may name the patient. "
@@ -53,7 +57,7 @@ class Cautions:
 
     # The search found only a tentative candidate.
     no_clear_lesion: bool = False
-    # Calibration has flattened the model's scores.
+    # The interval of the model's held-out AUC reaches down to chance.
     no_skill: bool = False
     other_detector: bool = False
     # What the readers of the image's file, and of its outlines, had to assume or leave out.
@@ -87,9 +91,7 @@ class Cautions:
         """With the cautions that `Result` holds itself. The gravest come first."""
         analysis = (
             overruled and f"Analysed on request, and the score may mean nothing. {overruled}",
-            self.no_skill
-            and "This model gives nearly every image the same score, because it did little better "
-            "than chance on the patients that calibrated it. Its answer means nothing.",
+            self.no_skill and overruled != NO_SKILL and NO_SKILL,
             self.other_detector
             and "This model was calibrated on another detector's findings, so its probability may "
             "be off. Give an outline, or train the model again.",

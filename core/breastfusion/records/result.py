@@ -20,7 +20,7 @@ from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
-from breastfusion.records.cautions import Cautions, TrainingOverlap
+from breastfusion.records.cautions import NO_SKILL, Cautions, TrainingOverlap
 from breastfusion.records.descriptors import Confirmed, Proposal
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
@@ -270,7 +270,9 @@ class Result:
         if scored.suspicion is not Suspicion.UNCERTAIN:
             return replace(scored, status=Status.OK, reason=None)
         reason = "The probability lies between the two thresholds."
-        if self.model and (scored.probability_malignant or 0) < self.model.thresholds.lower:
+        if self.cautions.no_skill:
+            reason = NO_SKILL
+        elif self.model and (scored.probability_malignant or 0) < self.model.thresholds.lower:
             reason = _UNCLEAR if scored.findings[0].region.tentative else _ONE_TILE
         return replace(scored, status=Status.UNCERTAIN, reason=reason)
 

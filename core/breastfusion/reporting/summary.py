@@ -26,6 +26,7 @@ from breastfusion.records.size import Size, size_of
 from breastfusion.reporting.wording import (
     HEADLINES,
     NO_CLEAR_LESION,
+    NO_VERDICT,
     NOT_SCORED,
     UNSCORED,
     outcome,
@@ -125,6 +126,8 @@ class Summary:
     def headline(self) -> str:
         if self.finding is None:
             return NOT_SCORED if self.mark else UNSCORED[self.result.status]
+        if self.result.cautions.no_skill:
+            return NO_VERDICT
         if self.suspicion is Suspicion.UNCERTAIN and self.finding.region.tentative:
             return NO_CLEAR_LESION
         if self.suspicion:
@@ -313,6 +316,8 @@ class Summary:
         """Of the finding's answer or, with no finding, of an image in which nothing was marked."""
         model, finding = self.result.model, self.finding
         if model is None or self.result.segmentation is None or (self.mark and not self.suspicion):
+            return None
+        if self.result.cautions.no_skill:
             return None
         if self.card is None:
             return Meaning(f"{_REPLACED}, so its test figures cannot be given.")

@@ -9,6 +9,7 @@ HEADLINES = {
     Suspicion.UNCERTAIN: "Intermediate suspicion",
     Suspicion.HIGHER: "Higher suspicion",
 }
+NO_VERDICT = "No verdict"
 NO_CLEAR_LESION = "No clear lesion"
 UNSCORED = {
     Status.NO_FINDING: "No finding marked",

@@ -8,6 +8,7 @@ from pathlib import Path
 from breastfusion.cards import COST, Card, Source, models_root, read_card
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.errors import ModelError
+from breastfusion.evaluation.chance import beats_chance
 from breastfusion.evaluation.classifier import (
     read_classifier,
 )
@@ -55,11 +56,12 @@ def next_step(folder: Path) -> str:
     if card.kind != "classifier":
         place = models_root() / "-".join(filter(None, (card.modality, card.kind)))
         return f"To use it, keep a copy of {place}, and put this model's files in its place."
-    skilled = (each.estimate.low > 0.5 or each.estimate.value == 1 for each in headlines(folder))
-    if not (card.recalibration or any(skilled)):
+    if not beats_chance(folder):
+        advice = (
+            "" if card.recalibration else ", or recalibrate the default model, which takes fewer"
+        )
         return (
-            "It is not clearly better than chance, so do not use it on cases. Add patients, or "
-            "recalibrate the default model, which takes fewer."
+            f"It is not clearly better than chance, so it gives no verdict. Add patients{advice}."
         )
     return "It can now be chosen in Case review and Compare models."
 
