@@ -4,6 +4,7 @@ import streamlit as st
 
 from breastfusion.evaluation.classifier import Classifier, read_classifier
 from breastfusion.evaluation.paired_scores import Level
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks.leaderboards import Board, leaderboards
 from breastfusion.reporting.benchmarks.models import cost_table, has_figures, model_tables
 from breastfusion.reporting.benchmarks.paired import pooling_in_words
@@ -35,10 +36,11 @@ from pages.components.markup import errors_shown
 
 
 def classifiers() -> dict[str, Classifier]:
+    """By title."""
     readable = {}
     for name, model in classifiers_of(models).items():
         with errors_shown():
-            readable[name] = model.stored(read_classifier)
+            readable[title_of(name)] = model.stored(read_classifier)
     return readable
 
 
@@ -95,7 +97,7 @@ def show_methods() -> None:
         if model.card.differences or model.card.variants:
             with st.expander("Variants, and how this run differs from the full recipe"):
                 show_list(model.card.differences)
-                show_table(variant_table(model.card))
+                show_table(remembered(variant_table, model))
 
 
 def show_costs() -> None:

@@ -2,12 +2,14 @@
 
 import streamlit as st
 
+from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.reporting.benchmarks.models import cost_table, headlines, source_rows
 from breastfusion.reporting.benchmarks.papers import variant_table
+from breastfusion.reporting.benchmarks.tables import Row
 from pages.components.benchmarks.choices import chosen
 from pages.components.figures import show_headlines, show_list, show_rows, show_table
 from pages.components.frame import header
-from pages.components.installed import Installed, installed_models
+from pages.components.installed import Installed, installed_models, remembered
 from pages.components.markup import errors_shown
 
 
@@ -39,23 +41,24 @@ def show_card(model: Installed) -> None:
                 show_list(items)
 
 
-def show_making(model: Installed) -> None:
+def show_making(name: str, model: Installed) -> None:
     card = model.card
     backbones = ", ".join(card.backbones) or "none"
-    show_rows(
-        [{"Backbone": backbones, "Recipe": card.recipe, "Seed": card.seed, "Digest": model.digest}]
-    )
+    made: Row = {"Backbone": backbones, "Recipe": card.recipe, "Seed": card.seed}
+    show_rows([{"Name in commands": name} | made | {"Digest": model.digest}])
     with errors_shown():
         show_table(cost_table({card.name: model.folder}).without("Model"))
-    show_table(variant_table(card), titled=True)
+        if card.variants:
+            show_table(remembered(variant_table, model.stored(read_classifier)), titled=True)
 
 
 header("Models")
 if models := installed_models():
     with st.columns(3)[0]:
-        model = models[chosen("Model", models, key="carded")]
+        name = chosen("Model", models, key="carded")
+    model = models[name]
     show_card(model)
     show_rows(model.stored(source_rows))
-    show_making(model)
+    show_making(name, model)
 else:
     st.info("No trained model is installed. `breastfusion train` makes one.")

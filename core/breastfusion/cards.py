@@ -21,6 +21,7 @@ ENSEMBLE_FILE = "ensemble.json"
 PREDICTIONS = "predictions.csv"
 PAPER_PROTOCOL = "paper-protocol.csv"
 HISTORY = "history.csv"
+VARIANTS = "variants.csv"
 EXPLANATIONS = "explanations.csv"
 COST = "cost.json"
 FINGERPRINTS = "fingerprints.json"
@@ -69,6 +70,7 @@ class Variant:
 
     name: str
     reported: str
+    # Whether it is this model. The others' predictions, if any were made, are in VARIANTS.
     measured: bool
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from html import escape, unescape
+from itertools import starmap
 from typing import Literal, get_args
 
 import plotly.graph_objects as go
@@ -11,11 +12,13 @@ import streamlit as st
 
 from breastfusion.evaluation.intervals import Estimate
 from breastfusion.evaluation.paired_scores import PairedScores
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks import charts
 from breastfusion.reporting.benchmarks.tables import Cell, Headline, Row, Table, file_stem
 
 _Picture = Literal["svg", "png"]
 _PICTURES = get_args(_Picture)
+_OF_MODELS = ("Model", "Against", "Recipe")
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv"}
 
 
@@ -46,7 +49,7 @@ def show_rows(rows: Sequence[Row], *, stacked: bool = False, even: bool = False)
     if not rows:
         return
     head = "".join(f"<th>{escape(column)}</th>" for column in rows[0])
-    body = "".join(f"<tr>{''.join(map(_cell, row.values()))}</tr>" for row in rows)
+    body = "".join(f"<tr>{''.join(starmap(_cell, row.items()))}</tr>" for row in rows)
     table = f"<table><tr>{head}</tr>{body}</table>"
     st.html(f'<div class="figures{" stacked" * stacked}{" even" * even}">{table}</div>')
 
@@ -69,10 +72,10 @@ def show_list(items: Sequence[str]) -> None:
     st.html(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
 
 
-def _cell(cell: Cell) -> str:
+def _cell(column: str, cell: Cell) -> str:
     if isinstance(cell, Estimate):
         return f"<td>{escape(cell.figure)} {_interval(cell)}</td>"
-    return f"<td>{escape(str(cell))}</td>"
+    return f"<td>{escape(title_of(str(cell)) if column in _OF_MODELS else str(cell))}</td>"
 
 
 def _interval(estimate: Estimate) -> str:

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -142,7 +143,8 @@ def test_no_finding_does_not_read_as_no_cancer(phantom_files, tmp_path):
 def test_a_model_that_does_not_pool_reports_its_highest_tile(phantom_files, tmp_path):
     field = cv2.resize(read_scan(phantom_files["histology"][0]).display, (560, 560))
     slide = np.vstack([np.hstack([field, np.full_like(field, 245)]), np.hstack([field, field])])
-    result = analyze(saved(slide, tmp_path / "slide.png"), model="m-vgg16", force=True)
+    earlier = Path(__file__).parents[1] / "released/d292b5c/models/own-histology"
+    result = analyze(saved(slide, tmp_path / "slide.png"), model=earlier, force=True)
     assert {f.region.box[:2] for f in result.findings} == {(0, 0), (0, 560), (560, 560)}
     assert result.probability_malignant == result.findings[0].probability_malignant
     assert any("3 tiles" in warning for warning in result.warnings)

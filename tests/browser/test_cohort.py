@@ -150,7 +150,7 @@ def test_long_steps_are_cancelled_resumed_and_outlast_a_restart(
         look(page, "recalibrated")
 
         step(page, "Train")
-        choose(page, "Recipe", "hyfusion-x")
+        choose(page, "Recipe", "HyFusion-X")
         page.get_by_text("Settings").click()
         look(page, "train")
         choose(page, "Recipe", "default")

@@ -38,8 +38,8 @@ def test_five_models_share_one_screen_one_crop_and_one_zoom(page, app_url, phant
     page.goto(f"{app_url}/compare")
     page.get_by_role("combobox", name="Kind of image").click()
     page.get_by_role("option", name="Ultrasound").click()
-    page.get_by_role("button", name="Remove hyfusion-x-ultrasound").click()
-    expect(page.get_by_text("hyfusion-x-ultrasound")).to_have_count(0)
+    page.get_by_role("button", name="Remove HyFusion-X (ultrasound)").click()
+    expect(page.get_by_text("HyFusion-X (ultrasound)")).to_have_count(0)
     files = [image, mask, tmp_path / "view.png"]
     page.locator(".st-key-compared-images input").set_input_files(files)
     expect(page.get_by_role("cell", name="failed").last).to_be_visible()

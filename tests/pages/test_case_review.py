@@ -26,6 +26,7 @@ from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.ultrasound import profile
+from breastfusion.models.catalogue import title_of
 from breastfusion.models.folder import load_model
 from breastfusion.networks.runtime import keras
 from breastfusion.records.heat_map import HeatMap
@@ -108,7 +109,7 @@ def test_page_command_and_training_agree(
         "new", image, "new", modality, label="benign", masks=masks, boxes="all" if crop else ()
     )
     model = load_model(modality)
-    [measured] = measure_cases([case], recipe=model.recipe, seed=0)
+    [measured] = measure_cases([case], recipe=model.recipe, seed=0, augmented=False)
     outline = RoiSource.CROP if crop else RoiSource.SUPPLIED if masks else RoiSource.AUTOMATIC
     [trained] = [each.measured for each in measured.examples if each.outline is outline]
     probability = model.ensemble.predictions(model.table([trained]), outline)[0].score
@@ -271,14 +272,14 @@ def test_her_prevalence_moves_the_probability_and_not_the_answer(app):
             Modality.MAMMOGRAM,
             r"Most like: \w+ \S+% estimated probability that this patch",
         ),
-        ("m-vgg16", Modality.HISTOLOGY, "This method is one network"),
+        ("radiomics-fusion", Modality.MAMMOGRAM, "This method is one network"),
     ],
 )
 def test_a_published_method_can_be_chosen(model, sample, shown, app):
     upload(app, png_bytes(next(each for each in PHANTOMS if each.modality is sample).draw()[0]))
     labelled(app.selectbox, "Model").select(model).run()
     assert re.search(shown, words(app))
-    assert f"Model: {model}" in words(app)
+    assert f"Model: {title_of(model)}" in words(app)
     assert "does not say what each value added" in words(app)
 
 
@@ -305,8 +306,8 @@ def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch)
 def test_only_methods_for_this_kind_of_image_are_offered(app):
     upload(app, PICTURE)
     offered = labelled(app.selectbox, "Model").options
-    assert "hyfusion-x-ultrasound" in offered
-    assert not {"m-vgg16", "lr-pca", "hyfusion-x-mammogram"} & set(offered)
+    assert "HyFusion-X (ultrasound)" in offered
+    assert not {"M-VGG16", "LR-PCA", "HyFusion-X (mammogram)"} & set(offered)
 
 
 @pytest.mark.slow
@@ -321,7 +322,7 @@ def test_her_outline_outlasts_models_scale_modality_and_a_new_session(app):
 
     for model in ("screening-ensemble", "lr-pca", "hyfusion-x-mammogram", "radiomics-fusion"):
         labelled(app.selectbox, "Model").select(model).run()
-        assert f"Model: {model}" in words(app)
+        assert f"Model: {title_of(model)}" in words(app)
     assert is_hers(app)[1] == area
     labelled(app.number_input, "Pixel width").set_value(1.0).run()
     labelled(app.selectbox, "Modality").select(Modality.MAMMOGRAM).run()

@@ -11,7 +11,8 @@ from breastfusion.datasets.folds import is_for_training
 from breastfusion.datasets.pseudonyms import coded
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
-from breastfusion.models.catalogue import find_recipe
+from breastfusion.models.catalogue import find_recipe, settings_of, title_of
+from breastfusion.models.recipe import ScoringUnit
 from breastfusion.training.card import classifier_card, split_by
 from breastfusion.training.descriptors import descriptors_card
 from breastfusion.training.recogniser import recogniser_card
@@ -28,7 +29,7 @@ def card_like(shipped, cases):
         return segmenter_card("model", profile_of(shipped.modality).trainer(), cases, 5, {})
     if shipped.kind == "descriptors":
         return descriptors_card("model", profile_of(shipped.modality).recipe, cases, {}, 0)
-    recipe = find_recipe(shipped.recipe, Modality(shipped.modality), shipped.settings)
+    recipe = find_recipe(shipped.recipe, Modality(shipped.modality), settings_of(shipped))
     return classifier_card(
         recipe,
         cases,
@@ -57,6 +58,29 @@ def test_the_public_sets_give_the_shipped_statements_again(name, public):
     card = card_like(shipped, [c for c in cases if c.source in sources and is_for_training(c)])
     assert (card.known_failures, card.paper) == (shipped.known_failures, shipped.paper)
     assert card.split in shipped.split or shipped.split.startswith("One source is left out")
+
+
+@pytest.mark.parametrize("name", [n for n in TRAINED if read_card(models_root() / n).paper])
+def test_a_paper_is_cited_by_author_year_and_identifier(name):
+    citation = read_card(models_root() / name).paper.citation
+    assert re.fullmatch(r"[A-Z][^,]+ 20\d\d, .+, (doi:10\.\d+/|arXiv:)\S+", citation)
+    assert title_of(name) != name
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings", "unit", "tile"),
+    [
+        ("hyfusion-x", {"trees": 500, "feature_share": 0.2}, ScoringUnit.IMAGE, 560),
+        ("m-vgg16", {"side": 128}, ScoringUnit.LESIONS, 560),
+    ],
+)
+def test_a_folder_keeps_the_route_of_its_release(recipe, settings, unit, tile):
+    modality = Modality.HISTOLOGY if recipe == "m-vgg16" else Modality.MAMMOGRAM
+    card = replace(read_card(models_root() / modality), recipe=recipe, settings=settings)
+    then = find_recipe(recipe, modality, settings_of(card))
+    assert (then.scoring_unit, then.tile_side, then.pools_findings) == (unit, tile, False)
+    assert then.model_input.keywords in ({"cropped": False}, {"side": 128, "evened": False})
+    assert [getattr(each, "tuned", 12) for each in then.extractors] == [12] * len(then.extractors)
 
 
 def test_published_names_stay(public):

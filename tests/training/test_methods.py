@@ -11,7 +11,10 @@ from breastfusion.cards import HISTORY, PAPER_PROTOCOL, PREDICTIONS, read_card
 from breastfusion.cli.main import main
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.pseudonyms import decoded
+from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.learning import fine_tuning
+from breastfusion.reporting.benchmarks.papers import variant_table
+from breastfusion.training import studies
 
 
 def picture(seed, label, *, stained):
@@ -25,14 +28,14 @@ def picture(seed, label, *, stained):
     return (grey * (np.hypot(x / 110, (y - 112) / 100) < 1)).clip(0, 255).astype(np.uint8)
 
 
-def manifest(folder, labels, *, patients=20, stained=False, **columns):
+def manifest(folder, labels, *, patients=20, images=2, stained=False, **columns):
     rows = []
-    for number in range(2 * patients):
-        label = labels[number // 2 % len(labels)]
+    for number in range(images * patients):
+        label = labels[(patient := number // images) % len(labels)]
         cv2.imwrite(str(folder / f"{number}.png"), picture(number, label, stained=stained))
         box = "" if stained or label == "normal" else "16,86,64,134"
-        row = {"image": f"{number}.png", "patient": f"p{number // 2}", "label": label, "box": box}
-        rows.append(row | {name: each(number // 2) for name, each in columns.items()})
+        row = {"image": f"{number}.png", "patient": f"p{patient}", "label": label, "box": box}
+        rows.append(row | {name: each(patient) for name, each in columns.items()})
     pd.DataFrame(rows).to_csv(folder / "cases.csv", index=False)
     return folder / "cases.csv"
 
@@ -42,7 +45,7 @@ def train(recipe, data, out, *options, **settings):
     return main(["train", recipe, str(data), "--out", str(out), *options, *changes])
 
 
-SMALL_NETWORK = {"backbone": "mobilenet-v2", "side": 32, "epochs": 2, "batch": 8}
+SMALL_NETWORK = {"backbone": "mobilenet-v2", "side": 32, "epochs": 2, "batch": 8, "copies": 0}
 
 
 @pytest.mark.slow
@@ -93,42 +96,91 @@ def test_a_wrong_setting_is_named(recipe, settings, message, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.slow
+@pytest.fixture
+def untimed(monkeypatch):
+    """Counting a network's operations takes longer than these trainings."""
+    monkeypatch.setattr(studies, "cost", lambda *_: {})
+
+
+def auc_of(rows, card, score="ensemble"):
+    return roc_auc_score(rows.truth.isin(card.positive), rows[score])
+
+
 @pytest.mark.parametrize(
-    ("recipe", "labels", "settings"),
+    ("recipe", "settings"),
     [
+        ("m-vgg16", {"side": 32, "tuned-layers": 2, "copies": 1, "batch": 6, "cycle-epochs": 2}),
         (
             "radiomics-fusion",
-            ["benign", "malignant"],
-            {
-                "backbone": "mobilenet-v2",
-                "copies": 1,
-                "epochs": 2,
-                "learning-rate": 0.001,
-                "selector": "ANOVA, 20",
-                "compare-selectors": "no",
-            },
+            {"backbone": "mobilenet-v2", "copies": 0, "selector": "ANOVA, 20"}
+            | {"compare-selectors": "no"},
         ),
-        ("hyfusion-x", ["normal", "benign", "malignant"], {"trees": 10}),
         (
             "screening-ensemble",
-            ["normal", "malignant"],
-            {"height": 128, "texture-mm": 1, "epochs": 1},
+            {"backbone": "vgg16", "tuned-layers": 2, "height": 128, "texture-mm": 2}
+            | {"batch": 6, "at-once": 3},
         ),
-        ("lr-pca", ["normal", "malignant"], {"backbone": "mobilenet-v2"}),
     ],
 )
-def test_a_method_learns(recipe, labels, settings, tmp_path):
-    out = tmp_path / "model"
-    data = manifest(tmp_path, labels, group=lambda patient: 2020 + patient % 3)
-    assert train(recipe, data, out, "--modality", "mammogram", **settings) == 0
-    rows, card = pd.read_csv(out / PREDICTIONS), read_card(out)
-    assert roc_auc_score(rows.truth.isin(card.positive), rows.ensemble) > 0.8
+def test_a_network_learns(recipe, settings, tmp_path, untimed):
+    out, stained = tmp_path / "model", recipe == "m-vgg16"
+    data = manifest(tmp_path, ["benign", "malignant"], images=1, stained=stained)
+    assert train(recipe, data, out, **settings | {"epochs": 4, "learning-rate": 0.001}) == 0
+    rows, card, history = pd.read_csv(out / PREDICTIONS), read_card(out), pd.read_csv(out / HISTORY)
+    assert auc_of(rows, card, "deep") == auc_of(rows, card) == 1
+    for _, epochs in history.groupby("protocol"):
+        assert 0 <= epochs.loss.iloc[-1] < 0.7 * epochs.loss.iloc[0]
     assert not any(".png" in path.read_text() for path in out.glob("*.csv"))
     # Four test patients are too few for the screening paper's calibration.
     assert (out / PAPER_PROTOCOL).exists() == (recipe != "screening-ensemble")
+
+
+def test_hyfusion_x_learns_from_the_crop_of_each_mass(tmp_path, untimed):
+    out = tmp_path / "model"
+    data = manifest(tmp_path, ["benign", "malignant"], patients=10, images=1)
+    assert train("hyfusion-x", data, out, "--modality", "mammogram", trees=3) == 0
+    assert auc_of(pd.read_csv(out / PREDICTIONS), read_card(out)) > 0.9
+    result = analyze(tmp_path / "1.png", model=out, box="16,86,64,134", force=True)
+    assert list(result.class_probabilities) == ["benign", "malignant"]
+    assert result.findings[0].model_input.frame.width == round(1.4 * 48)
+
+
+def test_lr_pca_learns_and_a_variant_is_measured_beside_it(tmp_path, untimed, capsys):
+    out, data = (
+        tmp_path / "model",
+        manifest(tmp_path, ["normal", "malignant"], patients=10, images=1),
+    )
+    assert train("lr-pca", data, out, "--variant", "no PCA") == 1
+    assert "Train that first" in capsys.readouterr().err
+    assert train("lr-pca", data, out, backbone="mobilenet-v2") == 0
+    assert auc_of(pd.read_csv(out / PREDICTIONS), read_card(out)) > 0.9
+    before = {path: path.read_bytes() for path in out.iterdir()}
+
+    assert train("lr-pca", data, out, "--variant", "colour") == 1
+    assert "grey, no PCA" in capsys.readouterr().err
+    assert train("lr-pca", data, out, "--variant", "no PCA") == 0
+    assert {path: path.read_bytes() for path in before} == before
+    rows = {row["Variant"]: row for row in variant_table(read_classifier(out)).rows}
+    assert (rows["no PCA"]["Here"], rows["grey"]["Here"]) == ("measured", "not measured")
+    assert rows["no PCA"]["AUC by patient"].value > 0.9
+    # It turns and flips each patch before it divides them.
+    assert (pd.read_csv(out / "variants.csv").split == "paper protocol").sum() == 4 * 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("recipe", "classes", "settings"),
+    [
+        ("hyfusion-x", ["normal", "benign", "malignant"], {"trees": 10, "marked": "no"}),
+        ("lr-pca", ["benign", "malignant"], {"backbone": "mobilenet-v2", "malignancy": "yes"}),
+    ],
+)
+def test_a_papers_other_route_learns(recipe, classes, settings, tmp_path):
+    out, data = tmp_path / "model", manifest(tmp_path, ["normal", "benign", "malignant"], images=1)
+    assert train(recipe, data, out, "--modality", "mammogram", **settings) == 0
+    assert auc_of(pd.read_csv(out / PREDICTIONS).dropna(subset="truth"), read_card(out)) > 0.8
     result = analyze(tmp_path / "2.png", model=out, box="16,86,64,134", force=True)
-    assert list(result.class_probabilities) == card.classes
+    assert list(result.class_probabilities) == classes
 
 
 @pytest.mark.slow

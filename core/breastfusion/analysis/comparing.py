@@ -25,6 +25,7 @@ from breastfusion.datasets.sorting import File, not_opened, sort_files, unpacked
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.reading import read_scan, scan_at
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.models.catalogue import title_of
 from breastfusion.models.folder import load_model
 from breastfusion.once import Memo
 from breastfusion.records.cautions import SYNTHETIC
@@ -189,10 +190,10 @@ class Comparison:
             yield "Recognising the image", work
         for model, run in self._runs(name, settings).items():
             if not (work := self._started(run, _analysed, run)).done():
-                yield f"Running {model}", work
+                yield f"Running {title_of(model)}", work
         for model, run in (self.compared(name, settings).runs_on(place) if place else {}).items():
             if not (work := self._started(run, _analysed, run)).done():
-                yield f"Scoring the outline with {model}", work
+                yield f"Scoring the outline with {title_of(model)}", work
 
     def modality(self, name: str, settings: Settings) -> Modality | None:
         """None until it has been recognised, and if it cannot be."""

@@ -29,6 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="change one of the recipe's settings, such as backbone=resnet50",
     )
+    parser.add_argument(
+        "--variant",
+        metavar="NAME",
+        help="measure one of the paper's variants beside the model in DIR, which stays as it is",
+    )
     parser.add_argument("--target", choices=["label", "subtype"], default="label")
     parser.add_argument(
         "--keep-leaks", action="store_true", help="train across the leaks that the check reports"
@@ -57,9 +62,14 @@ def run(arguments: argparse.Namespace) -> int:
         changes=dict(arguments.set),
         subtypes=arguments.target == "subtype",
         keep_leaks=arguments.keep_leaks,
+        variant=arguments.variant,
     )
     cases = training_cases(arguments.data, logging.getLogger(__name__).warning)
     train(arguments.recipe, cases, arguments.out, options)
+    if arguments.variant:
+        command = shlex.join(["breastfusion", "benchmark", str(arguments.out.resolve())])
+        print(f"The variant is measured. For its figures, run:\n  {command}", file=sys.stderr)
+        return 0
     print(f"The model is in {arguments.out}.", file=sys.stderr)
     for line in _outcome(arguments.out, arguments.data):
         print(line, file=sys.stderr)

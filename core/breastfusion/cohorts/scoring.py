@@ -28,6 +28,7 @@ from breastfusion.imaging.region import dice
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.thresholds import Thresholds
 from breastfusion.modalities.profile import profile_of
+from breastfusion.models.catalogue import title_of
 from breastfusion.models.folder import classifier_card, default_model
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Result, Status
@@ -114,7 +115,7 @@ def score_cohort(
         kind=Score,
         failed=_has_failed,
     )
-    title = f"Scoring with {name}"
+    title = f"Scoring with {title_of(name)}"
     scores = in_batches(work, cases, title=title, scheduler=scheduler, progress=progress)
     return ModelScores(
         name=name,
@@ -149,7 +150,8 @@ def _scored(cases: Sequence[Case], *, folder: Path, protocol: Protocol, own: boo
         given = replace(case, masks=case.masks[:1]) if protocol.use_outlines else _bare(case)
         if given.masks and given.boxes == "all":
             given = replace(given, boxes=())
-        jobs.append(Job(given, folder, protocol.force, public_patient=public_patient(case)))
+        patient = public_patient(case)
+        jobs.append(Job(given, folder, protocol.force, public_patient=patient, measuring=True))
     scores = []
     for case, job, result in zip(cases, jobs, analyze_jobs(jobs), strict=True):
         score = _score(result, job.case, own=own)

@@ -20,6 +20,7 @@ from breastfusion.evaluation.metrics import weighted_net_benefit
 from breastfusion.evaluation.paired_scores import Level, PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE, NO_FINDING, POSITIVE, names_patients
 from breastfusion.learning.thresholds import Suspicion
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks import charts, classifier, paired
 from breastfusion.reporting.benchmarks.tables import OUTLINE_NAMES, Row, Table, patients_cell
 from breastfusion.reporting.benchmarks.unseen import REASSURING
@@ -58,30 +59,31 @@ def cautions(validation: Validation) -> Iterator[str]:
             "the intervals are too narrow."
         )
     for each in validation.models:
+        name = title_of(each.name)
         cases, reasons = each.cases, each.excluded.left_out.value_counts()
         reasons = reasons.drop(OTHER_KIND, errors="ignore") if len(cases) else reasons
         if len(reasons):
             counts = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
-            yield f"For {each.name}, {len(cases):,} images count. Left out: {counts}."
+            yield f"For {name}, {len(cases):,} images count. Left out: {counts}."
         if cancers := ((each.rows.left_out == REFUSED) & (each.rows.label == "malignant")).sum():
-            yield f"{each.name} refused {cancers:,} of the cancers, which no figure counts."
+            yield f"{name} refused {cancers:,} of the cancers, which no figure counts."
         if held_out := cases.held_out.sum():
             yield (
-                f"{each.name} learned from {held_out:,} of these images, so they have their "
+                f"{name} learned from {held_out:,} of these images, so they have their "
                 "held-out scores, from its cross-validation."
                 + f" {SAME_RANKING}"
                 * bool(each.model.card.recalibration)
             )
         if OTHER_OUTLINE in reasons:
             way = "without" if each.model.protocol.use_outlines else "with"
-            yield f"For the held-out scores of {each.name}, validate {way} your outlines."
+            yield f"For the held-out scores of {name}, validate {way} your outlines."
         if forced := cases.forced.sum():
-            yield f"{each.name} would have refused {forced:,}, whose scores may mean nothing."
+            yield f"{name} would have refused {forced:,}, whose scores may mean nothing."
         if len(cases) and (fewest := np.bincount(cases[POSITIVE], minlength=2).min()) < FEW:
             yield (
-                f"{each.name}: with under {FEW} images of a class, the figures say very little."
+                f"{name}: with under {FEW} images of a class, the figures say very little."
                 if fewest
-                else f"{each.name}: the images are all of one class, so there is no AUC."
+                else f"{name}: the images are all of one class, so there is no AUC."
             )
 
 

@@ -152,18 +152,22 @@ def class_calls(rows: pd.DataFrame, card: Card) -> tuple[pd.Series, dict[str, Fl
     }
 
 
+def called_right(rows: pd.DataFrame, card: Card) -> pd.Series:
+    if len(card.classes) == 2:
+        return (rows[ENSEMBLE] >= THRESHOLD) == rows.truth.isin(card.positive)
+    return rows[class_columns(card)].set_axis(card.classes, axis=1).idxmax(axis=1) == rows.truth
+
+
 def over_all_classes(rows: pd.DataFrame, card: Card) -> dict[str, Estimate]:
     """As papers report it. With over two, the AUC is the mean of each one's against the rest."""
     if len(card.classes) == 2:
-        positive = rows.truth.isin(card.positive)
-        right = (rows[ENSEMBLE] >= THRESHOLD) == positive
-        weights = patient_weights(rows.patient)
+        positive, weights = rows.truth.isin(card.positive), patient_weights(rows.patient)
         auc = weighted_auc(positive.to_numpy(), rows[ENSEMBLE].to_numpy(), weights)
     else:
-        calls, aucs = class_calls(rows, card)
-        right = calls == rows.truth
+        _, aucs = class_calls(rows, card)
         auc = np.mean([aucs[name] for name in aucs if name in set(rows.truth)], axis=0)
-    return {"accuracy": mean_estimate(right, rows.patient, share=True), "AUC": Estimate.of(auc)}
+    accuracy = mean_estimate(called_right(rows, card), rows.patient, share=True)
+    return {"accuracy": accuracy, "AUC": Estimate.of(auc)}
 
 
 def call_rates(paired: PairedScores, called: ArrayLike) -> dict[str, Estimate]:

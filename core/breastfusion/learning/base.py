@@ -106,6 +106,7 @@ def fit_clone(estimator: Fitted, data: TrainingSet, **options: Any) -> Fitted:
         "is_copy": data.is_copy,
         "calibration_groups": data.calibration_groups,
         "sources": data.source,
+        "images": data.image,
     }
     wanted = {name: each for name, each in options.items() if has_fit_parameter(copy, name)}
     return copy.fit(data.table, y, data.weight, **wanted)

@@ -104,6 +104,7 @@ class Ensemble(Multiclass):
         is_copy: Flags | None = None,
         calibration_groups: CalibrationGroups | None = None,
         sources: Codes | None = None,
+        images: Codes | None = None,
         memory: dict[Any, Member] | None = None,
     ) -> Self:
         """Each member is calibrated on the scores that it gave with one of the rows' `folds` left
@@ -118,6 +119,7 @@ class Ensemble(Multiclass):
             self.random_state,
             calibration_groups=calibration_groups if self.by_outline else None,
             source=sources if self.by_source else None,
+            image=images,
         )
         across = folds_by_source(data)
         folds = folds if across is None else across

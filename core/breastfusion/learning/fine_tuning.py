@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from scipy.special import log_softmax
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 from sklearn.utils import gen_batches
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -50,6 +51,8 @@ class FineTuning(MulticlassMember):
     augment: Callable[[Picture, np.random.Generator], Picture] | None = None
     # Each class weighs as much as any other.
     balanced: bool = False
+    # An epoch shows each image once, as one of its tiles or copies at random.
+    once_an_image: bool = False
 
     def fit(
         self,
@@ -60,6 +63,7 @@ class FineTuning(MulticlassMember):
         validation: TrainingSet | None = None,
         groups: Codes | None = None,
         is_copy: Flags | None = None,
+        images: Codes | None = None,
     ) -> Self:
         """It stops early on `validation`, if there is one."""
         weight = np.ones(len(y)) if sample_weight is None else sample_weight
@@ -73,19 +77,25 @@ class FineTuning(MulticlassMember):
         keras.utils.set_random_seed(self.random_state)
         self._build()
 
-        size = min(self.schedule.batch, len(y))
-        steps = math.ceil(len(y) / size)
+        drawn_as = images if self.once_an_image and images is not None else np.arange(len(y))
+        count = len(np.unique(drawn_as))
+        whole = min(self.schedule.batch, count)
+        parts = math.ceil(whole / (self.schedule.at_once or whole))
+        size = math.ceil(whole / parts)
+        steps = parts * math.ceil(count / (parts * size))
 
         def batches(epoch: int) -> Iterator[Batch]:
             rng = np.random.default_rng([self.random_state, epoch])
+            order = rng.permutation(len(y))
+            drawn = rng.permutation(order[np.unique(drawn_as[order], return_index=True)[1]])
             # The last batch is filled from the first: batch norm learns badly from a small one.
-            for rows in np.resize(rng.permutation(len(y)), (steps, size)):
+            for rows in np.resize(drawn, (steps, size)):
                 inputs = self._inputs(X[rows])
                 if self.augment:
                     inputs[0] = np.stack([self.augment(picture, rng) for picture in inputs[0]])
                 yield inputs, y[rows, None].astype(np.float32), weight[rows]
 
-        data = [*self._content(X), y, weight]
+        data = [*self._content(X), y, weight, drawn_as]
         if validation:
             data += [*self._content(validation.table), validation.target, validation.weight]
         settings = self.trunk, self.head, self.schedule, self.classes, self.random_state
@@ -99,6 +109,7 @@ class FineTuning(MulticlassMember):
             loss(from_logits=True),
             self.schedule,
             steps=steps,
+            parts=parts,
             batches=batches,
             validate=partial(self._validated, validation) if validation else None,
             key=digest_of(settings, *selected, *data, code),
@@ -107,14 +118,18 @@ class FineTuning(MulticlassMember):
         return self._restore(self._arrays())
 
     def _content(self, X: Table) -> list[NDArray[Any]]:
-        return [X[TRUNK], X[RADIOMICS]] if self.radiomics_ else [X[TRUNK]]
+        return [*X[TRUNK], X[RADIOMICS]] if self.radiomics_ else [*X[TRUNK]]
 
     def _validated(self, validation: TrainingSet) -> Epoch:
         logits, y = self.logits(validation.table), validation.target
         own = np.take_along_axis(log_softmax(logits, axis=1), y[:, None], axis=1)
-        called, positive = self.classes.log_odds(logits) > 0, self.classes.is_positive[y]
+        scores, positive = np.nan_to_num(self.classes.log_odds(logits)), validation.positive
+        called, auc = scores > 0, 0.5
+        if positive.any() and not positive.all():
+            auc = roc_auc_score(positive, scores, sample_weight=validation.weight)
         return {
             "validation_loss": float(np.average(-own[:, 0], weights=validation.weight)),
+            "validation_auc": float(auc),
             "validation_accuracy": float(np.mean(logits.argmax(axis=1) == y)),
             "false_positives": int((called & ~positive).sum()),
             "false_negatives": int((~called & positive).sum()),
@@ -137,7 +152,7 @@ class FineTuning(MulticlassMember):
 
     def _inputs(self, X: Table) -> list[Picture]:
         radiomics = [self.radiomics_.transform(X[RADIOMICS])] if self.radiomics_ else []
-        return [block.astype(np.float32) for block in (X[TRUNK], *radiomics)]
+        return [block.astype(np.float32) for block in (np.stack([*X[TRUNK]]), *radiomics)]
 
     def logits(self, X: Table) -> Floats:
         parts = (self._inputs(X[rows]) for rows in gen_batches(len(X), _ROWS_AT_ONCE))

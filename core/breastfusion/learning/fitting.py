@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any, Literal
 
@@ -35,8 +36,13 @@ class Schedule:
     cycle_epochs: int = 10
     # Epochs without a lower validation loss, after which it stops.
     patience: int = 5
+    # A higher AUC counts in its place. On a few patients the loss rises as soon as the network
+    # grows sure of itself, which calibration undoes.
+    stops_on_auc: bool = False
     weight_decay: float | None = None
     clip_norm: float | None = None
+    # A larger batch goes through in parts of at most this size, whose gradients are averaged.
+    at_once: int | None = None
 
     def rate_at(self, epoch: float) -> float:
         done = epoch / self.epochs
@@ -61,13 +67,18 @@ def fit_network(
     batches: Callable[[int], Iterable[Batch]],
     validate: Callable[[], Epoch] | None = None,
     key: str,
+    parts: int = 1,
     title: str = "Epoch {} of {}",
 ) -> list[Epoch]:
     """`batches` gives each epoch's `steps` batches, and `key` covers all that decides the outcome.
-    It leaves `tuned` as after the epoch with the lowest validation loss, or else the last."""
+    The weights change after every `parts` of them. It leaves `tuned` as after the epoch that
+    validated best, or else the last."""
     # Keras' Adam with a weight decay is AdamW.
     optimiser = keras.optimizers.Adam(
-        schedule.rate, weight_decay=schedule.weight_decay, clipnorm=schedule.clip_norm
+        schedule.rate,
+        weight_decay=schedule.weight_decay,
+        clipnorm=schedule.clip_norm,
+        gradient_accumulation_steps=parts if parts > 1 else None,
     )
     optimiser.build(model.trainable_variables)
     model.compile(optimiser, loss)
@@ -79,13 +90,14 @@ def fit_network(
         history = from_json(saved["history"])
         best = {name: array for name, array in saved.items() if name.startswith("best")}
 
-    while (done := len(history)) < schedule.epochs and _stale_epochs(history) < schedule.patience:
+    stale = partial(_stale_epochs, history, on_auc=schedule.stops_on_auc)
+    while (done := len(history)) < schedule.epochs and stale() < schedule.patience:
         started, rates, losses = time.process_time(), [], []
         progress = tqdm(batches(done), title.format(done + 1, schedule.epochs), steps, unit="step")
         for step, batch in enumerate(progress):
-            rates.append(schedule.rate_at(done + step / steps))
+            rates.append(schedule.rate_at(done + (step - step % parts) / steps))
             optimiser.learning_rate = rates[-1]
-            losses.append(model.train_on_batch(*batch, return_dict=True)["loss"])
+            losses.append(_train_on(model, batch))
         epoch: Epoch = {"epoch": done + 1, "learning_rate": fmean(rates), "loss": fmean(losses)}
         if validate:
             epoch |= validate()
@@ -94,16 +106,26 @@ def fit_network(
                     "The training diverged. Lower the rate, with --set learning-rate=…"
                 )
         history.append(epoch | {"seconds": time.process_time() - started})
-        if _stale_epochs(history) == 0:
+        if stale() == 0:
             best = _arrays(tuned, "best")
         _CHECKPOINTS.put(key, _arrays(state, "last") | best | {"history": to_json(history)})
     _assign(tuned, best, "best")
     return history
 
 
-def _stale_epochs(history: Sequence[Epoch]) -> int:
-    losses = [epoch["validation_loss"] for epoch in history if "validation_loss" in epoch]
-    return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
+def _train_on(model: keras.Model, batch: Batch) -> float:
+    """The batch's loss without the penalty on the weights, as the validation loss is."""
+    penalty = float(sum(model.losses))
+    return model.train_on_batch(*batch, return_dict=True)["loss"] - penalty
+
+
+def _stale_epochs(history: Sequence[Epoch], *, on_auc: bool) -> int:
+    ranks = [
+        (-epoch["validation_auc"] if on_auc else 0, epoch["validation_loss"])
+        for epoch in history
+        if "validation_loss" in epoch
+    ]
+    return len(ranks) - 1 - ranks.index(min(ranks)) if ranks else 0
 
 
 def _arrays(variables: Sequence[keras.Variable], prefix: str) -> Arrays:

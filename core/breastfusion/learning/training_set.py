@@ -93,6 +93,8 @@ class TrainingSet:
     calibration_groups: CalibrationGroups | None = None
     # The hospital or laboratory of each row.
     source: Codes | None = None
+    # The image that each row is a finding of, or a copy of one.
+    image: Codes | None = None
 
     @property
     def positive(self) -> Flags:
@@ -108,4 +110,5 @@ class TrainingSet:
             is_copy=self.is_copy[rows],
             calibration_groups=self.calibration_groups and self.calibration_groups.part(rows),
             source=None if self.source is None else self.source[rows],
+            image=None if self.image is None else self.image[rows],
         )

@@ -1,4 +1,7 @@
-"""The methods by name. Each is a module with MODALITIES, Settings, FULL and `recipe`."""
+"""The methods by name. Each is a module with MODALITIES, Settings, FULL and `recipe`.
+
+One that has gained settings also has EARLIER: their values in the folders that do not state them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +13,7 @@ from breastfusion.errors import ModelError
 
 # For types alone: the command's help lists the methods, and must not wait for these.
 if TYPE_CHECKING:
+    from breastfusion.cards import Card
     from breastfusion.imaging.scan import Modality
     from breastfusion.models.recipe import Recipe
 
@@ -21,6 +25,20 @@ METHODS = {
     "m-vgg16": "published.m_vgg16",
     "lr-pca": "published.lr_pca",
 }
+_TITLES = {
+    "radiomics-fusion": "Radiomics fusion",
+    "hyfusion-x": "HyFusion-X",
+    "hyfusion-x-mammogram": "HyFusion-X (mammogram)",
+    "hyfusion-x-ultrasound": "HyFusion-X (ultrasound)",
+    "screening-ensemble": "Screening ensemble",
+    "m-vgg16": "M-VGG16",
+    "lr-pca": "LR-PCA",
+}
+
+
+def title_of(name: str) -> str:
+    """What a page calls a published method or its shipped model. Any other name stays as it is."""
+    return _TITLES.get(name, name)
 
 
 def method_named(name: str) -> ModuleType:
@@ -28,6 +46,10 @@ def method_named(name: str) -> ModuleType:
     if name not in METHODS:
         raise ModelError(f"There is no recipe named {name}. Known: {', '.join(METHODS)}.")
     return import_module(f"breastfusion.{METHODS[name]}")
+
+
+def settings_of(card: "Card") -> dict[str, Any]:
+    return getattr(method_named(card.recipe), "EARLIER", {}) | card.settings
 
 
 def find_recipe(name: str, modality: "Modality", settings: Mapping[str, Any]) -> "Recipe":

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
 from breastfusion.cards import (
@@ -29,7 +30,7 @@ from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import RADIOMICS, Measurements
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.training_set import Classes, Table, as_table
-from breastfusion.models.catalogue import find_recipe
+from breastfusion.models.catalogue import find_recipe, settings_of
 from breastfusion.models.recipe import Recipe
 
 # It loads scikit-learn, which a page that only names the models must not wait for.
@@ -60,10 +61,13 @@ class Model:
 def feature_table(measurements: Sequence[Measurements], radiomics_names: Sequence[str]) -> Table:
     """A radiomics value that could not be measured is NaN."""
     radiomics = np.array([[each.radiomics[n] for n in radiomics_names] for each in measurements])
-    blocks = {
-        n: np.stack([each.blocks[n] for each in measurements]) for n in measurements[0].blocks
-    }
+    blocks = {n: _block([each.blocks[n] for each in measurements]) for n in measurements[0].blocks}
     return as_table({RADIOMICS: np.where(np.isfinite(radiomics), radiomics, np.nan)} | blocks)
+
+
+def _block(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Maps are held by reference, or every split of a cohort would copy gigabytes."""
+    return np.fromiter(rows, object, len(rows)) if rows[0].ndim > 1 else np.stack(rows)
 
 
 def save_model(model: Model, reference: Arrays, folder: Path) -> None:
@@ -126,7 +130,7 @@ def _load(folder: Path, digest: str) -> Model:
     card = classifier_card(folder)
     check_weights(folder)
     try:
-        recipe = find_recipe(card.recipe, Modality(str(card.modality)), card.settings)
+        recipe = find_recipe(card.recipe, Modality(str(card.modality)), settings_of(card))
         if card.spec:
             # Imported here because it loads TensorFlow.
             from breastfusion.models.spec import recipe_fields

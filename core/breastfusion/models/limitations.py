@@ -18,7 +18,7 @@ class Data(Enum):
     NO_NORMALS = auto()
     WITH_BACH = auto()
     BREAKHIS = auto()
-    # The part of it, mostly at 100×, that the shipped models learned from.
+    # The part of it, mostly at 100×, that the shipped models learned from, with any other sets.
     BREAKHIS_SAMPLE = auto()
 
 

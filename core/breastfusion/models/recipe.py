@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from breastfusion.cards import Card, Paper, Variant
+from breastfusion.cards import Card, Paper
 from breastfusion.features.cache import Arrays
 from breastfusion.features.measurements import Extractor, Measurements
 from breastfusion.features.model_input import ModelInput
@@ -34,7 +34,8 @@ TILE_SIDE = 560
 class ScoringUnit(Enum):
     # Each finding on its own. It learns from supplied outlines and from automatic ones.
     FINDINGS = auto()
-    # As FINDINGS, but it learns from supplied outlines or crops wherever there are any.
+    # As FINDINGS, but it learns from supplied outlines or crops wherever there are any. Test
+    # cases are searched too.
     LESIONS = auto()
     # A small patch at each finding. It learns normal tissue from patches of normal images.
     PATCHES = auto()
@@ -57,6 +58,16 @@ class PaperProtocol:
     augments_first: bool = False
     # Supplied outlines for every image, and an empty one where the data set gives that.
     supplied_outlines: bool = False
+    # The paper's own public set. Where the data holds it, the others are left out.
+    source: str | None = None
+
+
+class PaperVariant(NamedTuple):
+    """A form of the method that its paper also tried, as changes to the settings."""
+
+    name: str
+    reported: str
+    changes: Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +115,7 @@ class Recipe:
     paper: Paper | None = None
     # The data that the paper's explanation speaks of.
     explained_on: Data | None = None
-    variants: tuple[Variant, ...] = ()
+    variants: tuple[PaperVariant, ...] = ()
 
     @property
     def classes(self) -> Classes:

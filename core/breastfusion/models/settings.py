@@ -1,14 +1,19 @@
 """A method's settings: changed from the command line, and compared with the full recipe's."""
 
 from collections.abc import Mapping
-from dataclasses import field, fields, replace
+from dataclasses import Field, field, fields, replace
 from typing import Any
 
 from breastfusion.errors import InputError
 
 
-def setting(default: Any, title: str, *, least: float = 0) -> Any:
-    return field(default=default, metadata={"title": title, "least": least})
+def setting(default: Any, title: str, *, least: float = 0, only: str | None = None) -> Any:
+    """It has an effect on every modality, or `only` on one."""
+    return field(default=default, metadata={"title": title, "least": least, "only": only})
+
+
+def fields_for(settings: Any, modality: str) -> list[Field[Any]]:
+    return [each for each in fields(settings) if each.metadata["only"] in (None, modality)]
 
 
 def changed(settings: Any, changes: Mapping[str, str]) -> Any:
@@ -29,10 +34,10 @@ def changed(settings: Any, changes: Mapping[str, str]) -> Any:
     return replace(settings, **values)
 
 
-def differences(settings: Any, full: Any) -> list[str]:
+def differences(settings: Any, full: Any, modality: str) -> list[str]:
     return [
         f"{each.metadata['title']}: {_shown(ours)} here, {_shown(theirs)} in the full recipe."
-        for each in fields(settings)
+        for each in fields_for(settings, modality)
         if (ours := getattr(settings, each.name)) != (theirs := getattr(full, each.name))
     ]
 

@@ -1,9 +1,9 @@
-"""HyFusion-X: three backbones, Gabor and Haar features, and three boosters, on a masked image."""
+"""HyFusion-X: three backbones, Gabor and Haar features, and three boosters, on one region."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -34,12 +34,12 @@ from breastfusion.learning.training_set import Classes, Codes, Floats, Table, jo
 from breastfusion.modalities.locating import is_measurable
 from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.models.crops import lesion_input
-from breastfusion.models.limitations import Data
-from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
+from breastfusion.models.recipe import HEAD, PaperProtocol, PaperVariant, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.preprocessing.augmentation import random_warp
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.geometry import resize, resized, warped
+from breastfusion.preprocessing.geometry import crop, resize, resized, warped
 from breastfusion.preprocessing.intensity import apply_outline, equalise, rebuild_from_haar, sharpen
 from breastfusion.preprocessing.morphology import enlarged, largest_piece, reduced
 from breastfusion.preprocessing.step import Step
@@ -52,9 +52,12 @@ MODALITIES = (Modality.ULTRASOUND, Modality.MAMMOGRAM)
 class Settings:
     trees: int = setting(500, "Trees in each booster", least=1)
     feature_share: float = setting(0.2, "Share of the features tried at a split", least=0.01)
+    marked: bool = setting(True, "The detector's mark in place of Otsu's", only=Modality.MAMMOGRAM)
+    cropped: bool = setting(True, "Cropped to the region", only=Modality.MAMMOGRAM)
 
 
-FULL = Settings(feature_share=1.0)
+FULL = Settings(feature_share=1.0, marked=False)
+EARLIER = {"marked": False, "cropped": False}
 
 _OTSU_SIDE = 448
 _KERNEL = np.ones((3, 3), np.uint8)
@@ -75,8 +78,9 @@ _CLASSES = Classes(("normal", "benign", "malignant"))
 _BACKBONES = ("resnet50", "inception-v3", "mobilenet-v2")
 _QUOTAS = ((_BACKBONES, 550), ((GABOR,), 10), ((HAAR,), 40))
 _CITATION = (
-    "HyFusion-X: hybrid deep and traditional feature fusion with ensemble classifiers for breast "
-    "cancer detection using mammogram and ultrasound images"
+    "Shaukat et al. 2025, HyFusion-X: hybrid deep and traditional feature fusion with ensemble "
+    "classifiers for breast cancer detection using mammogram and ultrasound images, "
+    "doi:10.1038/s41598-025-22262-1"
 )
 _PAPERS = {
     Modality.ULTRASOUND: Paper(
@@ -101,6 +105,21 @@ _PAPERS = {
         "with it tells normal from abnormal. By patient, every image is segmented by multi-Otsu.",
     ),
 }
+_PAPER_BY_LESION = replace(
+    _PAPERS[Modality.MAMMOGRAM],
+    protocol="The lesions are cropped by the radiologist's marks, and split 90/10 at random.",
+    explanation="The paper's classes include normal, and only an abnormal image has a drawn "
+    "contour, so we infer that masking with it tells normal from abnormal. The shipped model has "
+    "the harder task alone: benign against malignant masses, in CBIS-DDSM.",
+)
+_OTSU = PaperVariant(
+    "Otsu's region", "accuracy 97.06% on INbreast", {"marked": False, "cropped": True}
+)
+_NO_GRADIENT = (
+    "Trees have no gradient, so the heat map is that of a logistic head on ResNet50's features, "
+    "which has no vote."
+)
+_SUMMARY = "A published method: XGBoost, AdaBoost and CatBoost on 600 deep, Gabor and Haar features"
 
 
 def contour_or_brightest(image: Cleaned) -> Located:
@@ -142,19 +161,31 @@ def brightest_class(grey: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def masked_ultrasound(image: Cleaned, region: Region) -> ModelInput:
-    return _masked(image, region, [*image.steps, resize(image.picture, SIDE)])
+    steps = [*image.steps, resize(image.picture, SIDE)]
+    return _masked(image, region, Box.whole(image.picture.shape), steps)
 
 
-def masked_mammogram(image: Cleaned, region: Region) -> ModelInput:
-    steps = [resize(image.picture, SIDE)]
-    steps.append(equalise(steps[-1].picture, (8, 8)))
+def masked_mammogram(image: Cleaned, region: Region, *, cropped: bool = False) -> ModelInput:
+    frame = region.box if cropped else Box.whole(image.picture.shape)
+    steps = [crop(image.picture, frame)] if cropped else []
+    steps.append(resize(image.picture[frame.slices], SIDE))
+    return _masked(image, region, frame, _enhanced(steps, tiles=8))
+
+
+def mass_crop(image: Cleaned, region: Region) -> ModelInput:
+    """Not masked, since a computed outline cuts off the margin, which tells most."""
+    mass = lesion_input(image, region, context=1.4, finest=128)
+    # A mass spans about two of the eight tiles across a whole view.
+    return replace(mass, steps=tuple(_enhanced([*mass.steps], tiles=2)), close_up=mass)
+
+
+def _enhanced(steps: list[Step], *, tiles: int) -> list[Step]:
+    steps.append(equalise(steps[-1].picture, (tiles, tiles)))
     steps.append(rebuild_from_haar(steps[-1].picture))
-    steps.append(sharpen(steps[-1].picture))
-    return _masked(image, region, steps)
+    return [*steps, sharpen(steps[-1].picture)]
 
 
-def _masked(image: Cleaned, region: Region, steps: list[Step]) -> ModelInput:
-    frame = Box.whole(image.picture.shape)
+def _masked(image: Cleaned, region: Region, frame: Box, steps: list[Step]) -> ModelInput:
     cover = resized(region.within(frame), (SIDE, SIDE))
     close_up = lesion_input(image, region, context=1.5) if region.inside.any() else None
     return ModelInput(
@@ -272,34 +303,66 @@ def best_by_anova(values: Floats, target: Codes, count: int) -> Codes:
 
 def recipe(modality: Modality, settings: Settings) -> Recipe:
     ultrasound = modality is Modality.ULTRASOUND
+    otsu, cropped = (not ultrasound and each for each in (not settings.marked, settings.cropped))
     boosters = {
         kind: Boosting(kind, _QUOTAS, settings.trees, min(settings.feature_share, 1.0))
         for kind in get_args(Kind)
     }
-    return Recipe(
+    by_image = Recipe(
         modality=modality,
         scoring_unit=ScoringUnit.IMAGE,
-        search=None if ultrasound else contour_or_brightest,
-        model_input=masked_ultrasound if ultrasound else masked_mammogram,
+        search=contour_or_brightest if otsu else None,
+        model_input=masked_ultrasound if ultrasound else partial(masked_mammogram, cropped=cropped),
         augment=sheared,
         extractors=(*(PlainFeatures(name, SIDE) for name in _BACKBONES), GaborAndHaar()),
         radiomics=False,
         ensemble=Ensemble(boosters, {HEAD: LogisticHead(_BACKBONES[:1], 0.003)}, classes=_CLASSES),
-        protocol=PaperProtocol(test_share=0.3 if ultrasound else 0.1, supplied_outlines=True),
-        summary="A published method: XGBoost, AdaBoost and CatBoost on 600 deep, Gabor and Haar "
-        "features of the whole image, masked by its outline. It tells normal, benign and "
-        "malignant apart.",
+        protocol=PaperProtocol(
+            test_share=0.3 if ultrasound else 0.1,
+            supplied_outlines=True,
+            source="BUSI" if ultrasound else None,
+        ),
+        summary=f"{_SUMMARY} of {'one region' if cropped else 'the whole image'}, masked by its "
+        "outline. It tells normal, benign and malignant apart.",
         intended_input="One B-mode ultrasound frame of a breast."
         if ultrasound
         else "One whole mammographic view, processed for presentation.",
         known_failures=(
             "It sees only what lies inside the outline, and nothing of the tissue around it.",
-            "It learned from computed outlines. With a reader's outline it is unmeasured."
-            if ultrasound
-            else "Multi-Otsu outlines the brightest tissue, which is seldom the lesion.",
-            "Trees have no gradient, so the heat map is that of a logistic head on ResNet50's "
-            "features, which has no vote.",
+            "Multi-Otsu outlines the brightest tissue, which is seldom the lesion."
+            if otsu
+            else "It learned from computed outlines. With a reader's outline it is unmeasured.",
+            _NO_GRADIENT,
         ),
         paper=_PAPERS[modality],
         explained_on=Data.WITH_BUSI if ultrasound else Data.MIAS,
+        variants=() if ultrasound else (_OTSU,),
+    )
+    return _by_lesion(by_image) if cropped and not otsu else by_image
+
+
+def _by_lesion(by_image: Recipe) -> Recipe:
+    return replace(
+        by_image,
+        scoring_unit=ScoringUnit.LESIONS,
+        model_input=mass_crop,
+        ensemble=replace(by_image.ensemble, classes=Classes()),
+        protocol=PaperProtocol(test_share=0.1),
+        summary=f"{_SUMMARY} of a mass's crop. The detector's mark or your box places it, since "
+        "the paper's multi-Otsu seldom finds the lesion.",
+        intended_input="A mass in a mammogram processed for presentation: a whole view, a view "
+        "with a box or mask, or a crop of the mass.",
+        known_failures=(
+            "It learned from lesions alone, so it calls a false mark benign or malignant too.",
+            When(
+                Data.CBIS_MASSES,
+                "The shipped model knows masses on scanned film, nearly half of them malignant, so "
+                "in screening its probabilities are too high.",
+                f"{CASE_MIX} {UNLIKE}",
+            ),
+            _NO_GRADIENT,
+        ),
+        caveat=MASSES_ONLY,
+        paper=_PAPER_BY_LESION,
+        explained_on=Data.CBIS_MASSES,
     )

@@ -19,7 +19,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from breastfusion.cards import Paper, Reported, Variant
+from breastfusion.cards import Paper, Reported
 from breastfusion.features.deep import PlainFeatures
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
@@ -32,12 +32,12 @@ from breastfusion.learning.studies import Trial
 from breastfusion.learning.training_set import Classes, Codes, Floats, Table, TrainingSet
 from breastfusion.modalities.mammography.breast import find_breast
 from breastfusion.modalities.mammography.scale import pixel_mm
-from breastfusion.models.limitations import Caveat, Data, When
-from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Caveat, Data, When
+from breastfusion.models.recipe import HEAD, PaperProtocol, PaperVariant, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.backbones import input_side
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.preprocessing.geometry import crop, resize
+from breastfusion.preprocessing.geometry import crop, resize, square_around
 from breastfusion.preprocessing.intensity import equalise, stretch
 from breastfusion.preprocessing.step import Step
 
@@ -49,6 +49,8 @@ class Settings:
     backbone: str = setting("vgg16", "Backbone")
     pseudo_colour: bool = setting(True, "Pseudo-colour")
     per_class: bool = setting(True, "Principal components for each class")
+    pca: bool = setting(True, "Features reduced by LR-PCA")
+    malignancy: bool = setting(False, "Benign against malignant masses")
 
 
 FULL = Settings(backbone="alexnet")
@@ -57,8 +59,10 @@ _PATCH = 32
 _PATCH_MM = 6.4
 # Of the breast's greatest depth. A normal patch keeps this far from the skin and the muscle.
 _INSIDE = 0.3
+# Of a mass's longer side, as in CBIS-DDSM's crops.
+_CONTEXT = 1.4
 
-Basis = Literal["per class", "across classes"]
+Basis = Literal["per class", "across classes", "no PCA"]
 
 COMPONENTS = 50
 LEVEL = 0.05
@@ -67,8 +71,8 @@ FAMILIES = ("tree", "discriminant", "svm", "knn", "naive-bayes", "subspace-knn")
 _SHOWN_FEATURES = 40
 
 _PAPER = Paper(
-    citation="A Hybrid Deep Transfer Learning of CNN-Based LR-PCA for Breast Lesion Diagnosis via "
-    "Medical Breast Mammograms",
+    citation="Samee et al. 2022, A Hybrid Deep Transfer Learning of CNN-Based LR-PCA for Breast "
+    "Lesion Diagnosis via Medical Breast Mammograms, doi:10.3390/s22134938",
     reported=[
         Reported("mini-MIAS, VGG16", "accuracy", 0.977),
         Reported("mini-MIAS, AlexNet", "accuracy", 0.988),
@@ -78,6 +82,26 @@ _PAPER = Paper(
     explanation="The paper augments before it splits and cuts several patches from a lesion, so we "
     "infer that a test patch has near copies in training. If it also projects each patch on its "
     "own class's components, that gives the label away, and we do not repeat it.",
+)
+_MAIN = {"pseudo_colour": True, "per_class": True, "pca": True, "malignancy": False}
+_GREY, _ACROSS, _NO_PCA = {"pseudo_colour": False}, {"per_class": False}, {"pca": False}
+_VARIANTS = tuple(
+    PaperVariant(name, f"accuracy {reported}", _MAIN | changes)
+    for name, reported, changes in (
+        ("alexnet", "98.80%", {"backbone": "alexnet"}),
+        ("vgg16", "97.70%", {"backbone": "vgg16"}),
+        ("googlenet", "97.30%", {"backbone": "googlenet"}),
+        ("across classes", "98.20%", _ACROSS),
+        ("no PCA", "97.60%", _NO_PCA),
+        ("grey", "97.00%", _GREY),
+        ("grey, across classes", "97.30%", _GREY | _ACROSS),
+        ("grey, no PCA", "97.80%", _GREY | _NO_PCA),
+        ("benign against malignant", "98.10% on INbreast", {"malignancy": True}),
+    )
+)
+_NO_GRADIENT = (
+    "These classifiers have no gradient, so the heat map is that of a logistic head on the same "
+    "backbone, which has no vote."
 )
 
 
@@ -91,6 +115,16 @@ def patch(image: Cleaned, region: Region, *, side: int, coloured: bool) -> Model
         frame = Box(x, y, x, y).grown(*half).clipped(image.picture.shape)
     steps = [crop(image.picture, frame)]
     steps.append(replace(resize(steps[-1].picture, _PATCH), name="Resample the patch"))
+    return _for_network(frame, steps, side, coloured=coloured)
+
+
+def whole_mass(image: Cleaned, region: Region, *, side: int, coloured: bool) -> ModelInput:
+    """As the paper cuts INbreast's, with a margin, or all of an image that is already a crop."""
+    frame = square_around(region.box, _CONTEXT).clipped(image.picture.shape)
+    return _for_network(frame, [crop(image.picture, frame)], side, coloured=coloured)
+
+
+def _for_network(frame: Box, steps: list[Step], side: int, *, coloured: bool) -> ModelInput:
     if coloured:
         steps.append(pseudo_colour(steps[-1].picture))
     steps.append(resize(steps[-1].picture, side))
@@ -126,6 +160,9 @@ class SignificantComponents(TransformerMixin, BaseEstimator):
     def fit(self, X: Floats, y: Codes) -> Self:
         """Per class, every case is projected on the axes of both classes. Choosing the axes by a
         case's own class would hand its label to the classifier."""
+        if self.basis == "no PCA":
+            self.arrays_ = {}
+            return self
         groups = [X[y == code] for code in (0, 1)] if self.basis == "per class" else [X]
         axes = np.vstack([self._axes(group, COMPONENTS // len(groups)) for group in groups])
         scores = X @ axes.T
@@ -142,7 +179,7 @@ class SignificantComponents(TransformerMixin, BaseEstimator):
         return PCA(min(count, len(X) - 1), random_state=self.random_state).fit(X).components_
 
     def transform(self, X: Floats) -> Floats:
-        return X @ self.arrays_["axes"].T - self.arrays_["offset"]
+        return X @ self.arrays_["axes"].T - self.arrays_["offset"] if self.arrays_ else X
 
 
 def score_p_values(values: Floats, target: Codes) -> Floats:
@@ -232,7 +269,13 @@ def _correlation(values: Floats) -> list[list[float]]:
 def recipe(modality: Modality, settings: Settings) -> Recipe:
     features = PlainFeatures(settings.backbone, input_side(settings.backbone))
     basis: Basis = "per class" if settings.per_class else "across classes"
-    return Recipe(
+    members = {
+        family: OnComponents(features.vector, basis if settings.pca else "no PCA", family)
+        for family in FAMILIES
+    }
+    read = "the significant principal components of " * settings.pca
+    summary = f"A published method: six families of classifier on {read}"
+    by_patch = Recipe(
         modality=modality,
         scoring_unit=ScoringUnit.PATCHES,
         model_input=partial(patch, side=features.side, coloured=settings.pseudo_colour),
@@ -242,15 +285,14 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         radiomics=False,
         merged_labels={"benign": "abnormal", "malignant": "abnormal"},
         ensemble=Ensemble(
-            {family: OnComponents(features.vector, basis, family) for family in FAMILIES},
+            members,
             {HEAD: LogisticHead((settings.backbone,), 0.01)},
             classes=Classes(("normal", "abnormal"), ("abnormal",), malignancy=False),
         ),
         studies={"components": ComponentStudy(features.vector, basis)},
         protocol=PaperProtocol(test_share=0.2, cross_validated=True, augments_first=True),
-        summary="A published method: six families of classifier on the significant principal "
-        "components of a 6.4 mm patch's deep features. It tells normal tissue from abnormal, and "
-        "gives no probability of malignancy.",
+        summary=f"{summary}a 6.4 mm patch's deep features. It tells normal tissue from abnormal, "
+        "and gives no probability of malignancy.",
         intended_input="A mammogram with a box or mask, whose centre is assessed, or a patch of "
         "about 6.4 mm.",
         known_failures=(
@@ -266,20 +308,27 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
                 "In so small a patch JPEG artefacts show, and the shipped model learned from JPEG "
                 "copies. On the original files it is unmeasured.",
             ),
-            "These classifiers have no gradient, so the heat map is that of a logistic head on "
-            "the same backbone, which has no vote.",
+            _NO_GRADIENT,
         ),
         caveat=Caveat(
             "This model tells normal tissue from abnormal. It says nothing of malignancy."
         ),
         paper=_PAPER,
         explained_on=Data.MIAS,
-        variants=tuple(
-            Variant(name, reported, name == settings.backbone)
-            for name, reported in (
-                ("alexnet", "accuracy 98.80%"),
-                ("vgg16", "accuracy 97.70%"),
-                ("googlenet", "accuracy 96.30 to 97.90%"),
-            )
-        ),
+        variants=_VARIANTS,
+    )
+    if not settings.malignancy:
+        return by_patch
+    return replace(
+        by_patch,
+        scoring_unit=ScoringUnit.LESIONS,
+        model_input=partial(whole_mass, side=features.side, coloured=settings.pseudo_colour),
+        merged_labels={},
+        ensemble=replace(by_patch.ensemble, classes=Classes()),
+        summary=f"{summary}a mass's deep features.",
+        intended_input="A mass in a mammogram: a whole view, a view with a box or mask, or a crop.",
+        known_failures=(f"{CASE_MIX} {UNLIKE}", _NO_GRADIENT),
+        caveat=MASSES_ONLY,
+        paper=replace(_PAPER, reported=[Reported("INbreast, VGG16", "accuracy", 0.981)]),
+        explained_on=None,
     )

@@ -10,6 +10,7 @@ from breastfusion.analysis.comparing import Compared
 from breastfusion.analysis.matching import Outcome, Outline, Place
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Scan
+from breastfusion.models.catalogue import title_of
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.summary import Summary
@@ -42,6 +43,10 @@ class Reading:
     rescored: Outcome | None = None
     # Needed only to draw it.
     scan: Scan | None = None
+
+    @property
+    def title(self) -> str:
+        return title_of(self.model)
 
     @property
     def outcome(self) -> Outcome:
@@ -183,7 +188,7 @@ def shared_cautions(readings: Sequence[Reading]) -> list[str]:
     models: dict[str, list[str]] = {}
     for reading in readings:
         for caution in reading.cautions:
-            models.setdefault(caution, []).append(reading.model)
+            models.setdefault(caution, []).append(reading.title)
     return [
         caution if len(names) == len(readings) else f"{', '.join(names)}: {caution}"
         for caution, names in models.items()

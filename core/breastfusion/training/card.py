@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
 
-from breastfusion.cards import Card, Source, installed_checksums
+from breastfusion.cards import Card, Source, Variant, installed_checksums
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
 from breastfusion.datasets.pseudonyms import coded_source
@@ -28,6 +28,7 @@ from breastfusion.models.settings import differences
 
 _INSIDE = "Scaling, selection, calibration and thresholds are fitted inside the training folds."
 _LEFT_OUT = "Each source is scored by a model that was trained without it. There is also "
+_ALSO_LEFT_OUT = " Each source is also scored by a network that was trained without it."
 _OTHER_DATA = "This run has other data than the paper, so their figures do not compare."
 
 
@@ -53,11 +54,12 @@ def classifier_card(
             f"One hold-out {split_by(training)}. Of the other {split_unit(training)}s, one group "
             "stops the network's training and calibrates it. Nothing is fitted on the hold-out."
         )
+        split += _ALSO_LEFT_OUT * sources_left_out
     if leaky:
         split += " It was trained across leaks on request, so its figures are too high."
     # No score depends on the network that outlines nuclei.
     detector = searched and not (recipe.search or profile_of(recipe.modality).tiled)
-    paper = recipe.paper
+    paper, settings = recipe.paper, asdict(recipe.settings)
     if paper and recipe.explained_on not in _facts(training):
         paper = replace(paper, explanation=_OTHER_DATA)
     return Card(
@@ -72,15 +74,18 @@ def classifier_card(
         sources=card_sources(training),
         backbones=list(dict.fromkeys(each.origin for each in recipe.deep_extractors)),
         seed=seed,
-        settings=asdict(recipe.settings),
+        settings=settings,
         spec=recipe.spec,
         calibrated_with=installed_checksums(recipe.modality, detector=detector),
         classes=list(recipe.classes.names),
         positive=list(recipe.classes.positive),
-        differences=differences(recipe.settings, method_named(recipe.name).FULL),
+        differences=differences(recipe.settings, method_named(recipe.name).FULL, recipe.modality),
         prevalence=round(prevalence, 4),
         paper=paper,
-        variants=list(recipe.variants),
+        variants=[
+            Variant(name, reported, changes.items() <= settings.items())
+            for name, reported, changes in recipe.variants
+        ],
     )
 
 
@@ -120,7 +125,7 @@ def statements_about(cases: Collection[Case], statements: Iterable[str | When]) 
 def _facts(cases: Collection[Case]) -> set[Data]:
     sources = {case.source for case in cases}
     normal = [case.source for case in cases if case.label == "normal"]
-    at_100 = sum(case.magnification == "100×" for case in cases)
+    powers = [case.magnification for case in cases if case.source == breakhis.SOURCE]
     holds = {
         Data.FILM: sources <= {cbis_ddsm.SOURCE, mini_ddsm.SOURCE, mini_mias.SOURCE},
         Data.CBIS_MASSES: sources == {cbis_ddsm.SOURCE} and not any(c.no_mass for c in cases),
@@ -135,6 +140,6 @@ def _facts(cases: Collection[Case]) -> set[Data]:
         Data.NO_NORMALS: not normal,
         Data.WITH_BACH: bach.SOURCE in sources,
         Data.BREAKHIS: sources == {breakhis.SOURCE},
-        Data.BREAKHIS_SAMPLE: sources == {breakhis.SOURCE} and 2 * at_100 > len(cases),
+        Data.BREAKHIS_SAMPLE: 2 * powers.count("100×") > len(powers),
     }
     return {data for data, is_so in holds.items() if is_so}

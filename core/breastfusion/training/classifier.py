@@ -17,11 +17,13 @@ from breastfusion.cards import (
     HISTORY,
     PAPER_PROTOCOL,
     PREDICTIONS,
+    Card,
     write_card,
 )
 from breastfusion.datasets.case import LEFT_OUT, Case
 from breastfusion.datasets.folds import assign_folds, is_for_training, patient_of
 from breastfusion.datasets.pseudonyms import coded
+from breastfusion.evaluation.variants import BY_PAPER
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
@@ -33,7 +35,7 @@ from breastfusion.models.recipe import RADIOMICS_MEMBER, Recipe, ScoringUnit
 from breastfusion.training import paper_protocol, studies
 from breastfusion.training.card import classifier_card, split_unit
 from breastfusion.training.cohort import HOLD_OUT, MeasuredCohort, measure_cohort
-from breastfusion.training.eligibility import class_of
+from breastfusion.training.eligibility import class_of, without_further_tests
 from breastfusion.training.predictions import Folds, Row, case_rows, write_rows
 
 _FEWEST_GROUPS = 3
@@ -62,15 +64,33 @@ def train(
     fingerprints: Mapping[str, str],
     leaks: Sequence[str] = (),
 ) -> None:
-    folds = assign_folds([case for case in cases if is_for_training(case)])
-    if recipe.ensemble.tuned and not any(case.split == "test" for case in cases):
-        cases = [replace(c, split=HOLD_OUT) if folds.get(patient_of(c)) == 0 else c for c in cases]
-    cohort = measure_cohort(recipe, cases, seed=seed, scheduler=scheduler)
+    cohort, folds = _measured(recipe, cases, seed, scheduler)
     fitted = fit(cohort, folds, leaky=bool(leaks))
     export(fitted, evaluate(fitted), out, fingerprints)
 
 
-def fit(cohort: MeasuredCohort, folds: Folds, *, leaky: bool = False) -> FittedClassifier:
+def trial(
+    recipe: Recipe, cases: Sequence[Case], *, seed: int, scheduler: str | None = None
+) -> tuple[Card, list[Row]]:
+    """The predictions by patient and by the paper's protocol, of a model that is not kept."""
+    cohort, folds = _measured(recipe, without_further_tests(recipe, cases), seed, scheduler)
+    fitted = fit(cohort, folds, by_source=False)
+    by_paper, _ = paper_protocol.repeat(cohort, fitted.model.ensemble)
+    return fitted.model.card, _held_out(fitted)[0] + by_paper
+
+
+def _measured(
+    recipe: Recipe, cases: Sequence[Case], seed: int, scheduler: str | None
+) -> tuple[MeasuredCohort, Folds]:
+    folds = assign_folds([case for case in cases if is_for_training(case)])
+    if recipe.ensemble.tuned and not any(case.split == "test" for case in cases):
+        cases = [replace(c, split=HOLD_OUT) if folds.get(patient_of(c)) == 0 else c for c in cases]
+    return measure_cohort(recipe, cases, seed=seed, scheduler=scheduler), folds
+
+
+def fit(
+    cohort: MeasuredCohort, folds: Folds, *, leaky: bool = False, by_source: bool = True
+) -> FittedClassifier:
     """An ensemble without each fold, one without each source, and one with all. The members,
     calibration and thresholds of each come from its own patients alone."""
     recipe, data = cohort.recipe, cohort.training_set
@@ -84,8 +104,9 @@ def fit(cohort: MeasuredCohort, folds: Folds, *, leaky: bool = False) -> FittedC
         return fit_clone(recipe.ensemble, data.part(rows), folds=fold[rows], memory=memory)
 
     *others, final = (fit_on(fold != n) for n in tqdm([*left_out, None], "Fitting", unit="fold"))
-    sources = {} if recipe.ensemble.tuned else _rows_without_source(cohort, fold)
-    unseen = {name: fit_on(rows) for name, rows in tqdm(sources.items(), "Leaving sources out")}
+    # A reference is learned from every source.
+    by_source = by_source and not recipe.learn_reference
+    unseen = _without_each_source(cohort, folds, memory) if by_source else {}
     card = classifier_card(
         recipe,
         cohort.training,
@@ -99,6 +120,23 @@ def fit(cohort: MeasuredCohort, folds: Folds, *, leaky: bool = False) -> FittedC
     )
     model = Model(Path(), "", card, recipe, final, data.radiomics_names, _percentiles(final, data))
     return FittedClassifier(cohort, folds, model, dict(zip(left_out, others, strict=True)), unseen)
+
+
+def _without_each_source(
+    cohort: MeasuredCohort, folds: Folds, memory: dict[Any, Any]
+) -> dict[str, Ensemble]:
+    if len(cases := _with_hold_out(cohort)) > len(cohort.training):
+        cohort, memory = replace(cohort, training=cases), {}
+    data, fold = cohort.training_set, cohort.row_folds(folds)
+    return {
+        name: fit_clone(cohort.recipe.ensemble, data.part(rows), folds=fold[rows], memory=memory)
+        for name, rows in tqdm(_rows_without_source(cohort, fold).items(), "Leaving sources out")
+    }
+
+
+def _with_hold_out(cohort: MeasuredCohort) -> list[Case]:
+    """A source that is left out is the test, so the others' hold-out is free to learn from."""
+    return [*cohort.training, *(case for case in cohort.measured if case.split == HOLD_OUT)]
 
 
 def _rows_without_source(cohort: MeasuredCohort, fold: Codes) -> dict[str, Flags]:
@@ -119,29 +157,35 @@ def evaluate(fitted: FittedClassifier) -> dict[str, Any]:
     """By file name, the rows of each table and the content of each JSON file. No case is scored by
     an ensemble that learned from it, except by a paper's own protocol."""
     cohort, folds, model = fitted.cohort, fitted.folds, fitted.model
-    recipe, learned = cohort.recipe, set(cohort.training)
-    rows, held_out = list[Row](), dict[Case, Model]()
+    rows, held_out = _held_out(fitted)
+    files = {PREDICTIONS: rows, COST: studies.cost(model, cohort.rows[0].case)}
+    files |= studies.side_studies(cohort, folds)
+    files[PAPER_PROTOCOL], by_paper = paper_protocol.repeat(cohort, model.ensemble)
+    runs = {f"by {split_unit(cohort.training)}": model.ensemble, BY_PAPER: by_paper}
+    files[HISTORY] = [
+        {"protocol": protocol} | epoch | {"learning_rate": f"{epoch['learning_rate']:.3g}"}
+        for protocol, ensemble in runs.items()
+        for epoch in (studies.epochs(ensemble) if ensemble else ())
+    ]
+    if cohort.recipe.scoring_unit is ScoringUnit.FINDINGS:
+        files[EXPLANATIONS] = studies.heat_map_checks(held_out, folds, cohort.seed)
+    return {name: content for name, content in files.items() if content}
+
+
+def _held_out(fitted: FittedClassifier) -> tuple[list[Row], dict[Case, Model]]:
+    """The predictions, and for each case a model that never saw its patient."""
+    cohort, folds, model = fitted.cohort, fitted.folds, fitted.model
+    rows, held_out, learned = list[Row](), dict[Case, Model](), set(cohort.training)
     for source, ensemble in fitted.without_source.items():
-        own = case_rows(cohort, [c for c in cohort.training if c.source == source], ensemble, {})
-        rows += (row | {"split": LEFT_OUT} for row in own)
+        cases = [case for case in _with_hold_out(cohort) if case.source == source]
+        rows += (row | {"split": LEFT_OUT} for row in case_rows(cohort, cases, ensemble, {}))
     for fold, ensemble in [*fitted.cross_validated.items(), (None, model.ensemble)]:
         cases = [
             c for c in cohort.measured if (folds[patient_of(c)] if c in learned else None) == fold
         ]
         rows += case_rows(cohort, cases, ensemble, {} if fold is None else folds)
         held_out |= dict.fromkeys(cases, replace(model, ensemble=ensemble))
-    files = {PREDICTIONS: rows, COST: studies.cost(model, cohort.rows[0].case)}
-    files |= studies.side_studies(cohort, folds)
-    files[PAPER_PROTOCOL], by_paper = paper_protocol.repeat(cohort, model.ensemble)
-    runs = {f"by {split_unit(learned)}": model.ensemble, paper_protocol.SPLIT: by_paper}
-    files[HISTORY] = [
-        {"protocol": protocol} | epoch | {"learning_rate": f"{epoch['learning_rate']:.3g}"}
-        for protocol, ensemble in runs.items()
-        for epoch in (studies.epochs(ensemble) if ensemble else ())
-    ]
-    if recipe.scoring_unit is ScoringUnit.FINDINGS:
-        files[EXPLANATIONS] = studies.heat_map_checks(held_out, folds, cohort.seed)
-    return {name: content for name, content in files.items() if content}
+    return rows, held_out
 
 
 def export(

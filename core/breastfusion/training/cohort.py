@@ -2,10 +2,11 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -26,7 +27,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import feature_table
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.preprocessing.cleaning import Cleaned
-from breastfusion.training.eligibility import class_of, require_both_sides
+from breastfusion.training.eligibility import class_of, for_paper, require_both_sides
 from breastfusion.training.regions import LabelledCase, rng_for
 
 # The split of the patients who test a network, where the data has no test split.
@@ -75,8 +76,8 @@ class MeasuredCohort:
     seed: int = 0
     # What the recipe's preprocessing learned from them.
     reference: Arrays = field(default_factory=dict)
-    # Every case with the data set's own outlines, if the paper's protocol reads those.
-    as_supplied: "MeasuredCohort | None" = None
+    # The cases that the paper's protocol divides anew, with the outlines that it reads.
+    for_paper: "MeasuredCohort | None" = None
 
     @cached_property
     def rows(self) -> list[TrainingRow]:
@@ -101,6 +102,8 @@ class MeasuredCohort:
     def _learned_as(self, case: Case, example: Example) -> str | None:
         recipe = self.recipe
         name = class_of(recipe, case, example.label)
+        if _only_tests(recipe, example.outline, self.measured[case].outlines):
+            return None
         if name or recipe.scoring_unit is not ScoringUnit.FINDINGS:
             return name
         # A mark on a normal image is benign, and in some modalities a false mark too.
@@ -121,7 +124,8 @@ class MeasuredCohort:
         patient = np.unique([patient_of(case) for case in cases], return_inverse=True)[1]
         # Many images of one patient tell less than as many of different patients.
         weight = np.bincount(patient)[patient] ** -0.5
-        image = {case: number for number, case in enumerate(cases)}
+        numbers = {case: number for number, case in enumerate(cases)}
+        image = np.array([numbers[case] for case in cases])
         return TrainingSet(
             feature_table([row.measured for row in rows], names),
             np.array([classes.names.index(row.class_name) for row in rows]),
@@ -133,11 +137,12 @@ class MeasuredCohort:
             names,
             CalibrationGroups(
                 np.array([str(row.example.outline) for row in rows]),
-                np.array([image[case] for case in cases]),
+                image,
                 np.array([class_of(self.recipe, c, c.label) in classes.positive for c in cases]),
                 np.array([self.breasts.get(case, -1) for case in cases]),
             ),
             np.unique([case.source for case in cases], return_inverse=True)[1],
+            image,
         )
 
     def row_folds(self, folds: Mapping[str, int]) -> Codes:
@@ -157,47 +162,52 @@ def measure_cohort(
         reference = recipe.learn_reference(_regions(recipe, chosen))
         recipe = recipe.with_reference(reference)
 
-    def measured(some: Sequence[Case], *, supplied: bool) -> dict[Case, MeasuredCase]:
-        work = partial(measure_cases, recipe=recipe, seed=seed, supplied=supplied)
+    def measured(some: Sequence[Case], **options: Any) -> dict[Case, MeasuredCase]:
+        if not some:
+            return {}
+        work = partial(measure_cases, recipe=recipe, seed=seed, **options)
         outcomes = in_batches(work, some, title="Measuring", scheduler=scheduler)
         return dict(zip(some, outcomes, strict=True))
 
-    listed = Counter(case.image for case in cases)
+    listed, papers = Counter(case.image for case in cases), dict.fromkeys(for_paper(recipe, cases))
+    learned = [c for c in cases if is_for_training(c) or (c.curated and c in papers)]
+    done = measured(learned, augmented=True)
+    done |= measured([c for c in cases if c.curated and c not in done], augmented=False)
     curated = {
-        case: replace(each, partly_marked=len(case.masks) > 1 or listed[case.image] > 1)
-        for case, each in measured([c for c in cases if c.curated], supplied=False).items()
+        case: replace(done[case], partly_marked=len(case.masks) > 1 or listed[case.image] > 1)
+        for case in cases
+        if case.curated
     }
     cohort = MeasuredCohort(recipe, curated, training, seed, reference)
     rows = replace(cohort, training=[case for case, _ in named]).rows
     found = [(row.case, row.class_name) for row in rows if row.example.label]
     require_both_sides(recipe, found, "with a {} finding to measure")
-    if recipe.protocol and recipe.protocol.supplied_outlines:
-        everything = measured(cases, supplied=True)
-        return replace(
-            cohort, as_supplied=MeasuredCohort(recipe, everything, list(everything), seed)
-        )
-    return cohort
+    if not recipe.protocol:
+        return cohort
+    own = {case: curated[case] for case in papers if case.curated}
+    if recipe.protocol.supplied_outlines:
+        own = measured(list(papers), augmented=True, supplied=True)
+    return replace(cohort, for_paper=MeasuredCohort(recipe, own, list(own), seed))
 
 
 def measure_cases(
-    cases: Sequence[Case], *, recipe: Recipe, seed: int, supplied: bool = False
+    cases: Sequence[Case], *, recipe: Recipe, seed: int, augmented: bool, supplied: bool = False
 ) -> list[MeasuredCase]:
     measured: list[MeasuredCase] = []
     drafts: list[tuple[MeasuredCase, RoiSource, str | None, int, bool]] = []
     model_inputs: list[ModelInput] = []
     for case in cases:
         rng = rng_for(case, seed)
-        # A paper's own protocol may learn from any case.
-        augment = recipe.augment if recipe.protocol or is_for_training(case) else None
         try:
             image = LabelledCase(case, recipe)
             regions = image.supplied_regions() if supplied else image.regions()
             annotated = image.analyzer.cleaned.annotated or bool(case.annotated)
             measured.append(MeasuredCase([], list(regions), annotated))
             for outline, labelled in regions.items():
+                learned = augmented and not _only_tests(recipe, outline, regions)
                 for region, label in labelled:
                     original = image.analyzer.cut_out(region)
-                    copies = augment(original, rng) if augment else []
+                    copies = recipe.augment(original, rng) if recipe.augment and learned else []
                     model_inputs += [original, *copies]
                     drafts.append((measured[-1], outline, label, len(copies), region.tentative))
         except InputError as error:
@@ -207,6 +217,11 @@ def measure_cases(
         own, *of_copies = islice(features, 1 + count)
         owner.examples.append(Example(outline, label, own, of_copies, tentative))
     return measured
+
+
+def _only_tests(recipe: Recipe, outline: RoiSource, outlines: Collection[RoiSource]) -> bool:
+    beside_supplied = outline is RoiSource.AUTOMATIC and RoiSource.SUPPLIED in outlines
+    return beside_supplied and recipe.scoring_unit is ScoringUnit.LESIONS
 
 
 def _regions(recipe: Recipe, cases: Sequence[Case]) -> Iterator[tuple[Cleaned, Region]]:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 
 from breastfusion.datasets.case import OUTSIDE, Case
-from breastfusion.datasets.folds import require_patients
+from breastfusion.datasets.folds import is_for_training, require_patients
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import InputError
 from breastfusion.imaging.formats import DICOM, SUFFIXES, suffix_of
@@ -19,9 +19,10 @@ def eligible(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
     cases = _without(cases, [case for case in cases if not case.label], "have no label")
     crops = [case for case in cases if case.boxes == "all"]
     if recipe.scoring_unit is ScoringUnit.LESIONS:
-        cropped = {case.source for case in crops}
-        again = [case for case in cases if case.source in cropped and case.boxes != "all"]
+        again = list(filter(is_for_training, _cropped_views(cases)))
         cases = _without(cases, again, "are whole views of a set that has crops of its lesions")
+        normal = [c for c in cases if is_for_training(c) and not class_of(recipe, c, c.label)]
+        cases = _without(cases, normal, "are of none of this method's classes")
     if recipe.scoring_unit is ScoringUnit.BREAST or (
         recipe.scoring_unit is ScoringUnit.IMAGE and len(crops) < len(cases)
     ):
@@ -31,6 +32,25 @@ def eligible(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
     if recipe.excludes_implants:
         cases = _without(cases, [case for case in cases if _has_implant(case)], "show an implant")
     return list(cases)
+
+
+def for_paper(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
+    """Of the eligible cases, those that the paper's protocol divides anew."""
+    if recipe.protocol is None:
+        return []
+    cases = without_further_tests(recipe, cases)
+    return [case for case in cases if case.source == recipe.protocol.source] or cases
+
+
+def without_further_tests(recipe: Recipe, cases: Sequence[Case]) -> list[Case]:
+    """Without an outside test, and the whole views that test a method which learns from crops."""
+    views = set(_cropped_views(cases) if recipe.scoring_unit is ScoringUnit.LESIONS else ())
+    return [case for case in cases if case.split != OUTSIDE and case not in views]
+
+
+def _cropped_views(cases: Sequence[Case]) -> list[Case]:
+    cropped = {case.source for case in cases if case.boxes == "all"}
+    return [case for case in cases if case.source in cropped and case.boxes != "all"]
 
 
 def masses_only(cases: Sequence[Case]) -> list[Case]:

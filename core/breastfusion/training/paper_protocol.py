@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold
 
 from breastfusion.datasets.folds import FOLDS, draw_folds, patient_of
+from breastfusion.evaluation.variants import BY_PAPER
 from breastfusion.learning.base import fit_clone
 from breastfusion.learning.ensemble import Ensemble
 from breastfusion.learning.training_set import Flags, TrainingSet
@@ -17,17 +18,16 @@ from breastfusion.models.recipe import PaperProtocol, ScoringUnit
 from breastfusion.training.cohort import HOLD_OUT, MeasuredCohort
 from breastfusion.training.predictions import Row, described, score_columns
 
-SPLIT = "paper protocol"
 _TENTHS = 10
 _log = logging.getLogger(__name__)
 
 
 def repeat(cohort: MeasuredCohort, by_patient: Ensemble) -> tuple[list[Row], Ensemble | None]:
     """The predictions, and the last ensemble whose networks were trained for them, if any were."""
-    if (protocol := cohort.recipe.protocol) is None:
+    if (protocol := cohort.recipe.protocol) is None or cohort.for_paper is None:
         return [], None
     _log.warning("Measuring by the paper's protocol.")
-    cohort = cohort.as_supplied or replace(cohort, training=list(cohort.measured))
+    cohort = cohort.for_paper
     if protocol.test_share:
         return _split_at_random(cohort, protocol)
     tested = [case for case in cohort.training if case.split in ("test", HOLD_OUT)]
@@ -91,6 +91,6 @@ def _rows(cohort: MeasuredCohort, test: Flags, ensemble: Ensemble) -> Iterator[R
     for index, prediction in zip(np.flatnonzero(test), predictions, strict=True):
         tested = cohort.rows[index]
         row = described(cohort.recipe, tested.case, {})
-        row |= {"case": row["case"] + suffix, "split": SPLIT, "truth": tested.class_name}
+        row |= {"case": row["case"] + suffix, "split": BY_PAPER, "truth": tested.class_name}
         row |= {"outline": tested.example.outline, "annotated": bool(tested.case.annotated)}
         yield row | score_columns(prediction)

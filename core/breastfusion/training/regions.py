@@ -9,6 +9,7 @@ import numpy as np
 
 from breastfusion.analysis.analyzer import Analyzer
 from breastfusion.datasets.case import Case
+from breastfusion.datasets.folds import is_for_training
 from breastfusion.datasets.loading import load_mask, load_scan
 from breastfusion.imaging.region import Box, Mask, Origin, Region
 from breastfusion.learning.roi_source import RoiSource
@@ -54,7 +55,7 @@ class LabelledCase:
             _log.warning("%s is left out: its outline holds no tissue.", case.name)
             return {}
         labelled = self._labelled(RoiSource.SUPPLIED, lesions)
-        if unit is ScoringUnit.FINDINGS:
+        if unit is ScoringUnit.FINDINGS or not is_for_training(case):
             labelled[RoiSource.AUTOMATIC] = [
                 (mark, case.label if _lies_on(mark, lesions) else None) for mark in self._found()
             ]

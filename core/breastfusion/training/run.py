@@ -17,7 +17,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.models.catalogue import find_recipe, method_named
 from breastfusion.models.recipe import Recipe, ScoringUnit
 from breastfusion.models.settings import changed
-from breastfusion.training import classifier, descriptors, recogniser, segmenter
+from breastfusion.training import classifier, descriptors, recogniser, segmenter, variants
 from breastfusion.training.eligibility import eligible, masses_only, subtype_classes
 from breastfusion.training.staging import staging
 
@@ -36,12 +36,21 @@ class Options:
     changes: Mapping[str, str] = field(default_factory=dict)
     subtypes: bool = False
     keep_leaks: bool = False
+    # Of the paper's. It is measured beside the model that is already there, which stays as it is.
+    variant: str | None = None
     # Whether to keep a table of the names behind the model's codes.
     write_key: bool = True
 
 
 def train(name: str, data: Sequence[Case], out: Path, options: Options) -> None:
     method = None if name in ("recogniser", "segmenter", "descriptors") else method_named(name)
+    if options.variant and (
+        not method or options.full or options.changes or options.subtypes or options.keep_leaks
+    ):
+        raise InputError(
+            "A variant is of a published method, and takes its model's settings. Leave out --full, "
+            "--set, --target and --keep-leaks."
+        )
     if not method and (options.scheduler or options.full or options.changes or options.subtypes):
         raise InputError(
             f"The recipe {name} trains in this process, and in one way. Leave out --scheduler, "
@@ -53,11 +62,16 @@ def train(name: str, data: Sequence[Case], out: Path, options: Options) -> None:
         with staging(out.resolve(), name, None) as folder:
             return recogniser.train(cases, folder, seed=options.seed)
 
+    if options.variant:
+        recipe = variants.variant_recipe(out, name, options.variant)
+        cases = _admitted(recipe, _taken_as(recipe.modality, cases, options), options)[0]
+        _write_key(cases, out, options)
+        measured = classifier.trial(recipe, cases, seed=options.seed, scheduler=options.scheduler)
+        return variants.store_variant(out, options.variant, *measured)
+
     only = method.MODALITIES[0] if method and len(method.MODALITIES) == 1 else None
     modality = options.modality or only or _only_modality(cases)
-    cases = [replace(c, modality=modality) for c in cases if c.modality in (None, modality)]
-    if options.crops:
-        cases = [replace(case, masks=(), boxes="all") for case in cases]
+    cases = _taken_as(modality, cases, options)
     with staging(out.resolve(), name, modality) as folder:
         if not method:
             cases = _audited(masses_only(cases), options)[0]
@@ -70,7 +84,15 @@ def train(name: str, data: Sequence[Case], out: Path, options: Options) -> None:
     return remember_model(out)
 
 
-def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: Options) -> None:
+def _taken_as(modality: Modality, cases: list[Case], options: Options) -> list[Case]:
+    cases = [replace(c, modality=modality) for c in cases if c.modality in (None, modality)]
+    return [replace(case, masks=(), boxes="all") for case in cases] if options.crops else cases
+
+
+def _admitted(
+    recipe: Recipe, cases: list[Case], options: Options
+) -> tuple[list[Case], dict[str, str], tuple[str, ...]]:
+    """As `_audited`, with the cases that the recipe can use."""
     # Weights that cannot be had should stop the run now, and not after the images are read.
     for extractor in recipe.deep_extractors:
         extractor.weights_digest()
@@ -84,9 +106,13 @@ def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: 
     if recipe.scoring_unit in (ScoringUnit.FINDINGS, ScoringUnit.LESIONS):
         cases = masses_only(cases)
     cases, fingerprints, leaks = _audited(cases, options)
-    cases = eligible(recipe, cases)
+    return eligible(recipe, cases), fingerprints, leaks
+
+
+def _train_classifier(recipe: Recipe, cases: list[Case], folder: Path, options: Options) -> None:
+    cases, fingerprints, leaks = _admitted(recipe, cases, options)
     if options.subtypes:
-        if not recipe.classes.malignancy or (recipe.merged_labels and not recipe.subtypes):
+        if not recipe.classes.malignancy or recipe.scoring_unit is ScoringUnit.BREAST:
             raise InputError(f"{recipe.name} cannot learn subtypes. Leave out --target subtype.")
         recipe = recipe.with_classes(subtype_classes(cases))
     elif recipe.subtypes and set(recipe.subtypes.names) <= {case.subtype for case in cases}:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from breastfusion.cards import CARD, EXPLANATIONS, HISTORY, PAPER_PROTOCOL, read_card
+from breastfusion.cards import CARD, EXPLANATIONS, HISTORY, PAPER_PROTOCOL, VARIANTS, read_card
 from breastfusion.errors import InputError
 
 SCRATCH_PREFIX = ".training-"
@@ -37,6 +37,6 @@ def staging(out: Path, recipe: str, modality: str | None) -> Iterator[Path]:
         # An earlier run's figures must not pass for this one's.
         studies = list(out.glob("study-*.csv"))
         notes = [f"{path.stem.removeprefix('study-')}.json" for path in studies]
-        others = [out / name for name in (*notes, PAPER_PROTOCOL, HISTORY, EXPLANATIONS)]
+        others = [out / name for name in (*notes, PAPER_PROTOCOL, HISTORY, EXPLANATIONS, VARIANTS)]
         for stale in {*studies, *others} - set(fresh):
             stale.unlink(missing_ok=True)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import streamlit as st
 
+from breastfusion.models.catalogue import title_of
+
 
 def chosen_view(label: str, views: Iterable[str], *, key: str) -> str:
     """The views' names are read as Markdown, so none may come from a file."""
@@ -21,4 +23,6 @@ def chosen_view(label: str, views: Iterable[str], *, key: str) -> str:
 
 def chosen(label: str, options: Iterable[str], *, key: str) -> str:
     """`key` has to name whatever the options depend on."""
-    return st.selectbox(label, list(options), key=key, persist_state="session")
+    return st.selectbox(
+        label, list(options), format_func=title_of, key=key, persist_state="session"
+    )

@@ -22,6 +22,7 @@ from breastfusion.evaluation.predictions import (
     places_marks,
     read_predictions,
 )
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks import charts, descriptors, segmenter
 from breastfusion.reporting.benchmarks import classifier as tables
 from breastfusion.reporting.benchmarks.models import model_tables
@@ -62,11 +63,11 @@ class _Choice(NamedTuple):
 def show_model(models: Mapping[str, Installed]) -> None:
     first, *places = st.columns(3, gap="medium")
     with first:
-        name = chosen("Model", models, key="benchmarked")
-    model = models[name]
+        known_as = chosen("Model", models, key="benchmarked")
+    model, name = models[known_as], title_of(known_as)
     with errors_shown():
         choose = {"classifier": _choose_group, "segmenter": _choose_outlines}
-        choice = choose.get(model.card.kind, _choose_descriptors)(name, model, places)
+        choice = choose.get(model.card.kind, _choose_descriptors)(known_as, model, places)
         whole = _whole_model_views(name, model)
         views = choice.views | {"Every case": partial(_show_cases, name, model, choice)} | whole
         view = chosen_view("View", views, key=f"view-{model.folder}")
@@ -80,7 +81,7 @@ def _choose_group(name: str, model: Installed, places: Sequence[DeltaGenerator])
     """Asks for the test set and the outline in these two places, and shows the headlines."""
     stored = model.stored(classifier.read_classifier)
     if not stored.groups:
-        return _Choice(name, stored.rows, {})
+        return _Choice(title_of(name), stored.rows, {})
     cohort = _chosen_cohort(model, (group.cohort for group in stored.groups), places[0]).name
     groups = {g.outline.capitalize(): g for g in stored.groups if g.cohort.name == cohort}
     with places[1]:
@@ -89,7 +90,7 @@ def _choose_group(name: str, model: Installed, places: Sequence[DeltaGenerator])
         [remembered(tables.headline, g, size_in_words(g.members)) for g in groups.values()]
     )
     show_note(f"{stored.task.name.capitalize()}. {tables.caveats(list(groups.values()))}")
-    about = f"{name} · {cohort} · {OUTLINE_NAMES[group.outline]}"
+    about = f"{title_of(name)} · {cohort} · {OUTLINE_NAMES[group.outline]}"
     return _Choice(about, group.rows, _group_views(name, stored, group, about))
 
 

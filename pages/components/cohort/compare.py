@@ -6,6 +6,7 @@ import streamlit as st
 
 from breastfusion.cohorts import tables
 from breastfusion.cohorts.validation import Validation
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks.tables import INTERVALS
 from pages.components.cohort.shared import OpenCohort, go_to
 from pages.components.cohort.validate import (
@@ -60,7 +61,7 @@ def show_compare(opened: OpenCohort) -> None:
             key = opened.key(f"{label}-{hash(tuple(names))}")
             choice(
                 label,
-                {n: n for n in sorted(names)},
+                {n: title_of(n) for n in sorted(names)},
                 key=key,
                 saved=saved,
                 save=save,

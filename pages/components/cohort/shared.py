@@ -14,6 +14,7 @@ from breastfusion.cohorts.scoring import ModelScores
 from breastfusion.cohorts.store import AnyStep, CheckStep, SavedCohort, ScoreStep, TrainStep
 from breastfusion.cohorts.validation import Validation, is_complete
 from breastfusion.cohorts.worker import WORKER
+from breastfusion.models.catalogue import title_of
 from breastfusion.once import Memo
 from breastfusion.reporting.benchmarks.tables import file_stem
 from pages.components.fields import field
@@ -123,7 +124,8 @@ class OpenCohort:
         if set(unscored) - coming:
             st.button(label, type="primary", on_click=start or partial(self.score, names))
         if stale := [name for name in unscored if name not in coming and self.scores(name)]:
-            changed = f"The cohort or the model has changed since {' and '.join(stale)} scored it."
+            titles = " and ".join(map(title_of, stale))
+            changed = f"The cohort or the model has changed since {titles} scored it."
             st.html(notice(f"{changed} Run it again, to bring the figures up to date."))
         return bool(unscored)
 

@@ -1,7 +1,6 @@
 """Training any recipe on her cohort, and what came of the models that she made."""
 
 import shutil
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from breastfusion.cards import CARD, read_card
 from breastfusion.cohorts.store import Made, TrainStep, new_model_folder
 from breastfusion.imaging.scan import Modality
 from breastfusion.models.catalogue import METHODS, method_named
-from breastfusion.models.settings import changed
+from breastfusion.models.settings import changed, fields_for
 from breastfusion.reporting.benchmarks.models import headlines, next_step
 from pages.components.benchmarks.choices import chosen
 from pages.components.cohort.compare import compare, name_of
@@ -40,7 +39,7 @@ def show_train(opened: OpenCohort) -> None:
         )
     show_note(recipes[recipe])
     with st.expander("Settings"):
-        options = _ask_for_settings(opened, recipe)
+        options = _ask_for_settings(opened, recipe, modality)
 
     if st.button("Train", type="primary"):
         with errors_shown():
@@ -69,7 +68,7 @@ def _recipes(opened: OpenCohort, modality: Modality, kinds: int) -> dict[str, st
     return recipes
 
 
-def _ask_for_settings(opened: OpenCohort, recipe: str) -> dict[str, Any]:
+def _ask_for_settings(opened: OpenCohort, recipe: str, modality: Modality) -> dict[str, Any]:
     key = opened.key(f"setting-{recipe}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         options: dict[str, Any] = {
@@ -90,7 +89,7 @@ def _ask_for_settings(opened: OpenCohort, recipe: str) -> dict[str, Any]:
                 placeholder=str(getattr(usual, each.name)),
                 width=200,
             )
-            for each in fields(usual)
+            for each in fields_for(usual, modality)
         }
     return options | {
         "changes": {name: text.strip() for name, text in typed.items() if text.strip()}

@@ -10,6 +10,7 @@ from breastfusion.cohorts import tables
 from breastfusion.cohorts.tables import ModelTable
 from breastfusion.cohorts.validation import Validated, Validation
 from breastfusion.evaluation.predictions import ENSEMBLE, NO_FINDING
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks.paired import size_in_words
 from breastfusion.reporting.benchmarks.tables import INTERVALS
 from breastfusion.reporting.wording import percent
@@ -33,6 +34,7 @@ def show_validate(opened: OpenCohort) -> None:
             key=opened.key("models"),
             saved=opened.models,
             save=lambda names: opened.saved.update(models=names),
+            format_func=title_of,
             help="The first is tested against each of the others.",
         )
         ask_for_protocol(opened)
@@ -147,7 +149,7 @@ def _show_error(opened: OpenCohort, model: Validated, row: int) -> None:
 def _show_left_out(opened: OpenCohort, validation: Validation) -> None:
     names = {"image": "Image", "label": "Label", "left_out": "Reason", "note": "Note"}
     for model in validation.models:
-        show_title(model.name)
+        show_title(title_of(model.name))
         if model.excluded.empty:
             show_note("Every image counts.")
             continue

@@ -7,6 +7,7 @@ from statistics import median
 import streamlit as st
 
 from breastfusion.analysis.comparing import Compared
+from breastfusion.models.catalogue import title_of
 from breastfusion.records.result import Status
 from breastfusion.reporting.benchmarks.tables import Row
 from breastfusion.reporting.comparison import Reading, comparison_table, in_brief
@@ -88,7 +89,7 @@ def show_overview(opened: OpenComparison, images: Sequence[Compared]) -> None:
 
 @errors_shown()
 def _show_steps_of(opened: OpenComparison, reading: Reading) -> None:
-    title = f"<b>{escape(reading.model)}</b> · {reading.of_image.result.seconds:.2f} s"
+    title = f"<b>{escape(reading.title)}</b> · {reading.of_image.result.seconds:.2f} s"
     run, outline = reading.compared.runs[reading.model], reading.outline
     steps = opened.comparison.steps(run, outline) if outline else []
     if reading.place is None and len(reading.result.findings) > 1:
@@ -107,11 +108,12 @@ def _rows(images: dict[int, Compared]) -> list[Row]:
         if unrecognised := compared.unrecognised:
             row["Why"] = without_paths(unrecognised.result.reason or "")
         rows.append(
-            row | {m: in_brief(Summary(o.restored())) for m, o in compared.outcomes.items()}
+            row
+            | {title_of(m): in_brief(Summary(o.restored())) for m, o in compared.outcomes.items()}
         )
     times: Row = {"No.": "", kind: "Median time of those scored"}
     for model in first.outcomes:
         results = (each.outcomes[model].result for each in images.values())
         seconds = [each.seconds for each in results if each.findings]
-        times[model] = f"{median(seconds):.2f} s" if seconds else "–"
+        times[title_of(model)] = f"{median(seconds):.2f} s" if seconds else "–"
     return [*rows, times] if first.outcomes else rows

@@ -12,6 +12,7 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.phantoms import Phantom
 from breastfusion.errors import InputError
 from breastfusion.imaging.scan import Modality
+from breastfusion.models.catalogue import title_of
 from breastfusion.worklist.cases import public_patient
 from pages.components import unsaved
 from pages.components.installed import classifiers_of, installed_models
@@ -146,7 +147,9 @@ def _chosen_models(
         names = opened.choices.get(choice, offered)
         if kind is shown:
             label = f"{kind.capitalize()} models"
-            names = st.multiselect(label, offered, key=opened.key(choice, offered))
+            names = st.multiselect(
+                label, offered, format_func=title_of, key=opened.key(choice, offered)
+            )
         chosen[kind] = {n: ModelVersion(installed[n].folder, installed[n].digest) for n in names}
     return chosen
 

@@ -7,6 +7,7 @@ import streamlit as st
 
 from breastfusion.analysis.comparing import Compared
 from breastfusion.analysis.matching import Place
+from breastfusion.models.catalogue import title_of
 from breastfusion.records.kinds import FindingKind
 from breastfusion.reporting.comparison import (
     NOTE,
@@ -96,7 +97,7 @@ def _pane(reading: Reading) -> Pane:
     return Pane(
         id=_pane_id(reading),
         scan=reading.scan,
-        label=reading.model,
+        label=reading.title,
         projection="",
         date="",
         remark="Forced" * reading.result.forced,
@@ -119,7 +120,7 @@ def _card(reading: Reading) -> str:
         other = " other" * bool(place and not reading.is_for_place)
         words = f'<p class="bf-scope{other}">For {escape(reading.scope.lower())}</p>'
         if place and reading.rescored:
-            words += small(f"{_given(place).capitalize()} from {place.outlined_by}")
+            words += small(f"{_given(place).capitalize()} from {title_of(place.outlined_by)}")
         if len(summary.classes) > 2:
             words += small(" · ".join(f"{name} {share}" for name, share in summary.classes.items()))
     image = f"Image: <b>{escape(in_brief(own))}</b>" if place and own.result.model else ""
@@ -130,7 +131,7 @@ def _card(reading: Reading) -> str:
         "Trained on it": own.result.training_overlap,
     }
     marks = "".join(f"<em>{badge}</em>" for badge, holds in badges.items() if holds)
-    tone, model = (summary and summary.suspicion) or "none", escape(reading.model)
+    tone, model = (summary and summary.suspicion) or "none", escape(reading.title)
     figures = f'<div class="bf-probability">{number}</div><div>{scale}</div>' if summary else ""
     return (
         f'<section class="bf-verdict {tone}" aria-label="{model}">'

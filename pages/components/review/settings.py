@@ -17,6 +17,7 @@ from breastfusion.imaging.reading import read_scan, with_spacing
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.source import Source
 from breastfusion.learning.roi_source import RoiSource
+from breastfusion.models.catalogue import title_of
 from pages.components import unsaved
 from pages.components.access import is_demo
 from pages.components.markup import notice, small
@@ -105,7 +106,7 @@ def _chosen_model(case: OpenCase) -> Path | None:
     chosen = st.selectbox(
         "Model",
         ["", *offered],
-        format_func=lambda each: each or "Default",
+        format_func=lambda each: title_of(each) or "Default",
         key=key,
         help="The published methods, and the models that you trained. Models has their cards.",
     )

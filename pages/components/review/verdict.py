@@ -8,6 +8,7 @@ import streamlit as st
 
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.thresholds import Thresholds
+from breastfusion.models.catalogue import title_of
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.summary import Meaning, Summary
 from pages.components.markup import estimate, facts, notice, small
@@ -36,7 +37,7 @@ def verdict(summary: Summary, *, notes: Sequence[str] = ()) -> str:
             body += cautions
     about += f" · {summary.scope}" * bool(summary.scope)
     style = summary.suspicion or ("refused" if refused else "none")
-    model = small(f"Model: {result.model.name}") if result.model and not refused else ""
+    model = small(f"Model: {title_of(result.model.name)}") if result.model and not refused else ""
     return (
         f'<section class="bf-verdict {style}" aria-label="Verdict">'
         f"<header>{about}{'<em>Forced</em>' * result.forced}</header>{model}"

@@ -2,11 +2,19 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, roc_auc_score
 
+from breastfusion.cards import read_card
 from breastfusion.errors import ModelError
 from breastfusion.evaluation.classifier import read_classifier
 from breastfusion.reporting.benchmarks.classifier import class_table, study_table
 from breastfusion.reporting.benchmarks.models import model_tables
-from breastfusion.reporting.benchmarks.papers import OURS, THEIRS, paper_rows, paper_sentences
+from breastfusion.reporting.benchmarks.papers import (
+    OURS,
+    THEIRS,
+    paper_rows,
+    paper_sentences,
+    variant_table,
+)
+from breastfusion.training.variants import store_variant
 from tests.model_folders import identity, scored, write_model, write_published_models
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -45,6 +53,26 @@ def test_what_was_not_run_is_not_measured(root):
         "not measured",
         "measured",
     ]
+
+
+def test_a_variant_has_its_own_figures_by_both_protocols(root):
+    # It has three classes, where its model has two.
+    other, folder = root / "three-classes", root / "tuned"
+    theirs, ours = (pd.read_csv(other / file) for file in ("paper-protocol.csv", "predictions.csv"))
+    for rows in theirs.assign(ensemble=0.5), theirs:
+        store_variant(
+            folder, "ResNet152", read_card(other), pd.concat([ours, rows]).to_dict("records")
+        )
+    variant, own = variant_table(read_classifier(folder)).rows
+    for protocol, rows in {"their protocol": theirs, "patient": ours}.items():
+        calls = rows.filter(like="p:").idxmax(axis=1).str.removeprefix("p:")
+        lesions = rows[rows.label != "normal"]
+        auc = roc_auc_score(lesions.label == "malignant", lesions.ensemble)
+        assert variant[f"AUC by {protocol}"].value == pytest.approx(auc)
+        assert variant[f"Accuracy by {protocol}"].value == pytest.approx(
+            (calls == rows.truth).mean()
+        )
+    assert own["AUC by patient"] == paper_rows(read_classifier(folder))[1][OURS]
 
 
 def test_a_model_with_no_malignant_class_is_judged_on_its_own_task(root):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from breastfusion.cards import Paper, Reported, Variant
+from breastfusion.cards import Paper, Reported
 from breastfusion.features.cache import Arrays
 from breastfusion.features.model_input import SIDE, ModelInput
 from breastfusion.features.trunk import Trunk
@@ -17,7 +17,7 @@ from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.models.crops import lesion_input
 from breastfusion.models.limitations import CASE_MIX, MASSES_ONLY, UNLIKE, Data, When
-from breastfusion.models.recipe import HEAD, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.recipe import HEAD, PaperProtocol, PaperVariant, Recipe, ScoringUnit
 from breastfusion.models.settings import setting
 from breastfusion.networks.backbones import input_side
 from breastfusion.networks.heads import Head
@@ -40,12 +40,12 @@ class Settings:
     backbone: str = setting("densenet121", "Backbone")
     selector: str = setting("RFE, forest, 100", "Feature selector")
     copies: int = setting(2, "Augmented copies of each crop")
-    epochs: int = setting(3, "Most epochs", least=1)
-    learning_rate: float = setting(2e-4, "Learning rate")
+    epochs: int = setting(50, "Most epochs", least=1)
+    learning_rate: float = setting(5e-5, "Learning rate")
     compare_selectors: bool = setting(True, "Selectors compared")
 
 
-FULL = Settings(backbone="resnet152", copies=4, epochs=50, learning_rate=1e-5)
+FULL = Settings(backbone="resnet152", copies=4, learning_rate=1e-5)
 
 _TEMPLATE_SIDE = 56
 # The paper's accuracy, in percent.
@@ -65,8 +65,8 @@ _BACKBONES = {
     "mobilenet": 88,
 }
 _PAPER = Paper(
-    citation="Enhanced Breast Cancer Diagnosis Using Multimodal Feature Fusion with Radiomics "
-    "and Transfer Learning",
+    citation="Maruf et al. 2025, Enhanced Breast Cancer Diagnosis Using Multimodal Feature Fusion "
+    "with Radiomics and Transfer Learning, doi:10.3390/diagnostics15172170",
     reported=[
         Reported("CBIS-DDSM, DenseNet121", "accuracy", 0.93),
         Reported("CBIS-DDSM, DenseNet121", "AUC", 0.986),
@@ -75,9 +75,8 @@ _PAPER = Paper(
     ],
     protocol="Every crop is augmented first, and the copies are then split 80/10/10 at random.",
     explanation="The paper augments before it splits, so we infer that copies of one lesion are "
-    "both learned and tested. It also has calcifications, radiologists' outlines and up to 50 "
-    "epochs in which to memorise them. The shipped run has masses alone, computed outlines and a "
-    "short schedule.",
+    "both learned and tested. It also has calcifications and radiologists' outlines, where the "
+    "shipped run has masses alone and computed outlines.",
 )
 
 _crop = partial(lesion_input, context=1.4, finest=128)
@@ -153,7 +152,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         paper=_PAPER,
         explained_on=Data.CBIS_MASSES,
         variants=tuple(
-            Variant(name, f"accuracy {percent}%", name == settings.backbone)
+            PaperVariant(name, f"accuracy {percent}%", {"backbone": name})
             for name, percent in _BACKBONES.items()
         ),
     )

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from breastfusion.cards import Paper, Reported, Variant
+from breastfusion.cards import Paper, Reported
 from breastfusion.errors import RegionTooSmallError
 from breastfusion.features.cache import Arrays
 from breastfusion.features.model_input import ModelInput
@@ -20,7 +20,14 @@ from breastfusion.learning.fine_tuning import FineTuning
 from breastfusion.learning.fitting import Schedule
 from breastfusion.modalities.mammography.scale import pixel_mm
 from breastfusion.models.limitations import CASE_MIX, UNLIKE, Caveat, Data, When
-from breastfusion.models.recipe import HEAD, RADIOMICS_MEMBER, PaperProtocol, Recipe, ScoringUnit
+from breastfusion.models.recipe import (
+    HEAD,
+    RADIOMICS_MEMBER,
+    PaperProtocol,
+    PaperVariant,
+    Recipe,
+    ScoringUnit,
+)
 from breastfusion.models.settings import setting
 from breastfusion.networks.heads import Head
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -47,20 +54,32 @@ class Settings:
     backbone: str = setting("convnext-tiny", "Backbone")
     pretrained: bool = setting(True, "Starts from ImageNet weights")
     tuned_layers: int = setting(8, "Last layers tuned (0 for all)")
-    height: int = setting(320, "Height of the network's picture, in pixels", least=128)
+    height: int = setting(512, "Height of the network's picture, in pixels", least=128)
     texture_mm: float = setting(0.2, "Pixel size for the radiomics, in mm", least=0.1)
-    epochs: int = setting(6, "Epochs", least=1)
-    batch: int = setting(32, "Batch size", least=2)
-    learning_rate: float = setting(1.5e-4, "Learning rate")
+    epochs: int = setting(24, "Epochs", least=1)
+    batch: int = setting(16, "Batch size", least=2)
+    at_once: int = setting(16, "Pictures of a batch that are in memory at once", least=1)
+    learning_rate: float = setting(3e-4, "Learning rate")
 
 
-FULL = Settings("convnext-small", False, 0, height=1024, texture_mm=0.1, epochs=24, batch=192)
+FULL = Settings(
+    "convnext-small",
+    False,
+    0,
+    height=1024,
+    texture_mm=0.1,
+    batch=192,
+    at_once=2,
+    learning_rate=1.5e-4,
+)
+EARLIER = {"at_once": 32}
 
 _PIXEL_MM = 0.1
 _REFERENCE_IMAGES = 100
 _BREAST_MM = (10, 500)
 _PAPER = Paper(
-    citation="Ensemble of radiomics and ConvNeXt for breast cancer diagnosis",
+    citation="Garza-Abdala et al. 2026, Ensemble of radiomics and ConvNeXt for breast cancer "
+    "diagnosis, arXiv:2601.05373",
     reported=[Reported("TecSalud", "AUC", 0.878), Reported("TecSalud", "accuracy", 0.83)],
     protocol="The network learns from other patients. The radiomics and the calibration are "
     "fitted on the test patients, with one group of them left out at a time.",
@@ -136,6 +155,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         shape="cosine",
         patience=settings.epochs,
         weight_decay=0.05,
+        at_once=settings.at_once,
     )
     members = {
         RADIOMICS_MEMBER: SoftVote((*REGIONS, ACQUIRED)),
@@ -178,5 +198,5 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         ),
         paper=_PAPER,
         explained_on=Data.CBIS_MASSES,
-        variants=(Variant("convnext-small", "AUC 0.830", settings.backbone == "convnext-small"),),
+        variants=(PaperVariant("convnext-small", "AUC 0.830", {"backbone": "convnext-small"}),),
     )

@@ -13,6 +13,7 @@ from breastfusion.evaluation.intervals import Estimate, Floats, Truth
 from breastfusion.evaluation.paired_scores import PairedScores
 from breastfusion.evaluation.predictions import ENSEMBLE, EvaluationSet
 from breastfusion.evaluation.segmentation import IN_BOX, UNAIDED, froc, with_truth
+from breastfusion.models.catalogue import title_of
 from breastfusion.reporting.benchmarks.physicians import Comparison
 from breastfusion.reporting.benchmarks.tables import GIVEN_NAMES, capitalised
 
@@ -166,7 +167,7 @@ def spread_chart(title: str, axis: str, values: Mapping[str, pd.Series]) -> go.F
     figure = _blank(title, "", axis)
     for index, (name, own) in enumerate(values.items()):
         marker = {"color": _colour(index), "size": 3}
-        figure.add_box(y=own, name=escape(name), marker=marker, line_width=1.4)
+        figure.add_box(y=own, name=escape(title_of(name)), marker=marker, line_width=1.4)
     return figure.update_layout(showlegend=False).update_yaxes(range=_UNIT, hoverformat=".2f")
 
 
@@ -180,7 +181,7 @@ def forest_chart(title: str, axis: str, series: Mapping[str, Mapping[str, Estima
             x=value,
             y=[escape(row) for row in points],
             error_x={"array": high - value, "arrayminus": value - low, "thickness": 1, "width": 3},
-            name=escape(name),
+            name=escape(title_of(name)),
             mode="markers",
             orientation="h",
             offsetgroup=str(index),
@@ -306,7 +307,7 @@ def _with_curves(
     for index, name in enumerate(paired.names):
         x, y = curve(paired.truth, paired.of(name))
         figure.add_scatter(
-            x=x, y=y, name=escape(name), mode="lines", line=_line(index), zorder=-index
+            x=x, y=y, name=escape(title_of(name)), mode="lines", line=_line(index), zorder=-index
         )
     return figure.update_layout(showlegend=True)
 

@@ -135,7 +135,7 @@ def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
         class_table(model),
         explanation_table(model.folder),
         *(study_table(model, name) for name in study_names(model.folder)),
-        variant_table(model.card),
+        variant_table(model),
     ]
 
 
@@ -146,7 +146,7 @@ def brief_tables(model: Classifier) -> list[Table]:
         pooled_table(leading, level).without(*members) for level in _POOLED
     ]
     if model.card.paper:
-        return [*tables, variant_table(model.card)]
+        return [*tables, variant_table(model)]
     # Cross-validation within a source says less than leaving it out.
     left_out = [group for group in model.groups if group.cohort.split == LEFT_OUT]
     groups = left_out or model.groups

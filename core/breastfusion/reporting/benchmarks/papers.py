@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from breastfusion.cards import PAPER_PROTOCOL, Card
+from breastfusion.cards import PAPER_PROTOCOL
 from breastfusion.evaluation.classifier import Classifier, class_rows, over_all_classes
 from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, names_patients, read_rows
+from breastfusion.evaluation.variants import BY_PAPER, by_patient, figures, read_variants, scored
 from breastfusion.reporting.benchmarks.tables import OUTLINE_NAMES, Row, Table
 
 NOT_MEASURED = "not measured"
@@ -18,6 +19,8 @@ NOTE = (
     "By patient means that no patient is on both sides of the split, and only those models are "
     "offered for cases."
 )
+_VARIANTS = "The paper's variants"
+_VARIANTS_NOTE = "Each is trained anew with this model's other settings, and then discarded."
 
 
 def paper_table(models: Mapping[str, Classifier]) -> Table:
@@ -35,13 +38,30 @@ def paper_sentences(model: Classifier) -> list[str]:
     return [f"{paper.citation}.", paper.protocol, paper.explanation, *sizes]
 
 
-def variant_table(card: Card) -> Table:
-    here = {True: "measured", False: NOT_MEASURED}
-    rows: list[Row] = [
-        {"Variant": variant.name, "Reported": variant.reported, "Here": here[variant.measured]}
-        for variant in card.variants
-    ]
-    return Table("The paper's variants", rows)
+def variant_table(model: Classifier) -> Table:
+    if not model.card.variants:
+        return Table(_VARIANTS, [])
+    stored, rows = read_variants(model.folder), list[Row]()
+    own = scored(pd.concat(_runs(model).values()), model.card)
+    for variant in model.card.variants:
+        predicted = own if variant.measured else stored.get(variant.name)
+        row: Row = {"Variant": variant.name, "Reported": variant.reported}
+        row["Here"] = NOT_MEASURED if predicted is None else "measured"
+        rows.append(row | ({} if predicted is None else _variant_figures(predicted)))
+    columns = dict.fromkeys(column for row in sorted(rows, key=len, reverse=True) for column in row)
+    return Table(_VARIANTS, [dict.fromkeys(columns, "–") | row for row in rows], _VARIANTS_NOTE)
+
+
+def _variant_figures(rows: pd.DataFrame) -> Row:
+    theirs = rows[rows.split == BY_PAPER]
+    ours = by_patient(rows, theirs)
+    runs = {"their protocol": theirs, "patient" if names_patients(rows) else "image": ours}
+    row: Row = {
+        f"{metric} by {protocol}": figure
+        for protocol, own in runs.items()
+        for metric, figure in (figures(own) if len(own) else {}).items()
+    }
+    return row | {"Tested on": f"{_size(ours)}, {rows.task.iloc[0]}"}
 
 
 def paper_rows(model: Classifier) -> list[Row]:
@@ -73,11 +93,11 @@ def _size(rows: pd.DataFrame) -> str:
 
 
 def _runs(model: Classifier) -> dict[str, pd.DataFrame]:
-    """Of each protocol that was run. By patient, they are the headline's."""
+    """Of each protocol that was run. By patient, they are of the test set most like the paper's."""
     runs = {}
     if (model.folder / PAPER_PROTOCOL).exists():
         columns = ("outline", ENSEMBLE, *class_columns(model.card))
         runs[THEIRS] = class_rows(read_rows(model.folder, PAPER_PROTOCOL, columns), model.card)
-    if model.groups:
-        runs[_ours(model)] = class_rows(model.groups[0].rows, model.card)
+    rows = class_rows(model.rows, model.card)
+    runs[_ours(model)] = by_patient(rows, runs.get(THEIRS, rows[:0]))
     return {column: rows for column, rows in runs.items() if len(rows)}

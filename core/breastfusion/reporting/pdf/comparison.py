@@ -83,7 +83,7 @@ def _column(reading: Reading) -> dict[str, Any]:
     if summary and summary.suspicion:
         scale = {"at": summary.answer.score, "legend": summary.legend} | asdict(summary.thresholds)
     return {
-        "name": reading.model,
+        "name": reading.title,
         "forced": reading.result.forced,
         "kind": summary and summary.suspicion,
         "headline": reading.headline,
