@@ -1,13 +1,30 @@
+import cv2
+import numpy as np
 import pytest
 
 from breastfusion.cards import read_card
 from breastfusion.cli.main import main
+from breastfusion.datasets.case import Case
 from breastfusion.datasets.public import breast_usg
 from breastfusion.evaluation.descriptors import term_auc
 from breastfusion.evaluation.predictions import read_predictions
 from breastfusion.imaging.scan import Modality
 from breastfusion.models.descriptors import load_heads
 from breastfusion.training import descriptors
+
+
+def test_the_heads_learn_the_shape_of_drawn_lesions(tmp_path):
+    cases, (y, x) = [], np.mgrid[-80:80, -80:80]
+    for number in range(10):
+        rng, shape = np.random.default_rng(number), ("oval", "irregular")[number % 2]
+        spikes = 9 * np.sin(7 * np.arctan2(y, x) + number) * (shape == "irregular")
+        grey = np.where(np.hypot(x, 1.3 * y) < 28 + spikes, 30, 140) + rng.normal(0, 9, x.shape)
+        cv2.imwrite(str(image := tmp_path / f"{number}.png"), grey.clip(0, 255).astype(np.uint8))
+        said = (("shape", shape),)
+        cases.append(Case(image.name, image, "own", label="benign", descriptors=said))
+    (out := tmp_path / "model").mkdir()
+    descriptors.train(Modality.ULTRASOUND, cases, out)
+    assert term_auc(read_predictions(out), "irregular").value > 0.9
 
 
 @pytest.mark.slow

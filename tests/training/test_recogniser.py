@@ -1,8 +1,13 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import mahalanobis
 
-from breastfusion.analysis.recogniser import distance
+from breastfusion.analysis.input_check import check_input
+from breastfusion.analysis.recogniser import distance, load_recogniser
+from breastfusion.datasets.discovery import find_cases
+from breastfusion.datasets.loading import load_scan
 from breastfusion.imaging.scan import Modality
 from breastfusion.training import recogniser as training
 from breastfusion.training.probes import AS_PUBLISHED, Probe
@@ -31,6 +36,21 @@ def examples():
         for origin, modality, centre in ORIGINS
         for number in range(60)
     ]
+
+
+def test_a_short_training_tells_the_modalities_apart(real_data, tmp_path, monkeypatch):
+    for name in ("_DRAWINGS_OF_A_KIND", "_VIEWS", "_MEDICAL_VIEWS"):
+        monkeypatch.setattr(training, name, 1)
+    probes = training.probes
+    monkeypatch.setattr(training, "probes", lambda *arguments: islice(probes(*arguments), 1))
+    sets = [
+        list({case.patient: case for case in find_cases(real_data / name)}.values())[:12]
+        for name in ("breast-lesions-usg", "cdd-cesm", "breakhis")
+    ]
+    training.train([case for own in sets for case in own[:10]], tmp_path, seed=0)
+    for case in (case for own in sets for case in own[10:]):
+        checked = check_input(load_scan(case), None, load_recogniser(tmp_path))
+        assert checked.modality == case.modality
 
 
 def test_the_distance_is_mahalanobis():
