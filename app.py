@@ -4,10 +4,12 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from breastfusion.analysis.warming import WARM_UP
+from breastfusion.imaging.slides.files import sweep
 from pages.components.access import is_demo, visitor
 from pages.components.cohort import resume_cohorts
 from pages.components.frame import header
 from pages.components.server import AccessControl, BrowserCookie, DemoUploadLimit, open_browser
+from pages.components.slide_tiles import SlideTiles
 
 
 def navigate() -> None:
@@ -39,10 +41,12 @@ def navigate() -> None:
 if __name__ == "__main__":
     navigate()
 else:
+    sweep()
     app = st.App(
         navigate,
         middleware=[
             Middleware(AccessControl),
+            Middleware(SlideTiles),
             Middleware(DemoUploadLimit),
             Middleware(BrowserCookie),
         ],

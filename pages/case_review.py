@@ -12,6 +12,7 @@ from pages.components.review import settings
 from pages.components.review.case import addressed_case, close_case
 from pages.components.review.from_patient import patient_controls
 from pages.components.review.opening import openers, search_archive, study_in_sidebar, welcome
+from pages.components.review.slide import show_region, show_slide
 from pages.components.viewer.component import Pane, new_edits, viewer
 from pages.components.worklist.stored import show_unanswered, stored_controls
 
@@ -78,7 +79,10 @@ present = Pane(
 )
 with st.container(key="first-screen", horizontal=True):
     with st.container(key="images"):
-        viewer([present, case.earlier] if case.earlier else [present], key="viewer")
+        if scan.slide:
+            show_slide(case, review, scan)
+        else:
+            viewer([present, case.earlier] if case.earlier else [present], key="viewer")
         more = st.empty()
     beside = st.container(key="beside", width=340, gap="xsmall").empty()
 below = st.empty()
@@ -89,7 +93,7 @@ if review is None:
     st.stop()
 if busy:
     with beside.container():
-        awaited(review.work, "Analysing")
+        awaited(review.work, "Scoring the slide" if scan.slide else "Analysing")
 if case.note_modality(review) or busy:
     st.rerun()
 
@@ -106,7 +110,8 @@ if summary:
     parts = {
         "descriptors": not concealed and (summary.descriptors or summary.image_descriptors),
         "the report": True,
-        "how the answer came about": summary.result.segmentation,
+        "how the answer came about": summary.result.segmentation and not scan.slide,
+        "the open region in full": scan.slide and summary.finding,
     }
     more.html(
         f'<a class="bf-more" href="#to-below">↓ Below: {listed(filter(parts.get, parts))}</a>'
@@ -119,7 +124,10 @@ if summary:
         with st.container(key="exports", gap="xsmall"):
             show_exports(case, summary.result)
         try:
-            show_details(review, summary)
+            if scan.slide:
+                show_region(case, review, summary.result)
+            else:
+                show_details(review, summary)
         except ModelError as error:
             # A stored result may come from a model that this release no longer reads.
             st.html(notice(str(error)))

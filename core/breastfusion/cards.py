@@ -19,6 +19,7 @@ FORMAT_VERSION = 2
 CARD = "card.json"
 ENSEMBLE_FILE = "ensemble.json"
 PREDICTIONS = "predictions.csv"
+TILES = "tiles.csv"
 PAPER_PROTOCOL = "paper-protocol.csv"
 HISTORY = "history.csv"
 VARIANTS = "variants.csv"

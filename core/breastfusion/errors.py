@@ -42,6 +42,13 @@ class OtherFrameError(InputError):
         )
 
 
+class StoppedError(BreastFusionError):
+    """Long work was broken off, since nobody waits for it any more."""
+
+    def __str__(self) -> str:
+        return "The analysis was stopped. Reload the page to go on with it."
+
+
 class ModelError(BreastFusionError):
     """A model folder or a backbone's weights are missing or damaged."""
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 import streamlit as st
 
+from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.cautions import BURNED_IN
@@ -17,7 +18,7 @@ from breastfusion.reporting.burned_in import has_burned_in_text
 from breastfusion.reporting.dicom.revisions import image_version
 from breastfusion.reporting.exports import dicom_zip, file_name, file_stem
 from breastfusion.reporting.header import header_of, is_filed
-from breastfusion.reporting.outlines import qupath_annotations, slicer_segmentation
+from breastfusion.reporting.outlines import outline_writers
 from breastfusion.reporting.pdf.report import report_pdf
 from breastfusion.reporting.versions import History
 from pages.components.archive import configured_archive
@@ -29,7 +30,7 @@ from pages.components.versions import send
 def offer_exports(
     result: Result,
     *,
-    source: bytes | None,
+    source: Source | None,
     calls: Callable[[], Sequence[ReaderCall]],
     history: History,
     key: str,
@@ -99,11 +100,7 @@ def offer_exports(
 def offer_outlines(
     result: Result, *, key: str, look: Literal["secondary", "tertiary"] = "secondary"
 ) -> None:
-    programs = {
-        "slicer": ("3D Slicer", slicer_segmentation),
-        "qupath": ("QuPath", qupath_annotations),
-    }
-    for kind, (program, write) in programs.items():
+    for kind, (program, write) in outline_writers(result).items():
         st.download_button(
             f"Outlines for {program}",
             partial(write, result),

@@ -22,8 +22,9 @@ from pages.components.internals import release_if_ended, user_claims
 DEMO_FILE_LIMIT = 200
 DEMO_TOTAL_LIMIT = 1000
 
+SLIDES = "slides/"
 _UPLOADS = "_stcore/upload_file/"
-_PRIVATE = ("media/", "_stcore/")
+_PRIVATE = ("media/", "_stcore/", SLIDES)
 # The page that turns a visitor away needs these. It comes by WebSocket, and checks for itself.
 _PUBLIC = ("_stcore/health", "_stcore/host-config")
 _NO_CACHE = {"Cache-Control": "private, no-store"}
@@ -31,12 +32,12 @@ _NO_CACHE = {"Cache-Control": "private, no-store"}
 
 @dataclass
 class AccessControl:
-    """Holds images, downloads and uploads to the pages' rule, before any body is read."""
+    """Holds images, slides, downloads and uploads to the pages' rule, before any body is read."""
 
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = _route(scope)
+        route = route_of(scope)
         if not route.startswith(_PRIVATE) or route in _PUBLIC:
             return await self.app(scope, receive, send)
         request = Request(scope)
@@ -57,7 +58,7 @@ class DemoUploadLimit:
     arrived: Counter[str] = field(default_factory=Counter)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = _route(scope)
+        route = route_of(scope)
         if not (is_demo() and route.startswith(_UPLOADS) and scope["method"] == "PUT"):
             return await self.app(scope, receive, send)
         headers = Request(scope).headers
@@ -110,7 +111,7 @@ async def open_browser(_: st.App) -> AsyncIterator[None]:
     yield
 
 
-def _route(scope: Scope) -> str:
+def route_of(scope: Scope) -> str:
     """An HTTP request's path below `server.baseUrlPath`."""
     base = make_url_path(config.get_option("server.baseUrlPath"), "")
     return scope["path"].removeprefix(base).lstrip("/") if scope["type"] == "http" else ""

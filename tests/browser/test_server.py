@@ -62,6 +62,7 @@ def open_image(page):
 
 def expect_refused(upload, image, page=None, **headers):
     assert ask("GET", image, page, **headers).status == 403
+    assert ask("GET", MEDIA.sub("/slides/", image), page, **headers).status == 403
     assert ask("HEAD", image, page, **headers).status == 403
     assert ask("DELETE", upload, page, **headers).status == 403
     # A server that waited for the body would never answer.

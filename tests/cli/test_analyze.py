@@ -20,7 +20,7 @@ KEYS = {
     *("image", "status", "reason", "warnings", "forced", "model", "modality", "spacing_mm"),
     *("probability_malignant", "suspicion", "class_probabilities", "members", "findings"),
     *("radiomics", "model_inputs", "training_overlap", "seconds", "files", "subtype_probabilities"),
-    *("frame", "loop"),
+    *("frame", "loop", "slide"),
     *("descriptors", "confirmed", "view", "corrections"),
 }
 

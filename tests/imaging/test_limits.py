@@ -43,7 +43,11 @@ def test_a_header_is_enough_to_refuse(data, words):
 
 def test_a_slide_is_named_even_where_its_header_is_too_long(monkeypatch):
     monkeypatch.setattr(limits, "MAX_HEADER_STEPS", 1000)
-    slide = refusals.dicom(SOPClassUID=uid.VLWholeSlideMicroscopyImageStorage)
+    slide = refusals.dicom(
+        SOPClassUID=uid.VLWholeSlideMicroscopyImageStorage,
+        NumberOfFrames=9,
+        OpticalPathSequence=[],
+    )
     with pytest.raises(InputError, match="whole-slide"):
         read_scan(slide + bytes(10**5))
 

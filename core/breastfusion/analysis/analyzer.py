@@ -16,6 +16,7 @@ import numpy as np
 from breastfusion.analysis.describing import describe_image
 from breastfusion.analysis.loops import analyse_loop
 from breastfusion.analysis.scoring import PreparedImage, Stopwatch, identity_of, score
+from breastfusion.analysis.slides import Watcher, analyse_slide, check_slide
 from breastfusion.analysis.training_overlap import (
     learned_nothing,
     training_overlap,
@@ -92,17 +93,24 @@ class Analyzer:
 
     It takes and gives places in the stored pixels, and works in those of the image's
     `presentation`: `cleaned` and each model input are in those. The result of a whole loop has
-    another scan than the one given: that of the frame which stands for the loop.
+    another scan than the one given: that of the frame which stands for the loop. The `watcher`
+    sees a slide's map as it fills in.
 
     It raises `InputError` for an unusable mask or box, and `ModelError` for an unusable model.
     """
 
     def __init__(
-        self, scan: Scan, request: Request, *, masks: Sequence[Source] = (), name: str = ""
+        self,
+        scan: Scan,
+        request: Request,
+        *,
+        masks: Sequence[Source] = (),
+        name: str = "",
+        watcher: Watcher = lambda _: None,
     ) -> None:
         self.scan = scan_at(scan, named_frame(scan, masks)) if scan.whole_loop else scan
         self.request = replace(request, mask=read_masks(masks, self.scan)) if masks else request
-        self.name = name
+        self.name, self._watcher = name, watcher
         self._as_loop = self.scan.whole_loop
 
     @classmethod
@@ -131,7 +139,7 @@ class Analyzer:
     def of_frame(
         self, scan: Scan, model: Model | None = None, overruled: str | None = None
     ) -> "Analyzer":
-        """For one frame of its loop. Given a `model`, the frame is not checked."""
+        """For a frame of its loop, or a tile of its slide. Given a `model`, it is not checked."""
         analyzer = Analyzer(scan, self.request, name=self.name)
         if model:
             analyzer.checked = analyzer._admitted(model, overruled, 0)
@@ -163,7 +171,7 @@ class Analyzer:
 
         recogniser, watch = shipped_recogniser(), Stopwatch()
         with watch.running():
-            check = check_input(scan, stated, recogniser)
+            check = (check_slide if scan.slide else check_input)(scan, stated, recogniser)
         model = chosen or default_model(check.modality)
         check_plausible(scan.spacing_at(), check.modality)
         if not (check.refusal or request.force) and self.withholds(model):
@@ -186,6 +194,8 @@ class Analyzer:
     ) -> PreparedImage:
         """`edited` are a reader's outlines, in place of the request's. Those that are among the
         `known` findings are not cut out again. `found` is as `locate` has it."""
+        if self.scan.slide:
+            return analyse_slide(self, self._watcher)
         if self._as_loop and (analysed := analyse_loop(self, edited)):
             return analysed
         result, model, request = self.checked.result, self.checked.model, self.request
@@ -370,12 +380,10 @@ def warm_up(modality: Modality) -> None:
 
 def _load_networks(recipe: Recipe, mask: Mask | None, boxes: Boxes) -> None:
     """Loads and compiles all that finding and scoring with those outlines will need."""
-    from breastfusion.features import extraction
-
     if not recipe.search:
         finder = profile_of(recipe.modality).finder
         finder.load(searching=mask is None and not boxes, boxes=bool(boxes))
-    extraction.warm_up(recipe.extractors)
+    recipe.warm_up()
     if recipe.spec:
         profile_of(recipe.modality).lexicon.load()
 

@@ -19,7 +19,7 @@ from breastfusion.analysis.patient_files import PatientFile, sort_out
 from breastfusion.analysis.views import ExamImage, View
 from breastfusion.datasets.sorting import not_opened
 from breastfusion.errors import InputError
-from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.reading import open_image
 from breastfusion.imaging.scan import Modality
 from breastfusion.imaging.unzipping import as_source
 from breastfusion.records.patient import ImageNotes, PatientNotes
@@ -82,6 +82,9 @@ class Exam:
 
     def remove(self, *ids: str) -> None:
         with self._lock:
+            for image in self.images:
+                if image.review and image.id in ids:
+                    image.review.stop()
             self.images = [image for image in self.images if image.id not in ids]
 
     @property
@@ -100,6 +103,8 @@ class Exam:
 
     def close(self) -> None:
         self._reader.shutdown(wait=False, cancel_futures=True)
+        for review in filter(None, (image.review for image in self.images)):
+            review.stop()
 
     def _later(self, name: str, step: Callable[[], None]) -> None:
         def guarded() -> None:
@@ -230,7 +235,10 @@ class Exam:
 
 
 def _read(file: PatientFile) -> ExamImage:
-    scan = read_scan(as_source(file.content))
+    scan = open_image(file.content)
+    if scan.slide and scan.slide.path:
+        # So that an upload is not kept in memory too.
+        file = replace(file, content=scan.slide.path)
     if scan.loop:
         # So that one in a ZIP is not kept unpacked.
         scan.loop.content = file.content

@@ -15,8 +15,10 @@ from breastfusion.modalities.histology.stains import (
 )
 from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.morphology import reduced
+from breastfusion.preprocessing.transform import Scaling
 from breastfusion.records.heat_map import HeatMap, rendered
 from breastfusion.records.result import Result
+from breastfusion.records.slide import SlideFindings
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]
@@ -95,6 +97,23 @@ def probability_map(
         colour = np.array(BLUE if probability < 0.5 else ORANGE)
         tile += 0.8 * abs(2 * probability - 1) * (colour - tile)
     return np.rint(shown).astype(np.uint8)
+
+
+def probabilities(found: SlideFindings, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Each tile's, over the slide at that size. 0 where there is none."""
+    drawn = np.zeros(shape[:2], np.float32)
+    for box, score in _tiles_at(found, shape):
+        drawn[box.slices] = score
+    return drawn
+
+
+def slide_map(found: SlideFindings, grey: NDArray[np.float32], longest_side: int) -> Picture:
+    return probability_map(grey, _tiles_at(found, grey.shape), longest_side)
+
+
+def _tiles_at(found: SlideFindings, shape: tuple[int, ...]) -> Iterable[tuple[Box, float]]:
+    scaling = Scaling(Box(0, 0, found.width, found.height), Box.whole(shape))
+    return ((scaling.box(box), score) for box, score in found.tiles())
 
 
 def stain_pictures(rgb: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:

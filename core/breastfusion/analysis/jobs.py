@@ -10,20 +10,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt
+from breastfusion.analysis.illustrations import probabilities
 from breastfusion.analysis.scoring import PreparedImage, Stopwatch, score
 from breastfusion.cards import folder_digest, shipped_models
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.loading import load_mask, load_scan
+from breastfusion.datasets.loading import load_image, load_mask
+from breastfusion.errors import InputError
 from breastfusion.features.cache import Arrays, digest_of, feature_cache, from_json, to_json
-from breastfusion.imaging import limits
-from breastfusion.imaging.source import content_digest
+from breastfusion.imaging.slides.files import parts_of
+from breastfusion.imaging.source import content_digest, opened
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.locations import code_digest
-from breastfusion.modalities.presentation import in_stored_frame
+from breastfusion.modalities.presentation import in_stored_frame, presented
 from breastfusion.records.heat_map import rendered
 from breastfusion.records.result import Result, Status
+from breastfusion.records.slide import SlideFindings
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def _prepared(job: Job) -> PreparedImage:
 
     def find() -> PreparedImage:
         with watch.running():
-            scan = load_scan(case, frame=job.frame)
+            scan = load_image(case, frame=job.frame)
             mask = load_mask(case, scan)
         request = Request(
             modality=case.modality,
@@ -57,7 +61,13 @@ def _prepared(job: Job) -> PreparedImage:
             public_patient=job.public_patient,
             measuring=job.measuring,
         )
-        return Analyzer(scan, request, name=case.name).find()
+        # It shows only on a terminal, and only for an image that takes long.
+        with tqdm(total=100, desc="Scoring the slide", delay=2, leave=False, disable=None) as bar:
+
+            def watcher(found: SlideFindings) -> None:
+                bar.update(round(100 * found.done) - bar.n)
+
+            return Analyzer(scan, request, name=case.name, watcher=watcher).find()
 
     image = attempt(find)
     if isinstance(image, Result):
@@ -67,16 +77,22 @@ def _prepared(job: Job) -> PreparedImage:
 
 
 def pictures_of(result: Result) -> dict[str, bytes]:
-    """PNGs: `image` as displayed and, unless refused, the `mask` and `gradcam` of all findings."""
+    """PNGs: `image` as displayed and, unless refused, the `mask` and `gradcam` of all findings.
+    Those of a slide are at low power, and come with its `map`."""
     if result.scan is None:
         return {}
     pictures = {"image": in_stored_frame(result.scan)}
     if result.segmentation is not None:
-        heat = rendered((finding.heat_map for finding in result.findings), result.scan.shape)
+        drawn = presented(result.scan).result(result) if result.slide else result
+        heat = rendered((finding.heat_map for finding in drawn.findings), result.scan.shape)
         pictures |= {
             "mask": result.mask * np.uint8(255),
             "gradcam": np.rint(255 * heat).astype(np.uint8),
         }
+    if result.slide:
+        pictures["map"] = np.rint(255 * probabilities(result.slide, result.scan.shape)).astype(
+            np.uint8
+        )
     warning = "Forced result: the image would have been refused." if result.forced else ""
     return {
         kind: png_bytes(picture, warning="" if kind == "image" else warning)
@@ -140,10 +156,10 @@ def reading_settings(case: Case) -> tuple[object, ...]:
 
 def _content(path: Path) -> str | None:
     """None for a file that will be refused unread. Such a refusal is never cached."""
-    with suppress(OSError):
-        if path.stat().st_size > limits.MAX_FILE_BYTES:
-            return None
-    return content_digest(path)
+    with suppress(InputError), opened(path):
+        others = [content_digest(Path(str(part))) for _, part in sorted(parts_of(path).items())]
+        return "".join(map(str, (content_digest(path), *others)))
+    return None
 
 
 def _stored(record: PlainResult) -> Arrays:
@@ -158,6 +174,6 @@ def _restored(entry: Arrays, job: Job, with_pictures: bool) -> PlainResult:
     fields = from_json(entry.pop("fields")) | {"image": job.case.name}
     pictures = {kind: png.tobytes() for kind, png in entry.items()}
     if with_pictures:
-        image = in_stored_frame(load_scan(job.case, frame=(fields["frame"] or 1) - 1))
+        image = in_stored_frame(load_image(job.case, frame=(fields["frame"] or 1) - 1))
         pictures = {"image": png_bytes(image)} | pictures
     return PlainResult(fields, pictures)

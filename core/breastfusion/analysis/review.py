@@ -20,13 +20,14 @@ from breastfusion.analysis.editing import (
     rescored,
     with_other_frames,
 )
-from breastfusion.errors import BreastFusionError, InputError, ModelError
+from breastfusion.errors import BreastFusionError, InputError, ModelError, StoppedError
 from breastfusion.imaging.reading import scan_at
 from breastfusion.imaging.scan import Scan
 from breastfusion.imaging.source import Source
 from breastfusion.once import Memo
 from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Finding, Result, Status
+from breastfusion.records.slide import SlideFindings
 from breastfusion.records.spot import Spot
 
 MAX_UNDO = 30
@@ -96,6 +97,9 @@ class Review:
         self._save, self._save_confirmed, self._turn = save, save_confirmed, turn or nullcontext()
         self._detailing = ThreadPoolExecutor(1, "review-detail")
         self._details = Memo(size=48)
+        self.is_stored = bool(results)
+        # A slide's map, as far as it has come.
+        self.progress: SlideFindings | None = None
         self.catch_up()
 
     @property
@@ -149,8 +153,13 @@ class Review:
 
     def catch_up(self) -> None:
         """With what was edited under another review of the image."""
+        self._stopped = False
         # Done when all that was asked so far is.
         self.work: Future[None] = self.edits.worker.submit(self._attempt, self._analyse)
+
+    def stop(self) -> None:
+        """Breaks off a slide's analysis, which `catch_up` goes on with."""
+        self._stopped = True
 
     def edit(self, edit: Edit) -> None:
         self.work = self.edits.worker.submit(self._attempt, lambda: self._apply(edit))
@@ -167,7 +176,10 @@ class Review:
 
     def detail(self, key: Hashable, compute: Callable[[], Detail]) -> Future[Detail]:
         """Something slow that is only shown, computed once for each key and frame."""
-        return self._details.get((self.scan.frame, key), lambda: self._detailing.submit(compute))
+        return self._details.get((self.scan.frame, key), lambda: self.later(compute))
+
+    def later(self, compute: Callable[[], Detail]) -> Future[Detail]:
+        return self._detailing.submit(compute)
 
     def _attempt(self, step: Callable[[], None]) -> None:
         self.problem = None
@@ -177,10 +189,18 @@ class Review:
         except BreastFusionError as error:
             self.problem = error
 
+    def _watch(self, found: SlideFindings) -> None:
+        self.progress = found
+        if self._stopped:
+            raise StoppedError
+
     def _analyse(self) -> None:
         if None not in self._states:
             with self._turn:
-                result = Analyzer(self.opened, self.request, masks=self.masks).analyze()
+                analyzer = Analyzer(
+                    self.opened, self.request, masks=self.masks, watcher=self._watch
+                )
+                result = analyzer.analyze()
             self._states[None] = State(result)
         outlines = self.edits.history[-1]
         # If her outlines cannot be scored, no other score may stand in for theirs.
@@ -189,7 +209,9 @@ class Review:
 
     def _apply(self, edit: Edit) -> None:
         history, state = self.edits.history, self._state
-        if state is None or not state.result.takes_outlines or edit.action is Action.NIPPLE:
+        if state is None or edit.action is Action.NIPPLE:
+            return
+        if not state.result.takes_outlines and edit.action is not Action.SELECT:
             return
         frame = self.scan.frame if edit.frame is None else edit.frame
         if edit.action is Action.UNDO:

@@ -1,4 +1,4 @@
-"""A biopsy: its H&E fields under one score, and what the pathologist reported."""
+"""A biopsy: its H&E fields and slides under one score, and what the pathologist reported."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -8,6 +8,7 @@ from functools import cached_property
 from breastfusion.analysis.lesions import Lesion
 from breastfusion.analysis.scoring import pooled_answer
 from breastfusion.analysis.views import View
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.pathology import Concordance, concordance
 from breastfusion.records.patient import PatientNotes, SpecimenNotes
@@ -44,13 +45,18 @@ class Specimen:
 
     @cached_property
     def answer(self) -> Answer | None:
-        """Of all its tiles, pooled as one image's are. Two models' scores are not mixed."""
+        """Of all its tiles, pooled as one image's are. Two models' scores are not mixed.
+        A slide has its own answer, and the most suspicious answers for the specimen."""
         results = [view.result for view in self.scored if view.result]
         models = {result.model.digest: result.model for result in results if result.model}
-        tiles = [finding for result in results for finding in result.findings]
-        if len(models) != 1 or not all(tile.suspicion for tile in tiles):
+        if len(models) != 1 or not all(f.suspicion for each in results for f in each.findings):
             return None
-        return pooled_answer(tiles, next(iter(models.values())).thresholds)
+        answers = [result.pooled for result in results if result.slide and result.pooled]
+        if fields := [result for result in results if not result.slide]:
+            assert fields[0].model is not None
+            tiles = [finding for result in fields for finding in result.findings]
+            answers.append(pooled_answer(tiles, fields[0].model.thresholds))
+        return max(answers, key=lambda each: ([None, *Suspicion].index(each.suspicion), each.score))
 
     @property
     def concordance(self) -> Concordance | None:

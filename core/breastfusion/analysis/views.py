@@ -99,11 +99,18 @@ class ExamImage:
         """Starts it, and returns at once."""
         request = Request(modality=modality or self.modality, force=force)
         masks = [as_source(mask) for mask in self.file.masks]
-        self.review = Review(self.scan, request, masks=masks, turn=turn)
+        if self.review:
+            self.review.stop()
+        # A slide's tiles are cut by its scale.
+        by_scale = self.scan.slide and self.spacings
+        scan = replace(self.scan, spacings=self.spacings) if by_scale else self.scan
+        self.review = Review(scan, request, masks=masks, turn=turn)
 
     def rescale(self, spacings: tuple[Spacing, ...]) -> None:
         self.save_scale(spacings)
-        self.spacings = spacings
+        changed, self.spacings = spacings != self.spacings, spacings
+        if changed and self.scan.slide and self.review and not self.review.is_stored:
+            self.analyse(modality=self.review.request.modality, force=self.review.request.force)
 
 
 @dataclass(frozen=True, eq=False)

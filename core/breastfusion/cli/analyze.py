@@ -94,6 +94,7 @@ def _cases(arguments: argparse.Namespace, cleanup: ExitStack) -> list["Case"]:
     from breastfusion.api import case_of
     from breastfusion.datasets.manifest import read_manifest
     from breastfusion.datasets.sorting import is_archive, with_whole_discs
+    from breastfusion.imaging.slides.files import one_file_a_slide
 
     if bool(arguments.images) == bool(arguments.manifest):
         raise InputError("Give either images or --manifest.")
@@ -101,7 +102,8 @@ def _cases(arguments: argparse.Namespace, cleanup: ExitStack) -> list["Case"]:
         case_of, modality=arguments.modality, mask=arguments.mask, box=arguments.box
     )
     given = read_manifest(arguments.manifest, labels=False) if arguments.manifest else []
-    for path in with_whole_discs(arguments.images):
+    kept = set(one_file_a_slide(map(Path, arguments.images)))
+    for path in with_whole_discs(each for each in arguments.images if Path(each) in kept):
         if os.path.isdir(path):  # noqa: PTH112
             given += _cases_in(Path(path), Path(path))
         elif not is_archive(Path(path)):

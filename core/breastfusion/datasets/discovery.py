@@ -25,6 +25,7 @@ from breastfusion.datasets.sorting import (
 )
 from breastfusion.errors import InputError
 from breastfusion.imaging.formats import SUFFIXES, suffix_of
+from breastfusion.imaging.slides.files import one_file_a_slide
 
 # Not counting those inside a public set or a class, where each patient may have one.
 MAX_FOLDERS = 5_000
@@ -93,7 +94,7 @@ def _loose_cases(place: Path, paths: Sequence[Path], found: Survey) -> dict[Path
     """Notes in `found` what gives no case. A data folder's documents and ZIPs need no word."""
     files = {
         File(path.relative_to(place).as_posix(), path, inner=True): path
-        for path in paths
+        for path in one_file_a_slide(paths)
         if path.suffix.lower() != ".zip"
     }
     sorting = sort_files(files)

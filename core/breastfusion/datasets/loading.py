@@ -1,5 +1,6 @@
 """From a case to its pixels and supplied outlines."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -10,15 +11,23 @@ from breastfusion.datasets.case import Case
 from breastfusion.datasets.pixel_size import other_scale
 from breastfusion.errors import InputError
 from breastfusion.imaging.masks import read_marked_scan, read_masks
+from breastfusion.imaging.reading import open_image, read_scan
 from breastfusion.imaging.region import Mask, painted
 from breastfusion.imaging.scan import Scan, Spacing
 
 
-def load_scan(case: Case, *, frame: int | None = None) -> Scan:
+def load_image(case: Case, *, frame: int | None = None) -> Scan:
+    """To analyse it. As `load_scan`, but by `open_image`."""
+    return load_scan(case, frame=frame, read=open_image)
+
+
+def load_scan(
+    case: Case, *, frame: int | None = None, read: Callable[..., Scan] = read_scan
+) -> Scan:
     if case.problem:
         raise InputError(case.problem)
-    scan = read_marked_scan(case.image, case.masks, frame)
-    if case.true_shape and case.true_shape != scan.shape:
+    scan = read_marked_scan(case.image, case.masks, frame, read)
+    if case.true_shape and case.true_shape != scan.full_shape:
         size = case.true_shape[::-1]
         scan = replace(
             scan,

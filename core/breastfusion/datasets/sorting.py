@@ -23,10 +23,11 @@ from breastfusion.imaging.dicom.kinds import (
     other_scanner,
 )
 from breastfusion.imaging.formats import DICOM, OUTLINES, SUFFIXES, detect_format, suffix_of
+from breastfusion.imaging.slides.files import slides_joined
 from breastfusion.imaging.source import Content, headers_joined, is_litter, opened, stream_of
 from breastfusion.imaging.unzipping import DAMAGE, DAMAGED_MEMBER, as_source, files_in, is_zip
 
-# Enough for the header of any image but a slide.
+# Enough for the header of any image.
 _HEADER_BYTES = 2**17
 TABLE_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx"}
 DOCUMENTS, PROGRAMS = "documents", "programs"
@@ -155,6 +156,7 @@ def unpacked(given: Iterable[F]) -> tuple[list[F], list[tuple[str, str]]]:
         except InputError as error:
             unreadable.append((file.shown, str(error)))
     joined = headers_joined({file: (file.place, file.content) for file in files})
+    joined = slides_joined({file: (file.place, content) for file, content in joined.items()})
     return [
         file if content is file.content else replace(file, content=content)
         for file, content in joined.items()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from breastfusion.errors import InputError
 from breastfusion.imaging import limits, outlines, video
@@ -46,15 +46,27 @@ def _of_volumes(
     return Format(name, signature, partial(read_slice, read), suffixes, read, gzipped)
 
 
+def _refuse_slide(stream: BinaryIO, frame: int | None) -> NoReturn:
+    raise InputError(limits.WHOLE_SLIDE)
+
+
 DICOM = Format("DICOM", header.SIGNATURE, read_dicom, (".dcm", ".dicom"))
 OUTLINES = Format("outlines", outlines.SIGNATURE, outlines.refuse_as_image, gzipped=True)
+TIFF = Format("TIFF", rb"II[*+]\0|MM\0[*+]", read_tiff, (".tif", ".tiff"))
+# Zeiss's and Hamamatsu's own. Most other slides are TIFF or DICOM. See `slides.reading`.
+SLIDE = Format(
+    "a whole slide",
+    rb"ZISRAWFILE|\[(Uncompressed )?Virtual Microscope Specimen]",
+    _refuse_slide,
+    (".svs", ".ndpi", ".vms", ".vmu", ".scn", ".bif", ".mrxs", ".czi", ".svslide"),
+)
 
 # The first that fits is taken. A DICOM file's preamble may pass for another format's start.
 FORMATS = (
     DICOM,
     Format("PNG", rb"\x89PNG", partial(read_with_pillow, "PNG"), (".png",)),
     Format("JPEG", rb"\xff\xd8\xff", partial(read_with_pillow, "JPEG"), (".jpg", ".jpeg")),
-    Format("TIFF", rb"II[*+]\0|MM\0[*+]", read_tiff, (".tif", ".tiff")),
+    TIFF,
     Format("BMP", rb"BM.{16}", partial(read_with_pillow, "BMP"), (".bmp",)),
     Format("PGM", rb"P[25][\s#]", read_netpbm, (".pgm",)),
     Format("PPM", rb"P[36][\s#]", read_netpbm),
@@ -70,6 +82,7 @@ FORMATS = (
     _of_volumes("NRRD", nrrd.SIGNATURE, nrrd.read_nrrd, ".nrrd", ".nhdr"),
     _of_volumes("NIfTI", nifti.SIGNATURE, nifti.read_nifti, ".nii", ".nii.gz", ".hdr"),
     _of_volumes("MetaImage", metaimage.SIGNATURE, metaimage.read_metaimage, ".mha", ".mhd"),
+    SLIDE,
     OUTLINES,
     Format("other video", video.OTHER_SIGNATURES, video.read_video),
 )
@@ -79,10 +92,8 @@ _REFUSALS = {
     rb"PK\x03\x04": "This is a ZIP archive or an office document, not an image. Unpack it first, "
     "or take a ZIP to the Patient page or the Worklist, which open all its images.",
     rb"\x1f\x8b": "This is a gzip archive, not an image. Unpack it first.",
-    # Zeiss CZI, Philips iSyntax and Hamamatsu VMS. Other slides are TIFF or DICOM.
-    rb"ZISRAWFILE": limits.WHOLE_SLIDE,
-    rb'<DataObject ObjectType="DPUfs': limits.WHOLE_SLIDE,
-    rb"\[Virtual Microscope Specimen]": limits.WHOLE_SLIDE,
+    rb'<DataObject ObjectType="DPUfs': "This is a Philips iSyntax slide, which OpenSlide does not "
+    "read. Export it as a TIFF.",
 }
 _SIGNATURE_BYTES = 4096
 _DOUBLE_SUFFIX = re.compile(r"(?<=.)\.(nii\.gz|seg\.(nrrd|nhdr)|geojson\.gz)$", re.IGNORECASE)

@@ -7,6 +7,11 @@ from breastfusion.errors import InputError
 
 # Uncompressed tomosynthesis reaches about 2 GB; only the frame asked for is read.
 MAX_FILE_BYTES = 4_000_000_000
+MAX_SLIDE_BYTES = 50_000_000_000
+# A whole glass slide at 0.125 µm a pixel.
+MAX_SLIDE_PIXELS = 120_000_000_000
+# A slide's coarsest level is read whole, for the low-power view.
+MAX_COARSEST_PIXELS = 1_000_000_000
 # A deflated DICOM file has to be inflated whole.
 MAX_INFLATED_BYTES = 256_000_000
 # The largest digitised films have about 40 million.
@@ -40,20 +45,41 @@ MANY_FRAMES = (
     "Export the frame that shows the finding."
 )
 WHOLE_SLIDE = (
-    "This is a whole-slide image, and slides are not read whole. "
-    "Export a region from your slide viewer as PNG or TIFF."
+    "This is a whole-slide image, which only Case review, Patient, the Worklist and their commands "
+    "open. Export a region from your slide viewer as PNG or TIFF."
 )
+SLIDE_LABEL = (
+    "This is the picture of a slide's label, which may name the patient, and not of its tissue. "
+    "Choose the slide's largest file, or its folder."
+)
+# The UID of DICOM's whole-slide images.
+SLIDE_CLASS = b"1.2.840.10008.5.1.4.1.1.77.1.6"
 
 _EMPTY_FIELD = bytes(8)
 
 
-def check_file_size(size: int) -> None:
+def check_file_size(size: int, start: bytes = b"") -> None:
+    """A file whose `start` may be a slide's can be larger."""
     if size == 0:
         raise InputError("The file is empty. Copy or export it again.")
-    if size > MAX_FILE_BYTES:
+    may_be_slide = start.startswith((b"II", b"MM", b"ZISRAW")) or SLIDE_CLASS in start
+    if size > (limit := MAX_SLIDE_BYTES if may_be_slide else MAX_FILE_BYTES):
         raise InputError(
-            f"The file has {size / 1e9:.1f} GB, and the limit is {MAX_FILE_BYTES / 1e9:.0f} GB. "
-            "Export one frame, or a region if it is a whole slide."
+            f"The file has {size / 1e9:.1f} GB, and the limit is {limit / 1e9:.0f} GB. "
+            "Export one frame, or a region."
+        )
+
+
+def check_slide_size(rows: int, columns: int, coarsest: int) -> None:
+    if rows * columns > MAX_SLIDE_PIXELS:
+        raise InputError(
+            f"The slide has {columns} × {rows} pixels, and the limit is "
+            f"{MAX_SLIDE_PIXELS // 10**9} billion. Export a part of it."
+        )
+    if coarsest > MAX_COARSEST_PIXELS:
+        raise InputError(
+            f"The slide has {columns} × {rows} pixels, and no low-power level. Export it as a "
+            "pyramid. If it is several files, take them all to the Patient page or the Worklist."
         )
 
 

@@ -1,7 +1,7 @@
 """A user's masks and boxes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -56,9 +56,14 @@ def read_masks(sources: Sequence[Source], shape: Scan | tuple[int, int]) -> Mask
     return replace(mask, warnings=(*dict.fromkeys(warnings), *mask.warnings))
 
 
-def read_marked_scan(image: Source, masks: Sequence[Source], frame: int | None = None) -> Scan:
+def read_marked_scan(
+    image: Source,
+    masks: Sequence[Source],
+    frame: int | None = None,
+    read: Callable[..., Scan] = read_scan,
+) -> Scan:
     """As `read_scan`, but with no `frame` it reads the one that the masks name, if any."""
-    scan = read_scan(image, frame=frame)
+    scan = read(image, frame=frame)
     if frame is not None or (named := named_frame(scan, masks)) is None:
         return scan
     if scan.loop:

@@ -86,7 +86,8 @@ def outline_layers(stream: BinaryIO, shape: tuple[int, int], scan: Scan | None) 
         )
         limits.check_image_size(*shape)
     else:
-        grid, shapes = scan.grid if scan else Grid(), list(_geojson_shapes(document))
+        scale = np.divide(scan.shape, scan.full_shape)[::-1] if scan else np.ones(2)
+        grid, shapes = scan.grid if scan else Grid(), list(_geojson_shapes(document, scale))
         shape = grid.stored_shape(shape)
     shapes, warnings = _lesions(_on_frame(shapes, scan))
     regions, outside = _regions(shapes, shape)
@@ -158,22 +159,27 @@ def _is_closed(points: Points) -> bool:
     return len(points) > 3 and np.array_equal(points[0], points[-1])
 
 
-def _geojson_shapes(node: Any, feature: dict[str, Any] | None = None) -> Iterator[_Shape]:
-    """Of a collection, a feature, a bare geometry, or a list of any of them."""
+def _geojson_shapes(
+    node: Any, scale: Points, feature: dict[str, Any] | None = None
+) -> Iterator[_Shape]:
+    """Of a collection, a feature, a bare geometry, or a list of any of them. The `scale` takes a
+    slide's numbers to its low-power view."""
     if isinstance(node, list):
         for each in node:
-            yield from _geojson_shapes(each, feature)
+            yield from _geojson_shapes(each, scale, feature)
     elif node and "coordinates" in node:
-        yield from _geometry_shapes(node, feature or {})
+        yield from _geometry_shapes(node, scale, feature or {})
     elif node and "geometry" in node:
-        yield from _geojson_shapes(node["geometry"], node)
-        yield from _geojson_shapes((node.get("properties") or {}).get("childObjects"))
+        yield from _geojson_shapes(node["geometry"], scale, node)
+        yield from _geojson_shapes((node.get("properties") or {}).get("childObjects"), scale)
     elif node:
         parts = node["features"] if "features" in node else node["geometries"]
-        yield from _geojson_shapes(parts, feature)
+        yield from _geojson_shapes(parts, scale, feature)
 
 
-def _geometry_shapes(geometry: dict[str, Any], feature: dict[str, Any]) -> Iterator[_Shape]:
+def _geometry_shapes(
+    geometry: dict[str, Any], scale: Points, feature: dict[str, Any]
+) -> Iterator[_Shape]:
     properties = feature.get("properties") or {}
     named = properties.get("classification") or properties.get("name") or ""
     if isinstance(named, dict):
@@ -188,7 +194,7 @@ def _geometry_shapes(geometry: dict[str, Any], feature: dict[str, Any]) -> Itera
     if kind == "LineString" and _is_closed(_points(given)):
         polygons = [[given]]
     for polygon in polygons:
-        rings = [_points([*ring, ring[0]]) for ring in polygon if len(ring) > 2]
+        rings = [scale * _points([*ring, ring[0]]) for ring in polygon if len(ring) > 2]
         points = np.concatenate([_points([]), *rings])
         detected = any(each in _DETECTIONS for each in kinds)
         yield _Shape(name, points, partial(_centres_inside, rings), frame, detected)

@@ -1,5 +1,6 @@
 """From a file of any supported kind to a Scan."""
 
+import io
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -15,9 +16,12 @@ from breastfusion.imaging.dicom.reading import dicom_frames, dicom_rate, read_di
 from breastfusion.imaging.dicom.tags import read_tags
 from breastfusion.imaging.formats import DICOM, detect_format
 from breastfusion.imaging.loop import Decode, Loop
-from breastfusion.imaging.raster import EXTREME_VALUES, scan_from_raster
+from breastfusion.imaging.raster import EXTREME_VALUES, Raster, scan_from_raster
 from breastfusion.imaging.scan import Scan, Spacing, Tags
-from breastfusion.imaging.source import Source, opened
+from breastfusion.imaging.slides.files import SlideFiles
+from breastfusion.imaging.slides.reading import as_slide, read_slide
+from breastfusion.imaging.source import Content, Source, opened
+from breastfusion.imaging.unzipping import as_source
 from breastfusion.imaging.video import read_video, video_frames, video_rate
 
 # For each reader whose files may be loops: its frames, and its rate if the file is one.
@@ -29,10 +33,26 @@ _LOOPS: dict[object, tuple[Decode, Callable[[BinaryIO], float | None]]] = {
 
 def read_scan(source: Source, *, frame: int | None = None) -> Scan:
     """Read a path or a file's bytes, by content. `frame` counts from 0; by default, the middle."""
+    return _read(source, frame, lambda _: None)
+
+
+def open_image(content: Content, *, frame: int | None = None) -> Scan:
+    """To analyse it. As `read_scan`, but a whole slide, or a large picture of a section, is left
+    to be read a part at a time: see `Scan.slide`."""
+    source = content if isinstance(content, SlideFiles) else as_source(content)
+    if scan := read_slide(source):
+        limits.choose_frame(frame, 1)
+        return scan
+    return _read(as_source(source), frame, as_slide)
+
+
+def _read(source: Source, frame: int | None, tiled: Callable[[Raster], Scan | None]) -> Scan:
     with opened(source) as stream, np.errstate(all="ignore"):
+        limits.check_file_size(stream.seek(0, io.SEEK_END))
+        stream.seek(0)
         read = detect_format(stream).read
         image = read(stream, frame)
-        scan = image if isinstance(image, Scan) else scan_from_raster(image)
+        scan = image if isinstance(image, Scan) else tiled(image) or scan_from_raster(image)
         if scan.frame_count > 1 and read in _LOOPS and not scan.tags.tomosynthesis:
             decode, rate_of = _LOOPS[read]
             stream.seek(0)

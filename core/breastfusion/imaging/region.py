@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise, product
 from typing import NamedTuple, Self
 
 import cv2
@@ -64,6 +65,16 @@ class Box(NamedTuple):
     def grown(self, x: float, y: float) -> "Box":
         """With `x` more columns and `y` more rows on each side."""
         return Box(self.x0 - round(x), self.y0 - round(y), self.x1 + round(x), self.y1 + round(y))
+
+    def divided(self, width: float, height: float) -> list["Box"]:
+        """Evenly, into parts of about that size, row by row."""
+
+        def cuts(start: int, end: int, side: float) -> Iterable[tuple[int, int]]:
+            count = max(1, round((end - start) / side))
+            return pairwise(np.linspace(start, end, count + 1).astype(int).tolist())
+
+        rows, columns = cuts(self.y0, self.y1, height), cuts(self.x0, self.x1, width)
+        return [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]
 
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from breastfusion.imaging.grid import Grid
 from breastfusion.imaging.loop import Loop
 from breastfusion.imaging.region import Box
+from breastfusion.imaging.slides.slide import Slide
 
 # How a mammogram was exposed, by DICOM keyword.
 ACQUISITION = ("KVP", "Exposure", "ExposureTime", "BodyPartThickness", "CompressionForce")
@@ -142,6 +143,9 @@ class Scan:
     loop: Loop | None = field(default=None, repr=False)
     # No frame of it was asked for, so this one only stands in for them all.
     whole_loop: bool = False
+    # The way to all the pixels of a whole slide, of which these are only a low-power view. Boxes
+    # and `spacings` are those of its finest level.
+    slide: Slide | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = ()
     grid: Grid = field(default_factory=Grid)
     # None as it is read. See `modalities.presentation`.
@@ -150,6 +154,11 @@ class Scan:
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def full_shape(self) -> tuple[int, int]:
+        """Of the pixels that its boxes count."""
+        return self.slide.shape if self.slide else self.shape
 
     @property
     def chosen_frame(self) -> int | None:

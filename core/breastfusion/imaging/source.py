@@ -39,7 +39,8 @@ for _decoder in ("pydicom", "tifffile", "imagecodecs"):
 def opened(source: Source) -> Iterator[BinaryIO]:
     """A failure inside becomes an InputError, without its cause, which may name a patient."""
     with io.BytesIO(source) if isinstance(source, bytes) else _open(Path(source)) as stream:
-        limits.check_file_size(stream.seek(0, io.SEEK_END))
+        start = stream.read(1024)
+        limits.check_file_size(stream.seek(0, io.SEEK_END), start)
         stream.seek(0)
         try:
             yield stream

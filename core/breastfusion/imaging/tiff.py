@@ -38,11 +38,11 @@ def read_tiff(stream: BinaryIO, frame: int | None) -> Raster:
         page = frames[index]
         orientation = page.tags.valueof("Orientation", 1)
         raster = _interpret(page, _channels(page, stream))
-        grid = _grid(page)
+        grid = tiff_grid(page)
     return replace(raster, frame=index, frame_count=len(frames), grid=grid).upright(orientation)
 
 
-def _grid(page: tifffile.TiffPage) -> Grid:
+def tiff_grid(page: tifffile.TiffPage) -> Grid:
     units: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
     # A malformed resolution is no reason to refuse the picture.
     with suppress(TypeError, ValueError, KeyError, ZeroDivisionError):

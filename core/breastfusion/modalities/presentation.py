@@ -1,8 +1,9 @@
 """From an image as it is stored to the image that is shown and analysed, and back.
 
-The two differ for a mammogram that is stored turned or inverted, for a screenshot, and for a
-photograph down an eyepiece. Every box, mask and heat map outside the `Analyzer` is in the stored
-pixels. Whatever analyses or draws one takes it through the image's `Presentation`.
+The two differ for a mammogram that is stored turned or inverted, for a screenshot, for a
+photograph down an eyepiece, and for a slide, which is drawn at low power. Every box, mask and heat
+map outside the `Analyzer` is in the stored pixels.
+Whatever analyses or draws one takes it through the image's `Presentation`.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from breastfusion.modalities.histology.eyepiece import evenly_lit, find_field
 from breastfusion.modalities.mammography.negative import negative_area, positive
 from breastfusion.modalities.mammography.orientation import Turn, stands_upright, turn_of
 from breastfusion.preprocessing.screenshot import find_screenshot
-from breastfusion.preprocessing.transform import Transform
+from breastfusion.preprocessing.transform import Scaling, Transform
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.result import Finding, Result
@@ -72,17 +73,16 @@ class Presentation:
     def stored_heat(self, heat_map: HeatMap) -> HeatMap:
         if self.transform.turns and heat_map.as_seen is None:
             heat_map = replace(heat_map, as_seen=heat_map.values)
-        return _moved(heat_map, self.transform.inverse)
+        return heat_map.moved(self.transform.inverse)
 
     def roi_source(self, region: Region) -> RoiSource:
         return roi_source_of(self.transform.region(region), self.scan.shape)
 
     def finding(self, finding: Marked) -> Marked:
         """To draw it on `scan`."""
-        moved = replace(finding, region=self.transform.region(finding.region))
-        if isinstance(moved, Finding):
-            return replace(moved, heat_map=_moved(moved.heat_map, self.transform))
-        return moved
+        if isinstance(finding, Finding):
+            return finding.moved(self.transform)
+        return replace(finding, region=self.transform.region(finding.region))
 
     def result(self, result: Result) -> Result:
         """To draw it. Its boxes and measurements are not for the reader."""
@@ -113,6 +113,9 @@ def in_stored_frame(scan: Scan) -> NDArray[np.uint8]:
 
 
 def _corrected(stored: Scan) -> Presentation | None:
+    if stored.slide:
+        scaling = Scaling.to_overview(stored)
+        return Presentation(scaling.scan(stored), scaling)
     tags, scan, area = stored.tags, stored, Box.whole(stored.shape)
     done: list[Correction] = []
 
@@ -149,8 +152,3 @@ def _corrected(stored: Scan) -> Presentation | None:
     scan = Transform.of(Box.whole(scan.shape), *turn).scan(scan)
     scan = replace(scan, pixels=np.ascontiguousarray(scan.pixels), corrections=tuple(done))
     return Presentation(scan, Transform.of(area, *turn))
-
-
-def _moved(heat_map: HeatMap, transform: Transform) -> HeatMap:
-    values = np.ascontiguousarray(transform.turned(heat_map.values))
-    return replace(heat_map, frame=transform.box(heat_map.frame), values=values)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.slides.slide import Rgb
 from breastfusion.modalities import PACKAGES
 from breastfusion.modalities.augmentation import Augmentation
 from breastfusion.modalities.checks import RefusalReason, Thumbnail
@@ -19,6 +20,7 @@ from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.records.descriptors import Terms
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import Located
+from breastfusion.records.slide import Skipped
 
 if TYPE_CHECKING:
     from breastfusion.modalities.trainer import SegmenterTrainer
@@ -64,6 +66,30 @@ class Sweep(Protocol):
 
     def follow(self, frame: int, region: Region) -> dict[int, Sighting]:
         """By frame, where what is marked in that one shows."""
+
+
+class InspectedTile(NamedTuple):
+    # With tissue in place of ink and bare glass, if it is to be scored.
+    picture: Rgb
+    tissue: NDArray[np.bool_]
+    # The share of it that shows fine structure, in any stain.
+    textured: float
+    skipped: Skipped | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlideRules:
+    """What can be told of a whole slide without a network."""
+
+    # The size of a pixel in the fields that its models learned from.
+    microns: float
+    # These two take the low-power view: the colour of its glass, and all that may be tissue.
+    glass: Callable[[Rgb], NDArray[np.float32]]
+    stained: Callable[[Rgb], NDArray[np.bool_]]
+    # The pictures that a montage is made of.
+    fields: Callable[[Rgb], list[Box]]
+    # Takes a tile, the glass, and the size of the tile's pixels.
+    inspect: Callable[[Rgb, NDArray[np.float32], float], InspectedTile]
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +169,9 @@ class Profile:
 
     # Only where it has cine loops. Otherwise a file of many frames is a stack, and one is read.
     sweep: Callable[[Scan], Sweep] | None = None
+
+    # Only where it has whole slides.
+    slides: SlideRules | None = None
 
     # These are imported when they are asked for, since they load TensorFlow.
     @property

@@ -91,12 +91,24 @@ def field_input(image: Cleaned, region: Region, *, part: int) -> ModelInput:
     return _with_nuclei(frame, (cropped, smaller, even_colours(smaller.picture, cover)), cover)
 
 
+def field_parts(field: ModelInput) -> list[ModelInput]:
+    """Those of a wide field, each with its own colours evened, as a slide's tiles are. They also
+    teach a higher magnification."""
+    resize_step = field.steps[-2]
+    parts = [*zip(parts_of(resize_step.picture, SIDE), parts_of(field.cover, SIDE), strict=True)]
+    return [
+        _with_nuclei(field.frame, (even_colours(np.ascontiguousarray(picture), cover),), cover)
+        for picture, cover in (parts if len(parts) > 1 else ())
+    ]
+
+
 def field_copies(field: ModelInput, rng: np.random.Generator) -> list[ModelInput]:
-    """To train on: its parts, which teach a higher magnification, and half the time one with
-    patches painted out, since a blank would otherwise pass for a sheet of tumour."""
+    """To train on, from one part of it. One is turned, since squeezing a wide field stretches its
+    nuclei one way, which would otherwise pass for a sign. Half the time another has patches
+    painted out, since a blank would otherwise pass for a sheet of tumour."""
     parts = [*zip(parts_of(field.picture, SIDE), parts_of(field.cover, SIDE), strict=True)]
-    copies = parts.copy() if len(parts) > 1 else []
     picture, cover = parts[rng.integers(len(parts))]
+    copies = [(np.rot90(picture).copy(), np.rot90(cover).copy())]
     if rng.random() < 0.5:
         noise = cv2.GaussianBlur(rng.random(cover.shape), (0, 0), rng.uniform(4, 14))
         hidden = noise > np.quantile(noise, rng.uniform(0.7, 0.9))

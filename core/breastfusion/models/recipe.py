@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 RADIOMICS_MEMBER = "radiomics"
 HEAD = "deep"
 TILE_SIDE = 560
+# A quarter of one of BACH's fields, which a network takes in one pass.
+PART_OF_FIELD = (1024, 768)
 
 
 class ScoringUnit(Enum):
@@ -95,6 +97,8 @@ class Recipe:
     learn_reference: Callable[[Iterable[tuple[Cleaned, Region]]], Arrays] | None = None
     # The augmented copies of a training model input.
     augment: Callable[[ModelInput, np.random.Generator], list[ModelInput]] | None = None
+    # A wide field as a slide's tiles, which it learns too, and which calibrate a slide's answer.
+    parts: Callable[[ModelInput], list[ModelInput]] | None = None
     extractors: tuple[Extractor, ...]
     # Whether a member reads the standard radiomics values.
     radiomics: bool = True
@@ -126,6 +130,16 @@ class Recipe:
         from breastfusion.features.deep import DeepExtractor
 
         return [each for each in self.extractors if isinstance(each, DeepExtractor)]
+
+    @property
+    def slide_tile(self) -> tuple[int, int]:
+        """The width and height of a slide's tiles, in the pixels that it learned from."""
+        return PART_OF_FIELD if self.spec and self.spec["crop"]["part"] else (self.tile_side,) * 2
+
+    def warm_up(self) -> None:
+        from breastfusion.features import extraction
+
+        extraction.warm_up(self.extractors)
 
     @property
     def needs_scale(self) -> bool:

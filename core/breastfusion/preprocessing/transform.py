@@ -1,4 +1,4 @@
-"""The way between two frames of one image's pixels. It cuts, turns and flips, and loses nothing."""
+"""The way between two frames of one image's pixels."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from breastfusion.imaging.region import Box, Region
 from breastfusion.imaging.scan import Scan, Spacing
-from breastfusion.preprocessing.geometry import cut
+from breastfusion.preprocessing.geometry import cut, resized
 
 
 @dataclass(frozen=True)
 class Transform:
-    """Lays `source` on `target`: transposed first, and then flipped across and down."""
+    """Lays `source` on `target`: transposed first, and then flipped across and down. It loses
+    nothing."""
 
     source: Box
     target: Box
@@ -83,3 +84,49 @@ class Transform:
             valid=None if scan.valid is None else self.pixels(scan.valid),
             spacings=self.spacings(scan.spacings),
         )
+
+
+@dataclass(frozen=True)
+class Scaling(Transform):
+    """Stretches `source` over `target`, as from a slide's pixels to its low-power view."""
+
+    @classmethod
+    def to_overview(cls, scan: Scan) -> Self:
+        return cls(Box.whole(scan.full_shape), Box.whole(scan.shape))
+
+    @property
+    def inverse(self) -> "Scaling":
+        return Scaling(self.target, self.source)
+
+    @property
+    def factors(self) -> tuple[float, float]:
+        """Across and down."""
+        return self.target.width / self.source.width, self.target.height / self.source.height
+
+    def point(self, point: tuple[float, float]) -> tuple[float, float]:
+        (across, down), source, target = self.factors, self.source, self.target
+        return target.x0 + across * (point[0] - source.x0), target.y0 + down * (
+            point[1] - source.y0
+        )
+
+    def box(self, box: Box) -> Box:
+        """It keeps at least a pixel each way."""
+        x0, y0, x1, y1 = map(round, (*self.point(box[:2]), *self.point(box[2:])))
+        x0, y0 = min(x0, self.target.x1 - 1), min(y0, self.target.y1 - 1)
+        return Box(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
+
+    def region(self, region: Region) -> Region:
+        box = self.box(region.box)
+        cover = resized(region.inside, (box.height, box.width))
+        return replace(region, box=box, inside=cover >= cover.max() / 2)
+
+    def spacings(self, spacings: Iterable[Spacing]) -> tuple[Spacing, ...]:
+        across, down = self.factors
+        return tuple(
+            replace(each, row_mm=each.row_mm / down, column_mm=each.column_mm / across)
+            for each in spacings
+        )
+
+    def scan(self, scan: Scan) -> Scan:
+        """Of a slide's: its low-power view, as an image of its own."""
+        return replace(scan, slide=None, spacings=self.spacings(scan.spacings))

@@ -30,7 +30,7 @@ MODALITIES = (Modality.HISTOLOGY,)
 class Settings:
     backbone: str = setting("vgg16", "Backbone")
     side: int = setting(224, "Side of the picture, in pixels", least=32)
-    tile_side: int = setting(1800, "Side of a larger image's tiles, in pixels", least=32)
+    tile_side: int = setting(1000, "Side of a larger image's tiles, in pixels", least=32)
     pooled_tiles: bool = setting(True, "Tiles averaged")
     even_colours: bool = setting(True, "Colours normalised")
     tuned_layers: int = setting(4, "Last layers tuned", least=2)

@@ -86,7 +86,7 @@ class Cautions:
     export_error: str | None = None
 
     def sentences(
-        self, overruled: str | None, overlap: TrainingOverlap | None, of_loop: Iterable[str] = ()
+        self, overruled: str | None, overlap: TrainingOverlap | None, of_whole: Iterable[str] = ()
     ) -> tuple[str, ...]:
         """With the cautions that `Result` holds itself. The gravest come first."""
         analysis = (
@@ -96,7 +96,7 @@ class Cautions:
             and "This model was calibrated on another detector's findings, so its probability may "
             "be off. Give an outline, or train the model again.",
             overlap,
-            *of_loop,
+            *of_whole,
             self.no_clear_lesion
             and "No clear lesion was found, so the outline is only the best candidate. This does "
             "not rule out cancer. If you see a lesion, mark it.",

@@ -1,7 +1,7 @@
 """A saliency map, and where in the source image it lies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.transform import Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class HeatMap:
             return seen
         placed = cls.from_evidence(model_input.frame, model_input.unwarped(seen.values))
         return cls(model_input.frame, placed.values, seen.values)
+
+    def moved(self, transform: Transform) -> "HeatMap":
+        values = np.ascontiguousarray(transform.turned(self.values))
+        return replace(self, frame=transform.box(self.frame), values=values)
 
     @property
     def empty(self) -> bool:

@@ -24,6 +24,8 @@ class FindingKind(StrEnum):
     ASYMMETRY = "asymmetry", "", "", "AsymmetricBreastTissue", True
     NODE = "node", "", "", "LymphNode", True
     TILE = "tile", "tissue", "is malignant", "Tissue", False
+    REGION = "region", "region", "shows cancer", "Tissue", False
+    SLIDE = "slide", "slide", "shows cancer", "Tissue", False
     PATCH = "patch", "patch", "shows cancer", "Tissue", False
     IMAGE = "image", "image", "shows cancer", "Tissue", False
     VIEW = "view", "view", "shows cancer", "Tissue", False

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,20 +18,24 @@ from breastfusion.features.radiomics.files import radiomics_of
 from breastfusion.imaging.reading import scan_at
 from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.imaging.scan import Modality, Scan, Spacing
+from breastfusion.imaging.slides.reading import part_of
 from breastfusion.learning.thresholds import Suspicion, Thresholds
 from breastfusion.preprocessing.step import Step
+from breastfusion.preprocessing.transform import Scaling, Transform
 from breastfusion.records.cautions import NO_SKILL, Cautions, TrainingOverlap
 from breastfusion.records.descriptors import Confirmed, Proposal
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.kinds import FindingKind
 from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.loop import LoopFindings, Scope
+from breastfusion.records.slide import MOST_SKIPPED, SlideFindings
 from breastfusion.records.spot import Spot
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
 _UNCLEAR = "The probability is low, but it is that of a candidate and not of a clear lesion."
 _ONE_TILE = "The probability is low, but one tile alone is of higher suspicion."
+_PARTLY_SCORED = "The probability is low, but much of the tissue could not be scored."
 
 Scored = TypeVar("Scored", bound=Any)
 
@@ -104,6 +108,10 @@ class Finding(Answer):
     def crop_values(self) -> dict[str, float]:
         return {CROP_PREFIX + name: value for name, value in self.crop_radiomics.items()}
 
+    def moved(self, transform: Transform) -> Self:
+        region, heat_map = transform.region(self.region), self.heat_map.moved(transform)
+        return replace(self, region=region, heat_map=heat_map)
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -138,6 +146,8 @@ class Result:
     loop: LoopFindings | None = field(default=None, repr=False)
     # The results of those that stand for its other lesions, or that the reader has drawn on.
     other_frames: tuple["Result", ...] = field(default=(), repr=False)
+    # Of a whole slide: the score of every tile. Its findings are only the ranked regions.
+    slide: SlideFindings | None = field(default=None, repr=False)
 
     @property
     def marked(self) -> tuple[Finding | UnscoredFinding, ...]:
@@ -180,15 +190,16 @@ class Result:
 
     @property
     def takes_outlines(self) -> bool:
-        """False if it was not analysed, or if its model reads the whole breast regardless."""
+        """False if it was not analysed, for a slide, or if its model reads the whole breast."""
         whole_breast = self.model and self.model.subject is FindingKind.VIEW
-        return self.segmentation is not None and not whole_breast
+        return self.segmentation is not None and not (whole_breast or self.slide)
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Its cautions, as sentences."""
         of_loop = self.loop.sentences(self.frame or 0) if self.loop else ()
-        return self.cautions.sentences(self.overruled, self.training_overlap, of_loop)
+        of_slide = self.slide.sentences() if self.slide else ()
+        return self.cautions.sentences(self.overruled, self.training_overlap, (*of_loop, *of_slide))
 
     @property
     def reference(self) -> str:
@@ -227,16 +238,21 @@ class Result:
 
     @property
     def mask(self) -> NDArray[np.bool_]:
-        """Of all the findings, at the image's size."""
+        """Of all the findings, at the image's size. For a slide, that of its low-power view."""
         assert self.scan is not None
-        return painted((finding.region for finding in self.findings), self.scan.shape)
+        regions = (finding.region for finding in self.findings)
+        drawn = map(Scaling.to_overview(self.scan).region, regions) if self.slide else regions
+        return painted(drawn, self.scan.shape)
 
     @cached_property
     def radiomics(self) -> dict[str, float]:
         """Of the first finding, on the source's pixels. Measured when first asked for."""
         if not self.findings or self.scan is None:
             return {}
-        return radiomics_of(self.scan, self.findings[0].region)
+        scan, region = self.scan, self.findings[0].region
+        if scan.slide:
+            scan, region = part_of(scan, region.box), Transform.of(region.box).region(region)
+        return radiomics_of(scan, region)
 
     @property
     def model_inputs(self) -> dict[str, float]:
@@ -274,6 +290,8 @@ class Result:
             reason = NO_SKILL
         elif self.model and (scored.probability_malignant or 0) < self.model.thresholds.lower:
             reason = _UNCLEAR if scored.findings[0].region.tentative else _ONE_TILE
+            if self.slide and self.slide.skipped_share > MOST_SKIPPED:
+                reason = _PARTLY_SCORED
         return replace(scored, status=Status.UNCERTAIN, reason=reason)
 
     def to_dict(self) -> dict[str, Any]:
@@ -305,6 +323,7 @@ class Result:
             "members": self.members,
             "frame": None if frame is None else frame + 1,
             "loop": self.loop and self.loop.to_dict(),
+            "slide": self.slide and self.slide.to_dict(),
             "findings": self.loop.with_frames(findings) if self.loop else findings,
             "descriptors": _probabilities(self.descriptors),
             "confirmed": self.confirmed.image,

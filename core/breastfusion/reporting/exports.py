@@ -16,7 +16,7 @@ from breastfusion.locations import write_whole
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.burned_in import has_burned_in_text
-from breastfusion.reporting.outlines import qupath_annotations, slicer_segmentation
+from breastfusion.reporting.outlines import outline_writers
 from breastfusion.reporting.versions import Version
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def exported(result: Result, image: Path, exports: Exports) -> tuple[Result, dic
     cautions, files = result.cautions, {}
     try:
         if exports.outlines and result.segmentation is not None:
-            files = {"slicer": slicer_segmentation(result), "qupath": qupath_annotations(result)}
+            files = {kind: write(result) for kind, (_, write) in outline_writers(result).items()}
         if exports.report or exports.dicom:
             cautions = replace(cautions, burned_in_text=has_burned_in_text(result, image))
         if exports.report:

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,17 @@ from numpy.typing import NDArray
 
 from breastfusion.imaging.grid import RAS
 from breastfusion.imaging.layers import layered
-from breastfusion.imaging.region import Region, painted
+from breastfusion.imaging.region import Box, Region, painted
 from breastfusion.records.result import Result
 
 _COLOUR = (255, 196, 0)
+_SCORE = "Probability of cancer (BreastFusion, research use)"
+
+
+def outline_writers(result: Result) -> dict[str, tuple[str, Callable[[Result], bytes]]]:
+    """By kind of file: the program, and what writes for it. Slicer opens no slide."""
+    slicer = {} if result.slide else {"slicer": ("3D Slicer", slicer_segmentation)}
+    return {**slicer, "qupath": ("QuPath", qupath_annotations)}
 
 
 def slicer_segmentation(result: Result) -> bytes:
@@ -77,12 +84,12 @@ def slicer_segmentation(result: Result) -> bytes:
 
 
 def qupath_annotations(result: Result) -> bytes:
-    """GeoJSON, with an annotation for each finding."""
+    """GeoJSON, with an annotation for each finding, and a slide's tiles with their scores."""
     scan = result.scan
     assert scan is not None
     features = []
     for index, region in enumerate(_as_stored(result)[0]):
-        polygons = _polygons(region)
+        polygons = [_rectangle(region.box)] if result.slide else _polygons(region)
         geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
         if len(polygons) == 1:
             geometry = {"type": "Polygon", "coordinates": polygons[0]}
@@ -90,6 +97,14 @@ def qupath_annotations(result: Result) -> bytes:
             geometry["plane"] = {"c": -1, "z": scan.frame, "t": 0}
         properties = {"objectType": "annotation", "name": _name(result, index), "color": _COLOUR}
         features.append({"type": "Feature", "geometry": geometry, "properties": properties})
+    features += [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": _rectangle(box)},
+            "properties": {"objectType": "tile", "measurements": {_SCORE: round(score, 4)}},
+        }
+        for box, score in (result.slide.tiles() if result.slide else ())
+    ]
     return json.dumps({"type": "FeatureCollection", "features": features}).encode()
 
 
@@ -108,6 +123,11 @@ def _name(result: Result, index: int) -> str:
 
 def _joined(numbers: Iterable[Any], separator: str) -> str:
     return separator.join(f"{number + 0.0:.17g}" for number in numbers)
+
+
+def _rectangle(box: Box) -> list[list[list[float]]]:
+    x0, y0, x1, y1 = box
+    return [[[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]]]
 
 
 def _polygons(region: Region) -> list[list[list[list[float]]]]:

@@ -338,7 +338,8 @@ def specimen_answer(specimen: Specimen) -> str:
     joint = specimen.answer
     if joint is None or joint.suspicion is None:
         return "No score" if specimen.fields else "No image"
-    fields = f"{len(specimen.scored)} of {len(specimen.fields)} fields"
+    kinds = dict.fromkeys("slides" if view.scan.slide else "fields" for view in specimen.fields)
+    fields = f"{len(specimen.scored)} of {len(specimen.fields)} {' and '.join(kinds)}"
     return f"{percent(joint.score)}, {HEADLINES[joint.suspicion]}, from {fields}" + (
         ", forced" * specimen.forced
     )

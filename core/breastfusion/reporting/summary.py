@@ -23,6 +23,7 @@ from breastfusion.records.located import UnscoredFinding
 from breastfusion.records.loop import Scope
 from breastfusion.records.result import Answer, Finding, ModelIdentity, Result
 from breastfusion.records.size import Size, size_of
+from breastfusion.reporting import slides
 from breastfusion.reporting.wording import (
     HEADLINES,
     NO_CLEAR_LESION,
@@ -110,6 +111,8 @@ class Summary:
     @property
     def thresholds(self) -> Thresholds:
         assert self.result.model is not None
+        if self.result.slide and self.alone:
+            return self.result.slide.thresholds
         return self.result.model.thresholds
 
     @cached_property
@@ -228,7 +231,9 @@ class Summary:
     def cautions(self) -> list[str]:
         """The result's, and those that concern this finding alone."""
         cautions = list(self.result.warnings)
-        if self.is_pooled:
+        if self.result.slide:
+            cautions[:0] = filter(None, [slides.other_scale(self.result)])
+        elif self.is_pooled:
             tiles, own = self.result.findings, self.findings[self.selected]
             together = f"The image was scored in {len(tiles)} tiles, and this is their joint score."
             if self._scored.kind.is_lesion:
@@ -282,6 +287,8 @@ class Summary:
         """Which patients the probability holds for."""
         if not (self.suspicion and self.card and self.card.prevalence is not None):
             return None
+        if self.result.slide:
+            return slides.CALIBRATION
         *others, last = (source.name for source in self.card.sources)
         sources = " and ".join(filter(None, (", ".join(others), last)))
         if site := self.card.recalibration:
@@ -292,6 +299,7 @@ class Summary:
     def at_own_prevalence(self) -> tuple[str, str] | None:
         """The reader's prevalence in words, and the probability there."""
         own, calibrated = self.result.prevalence, self.card and self.card.prevalence
+        calibrated = slides.PREVALENCE if self.result.slide else calibrated
         if not (own and calibrated and self.suspicion and self.answer.score):
             return None
         adjusted = at_prevalence(self.answer.score, calibrated=calibrated, own=own)
@@ -322,6 +330,9 @@ class Summary:
         if self.card is None:
             return Meaning(f"{_REPLACED}, so its test figures cannot be given.")
         try:
+            if self.result.slide:
+                said = slides.mosaic_record(self.result) if finding else None
+                return said and Meaning(said[0], (), said[1])
             record = track_record(model.folder, self.roi_source)
         except ModelError as error:
             return Meaning(str(error))
@@ -373,6 +384,10 @@ class Summary:
     # Measurements
 
     @property
+    def slide_facts(self) -> dict[str, str]:
+        return slides.slide_facts(self.result)
+
+    @property
     def size(self) -> Size | None:
         """Of a lesion. That of a tile or a whole image means nothing."""
         if self.mark is None or not self.mark.kind.is_lesion:
@@ -386,6 +401,8 @@ class Summary:
         if spacing is None:
             return None
         sides = dict.fromkeys(f"{side:.3g}" for side in (spacing.column_mm, spacing.row_mm))
+        if self.result.slide:
+            return f"{1000 * spacing.column_mm:.3g} µm a pixel ({spacing.source})"
         return f"{' × '.join(sides)} mm a pixel ({spacing.source})"
 
     @property

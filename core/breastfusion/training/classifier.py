@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from breastfusion.cards import (
     HISTORY,
     PAPER_PROTOCOL,
     PREDICTIONS,
+    TILES,
     Card,
     write_card,
 )
@@ -36,7 +37,7 @@ from breastfusion.training import paper_protocol, studies
 from breastfusion.training.card import classifier_card, split_unit
 from breastfusion.training.cohort import HOLD_OUT, MeasuredCohort, measure_cohort
 from breastfusion.training.eligibility import class_of, without_further_tests
-from breastfusion.training.predictions import Folds, Row, case_rows, write_rows
+from breastfusion.training.predictions import Folds, Row, case_rows, tile_rows, write_rows
 
 _FEWEST_GROUPS = 3
 _log = logging.getLogger(__name__)
@@ -158,7 +159,8 @@ def evaluate(fitted: FittedClassifier) -> dict[str, Any]:
     an ensemble that learned from it, except by a paper's own protocol."""
     cohort, folds, model = fitted.cohort, fitted.folds, fitted.model
     rows, held_out = _held_out(fitted)
-    files = {PREDICTIONS: rows, COST: studies.cost(model, cohort.rows[0].case)}
+    files: dict[str, Any] = {PREDICTIONS: rows, TILES: _held_out(fitted, tile_rows)[0]}
+    files |= {COST: studies.cost(model, cohort.rows[0].case)}
     files |= studies.side_studies(cohort, folds)
     files[PAPER_PROTOCOL], by_paper = paper_protocol.repeat(cohort, model.ensemble)
     runs = {f"by {split_unit(cohort.training)}": model.ensemble, BY_PAPER: by_paper}
@@ -172,18 +174,20 @@ def evaluate(fitted: FittedClassifier) -> dict[str, Any]:
     return {name: content for name, content in files.items() if content}
 
 
-def _held_out(fitted: FittedClassifier) -> tuple[list[Row], dict[Case, Model]]:
+def _held_out(
+    fitted: FittedClassifier, rows_of: Callable[..., Iterator[Row]] = case_rows
+) -> tuple[list[Row], dict[Case, Model]]:
     """The predictions, and for each case a model that never saw its patient."""
     cohort, folds, model = fitted.cohort, fitted.folds, fitted.model
     rows, held_out, learned = list[Row](), dict[Case, Model](), set(cohort.training)
     for source, ensemble in fitted.without_source.items():
         cases = [case for case in _with_hold_out(cohort) if case.source == source]
-        rows += (row | {"split": LEFT_OUT} for row in case_rows(cohort, cases, ensemble, {}))
+        rows += (row | {"split": LEFT_OUT} for row in rows_of(cohort, cases, ensemble, {}))
     for fold, ensemble in [*fitted.cross_validated.items(), (None, model.ensemble)]:
         cases = [
             c for c in cohort.measured if (folds[patient_of(c)] if c in learned else None) == fold
         ]
-        rows += case_rows(cohort, cases, ensemble, {} if fold is None else folds)
+        rows += rows_of(cohort, cases, ensemble, {} if fold is None else folds)
         held_out |= dict.fromkeys(cases, replace(model, ensemble=ensemble))
     return rows, held_out
 

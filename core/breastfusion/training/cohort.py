@@ -45,6 +45,8 @@ class Example:
     copies: Sequence[Measurements] = ()
     # As its region is.
     tentative: bool = False
+    # How many of the first copies are the recipe's `parts` of it.
+    parts: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +196,7 @@ def measure_cases(
     cases: Sequence[Case], *, recipe: Recipe, seed: int, augmented: bool, supplied: bool = False
 ) -> list[MeasuredCase]:
     measured: list[MeasuredCase] = []
-    drafts: list[tuple[MeasuredCase, RoiSource, str | None, int, bool]] = []
+    drafts: list[tuple[MeasuredCase, RoiSource, str | None, int, bool, int]] = []
     model_inputs: list[ModelInput] = []
     for case in cases:
         rng = rng_for(case, seed)
@@ -208,14 +210,17 @@ def measure_cases(
                 for region, label in labelled:
                     original = image.analyzer.cut_out(region)
                     copies = recipe.augment(original, rng) if recipe.augment and learned else []
+                    parts = recipe.parts(original) if recipe.parts else []
+                    copies = [*parts, *copies]
                     model_inputs += [original, *copies]
-                    drafts.append((measured[-1], outline, label, len(copies), region.tentative))
+                    counted = len(copies), region.tentative, len(parts)
+                    drafts.append((measured[-1], outline, label, *counted))
         except InputError as error:
             raise InputError(f"{case.name}: {error}") from error
     features = iter(measure_resumably(model_inputs, recipe.extractors, radiomics=recipe.radiomics))
-    for owner, outline, label, count, tentative in drafts:
+    for owner, outline, label, count, tentative, of_parts in drafts:
         own, *of_copies = islice(features, 1 + count)
-        owner.examples.append(Example(outline, label, own, of_copies, tentative))
+        owner.examples.append(Example(outline, label, own, of_copies, tentative, of_parts))
     return measured
 
 

@@ -90,6 +90,23 @@ def case_rows(
             yield from (false_mark | score_columns(predicted[each]) for each in false)
 
 
+def tile_rows(
+    cohort: MeasuredCohort, cases: Sequence[Case], ensemble: Ensemble, folds: Folds
+) -> Iterator[Row]:
+    """For a recipe that has `parts`: a row for each part of a field, or for a field that is one."""
+    tiles = [
+        (case, Example(example.outline, example.label, measured))
+        for case in (cases if cohort.recipe.parts else ())
+        for example in cohort.measured[case].examples
+        if example.label
+        for measured in example.copies[: example.parts] or [example.measured]
+    ]
+    predicted = _predictions(
+        [each for _, each in tiles], ensemble, cohort.training_set.radiomics_names
+    )
+    return (identify(case, folds) | {ENSEMBLE: predicted[each].score} for case, each in tiles)
+
+
 def _breast_columns(
     cohort: MeasuredCohort,
     cases: Sequence[Case],

@@ -9,13 +9,14 @@ import msgspec
 
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.folds import patient_of
-from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.loading import load_image, load_scan
 from breastfusion.datasets.public.catalogue import public_sets
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Content
 from breastfusion.records.descriptors import Confirmed
 from breastfusion.worklist.files import source_files
+from breastfusion.worklist.result_files import stored_result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,12 @@ class StoredCase:
         )
 
     def as_filed(self) -> Scan:
-        return load_scan(self.as_case(), frame=self.settings.frame)
+        scan = load_image(self.as_case(), frame=self.settings.frame)
+        first = stored_result(self.results[0]) if scan.slide and self.results else None
+        # An earlier release read a large picture or a small slide whole, and its result stays.
+        return (
+            load_scan(self.as_case()) if first and first.segmentation and not first.slide else scan
+        )
 
     def scan(self) -> Scan:
         """With the reader's scale, if she gave one."""

@@ -5,16 +5,24 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from breastfusion.cards import folder_digest
 from breastfusion.errors import StoreError
+from breastfusion.imaging.slides.files import MAIN
 from breastfusion.imaging.source import Content, stream_of
 from breastfusion.records.result import ModelIdentity
 
 
 def source_files(folder: Path, masks: int) -> list[Path]:
     """A case's image, then its masks."""
-    return [folder / "image", *(folder / f"mask-{index}" for index in range(masks))]
+    return [folder / MAIN, *(folder / f"mask-{index}" for index in range(masks))]
+
+
+def digest(content: Content) -> bytes:
+    source: Any
+    with stream_of(content) as source:
+        return hashlib.file_digest(source, "sha256").digest()
 
 
 def write_private(path: Path, content: Content) -> bytes:
@@ -22,14 +30,14 @@ def write_private(path: Path, content: Content) -> bytes:
     for folder in reversed([folder for folder in path.parents if not folder.exists()]):
         folder.mkdir(mode=0o700, exist_ok=True)
     path.touch(0o600)
-    digest = hashlib.sha256()
+    written = hashlib.sha256()
     with stream_of(content) as source, path.open("wb") as target:
         while piece := source.read(1 << 20):
-            digest.update(piece)
+            written.update(piece)
             target.write(piece)
         target.flush()
         os.fsync(target.fileno())
-    return digest.digest()
+    return written.digest()
 
 
 def remove_folder(folder: Path) -> None:

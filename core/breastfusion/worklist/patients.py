@@ -1,6 +1,5 @@
 """A patient in the store: the cases of one record, and her notes."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -18,11 +17,11 @@ from breastfusion.analysis.views import ExamImage, PatientId
 from breastfusion.errors import BreastFusionError, ConflictError, InputError
 from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.scan import Modality
-from breastfusion.imaging.source import stream_of
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.patient import PatientNotes
 from breastfusion.worklist.cases import NewCase, Settings
 from breastfusion.worklist.copies import image_key, link_copies
+from breastfusion.worklist.files import digest
 from breastfusion.worklist.filing import record_with
 from breastfusion.worklist.listing import Entry, Listing
 from breastfusion.worklist.session import StoredCaseSession
@@ -232,8 +231,7 @@ def _adopt(store: Store, record: str, image: ExamImage, *, blind: bool, noted: b
     worked_on = review is not None and (review.edits.changed or review.request.force)
     if worked_on or image.spacings or image.file.masks:
         return None
-    with stream_of(image.file.content) as file:
-        key = image_key(hashlib.sha256(file.read()).digest(), None)
+    key = image_key(digest(image.file.content), None)
     model = review.unedited.model if noted and review and review.state else None
     values = {"record": record, "key": key, "blind": blind, "model": model and model.digest}
     with store.database.writing() as connection:

@@ -22,6 +22,8 @@ from breastfusion.records.result import Result
 
 # Earlier steps are only ever shown, and small. At full size a mammogram's take hundreds of MB.
 _STEP_SIDE = 320
+# A slide's region is read again when it is opened.
+_REGION_STEP_SIDE = 64
 
 
 class _Stored(msgspec.Struct):
@@ -148,6 +150,18 @@ class _Loop(_Stored):
     unconfirmed: tuple[int, ...]
 
 
+class _Slide(_Stored):
+    width: int
+    height: int
+    microns: float
+    scale_known: bool
+    boxes: Any
+    scores: Any
+    skipped: Any
+    thresholds: _Thresholds
+    outlined: bool
+
+
 class StoredResult(_Stored):
     image: str
     status: str
@@ -171,6 +185,7 @@ class StoredResult(_Stored):
     frame: int | None = None
     loop: _Loop | None = None
     other_frames: tuple["StoredResult", ...] = ()
+    slide: _Slide | None = None
 
     def __post_init__(self) -> None:
         """Fills in what earlier files lack."""
@@ -189,7 +204,7 @@ def packed(result: Result) -> bytes:
 
     def plain(value: object) -> object:
         if isinstance(value, np.ndarray):
-            # Named by content, since the tiles of a slide share their first steps.
+            # Named by content, since an image's tiles share their first steps.
             name = hashlib.sha256(f"{value.dtype}{value.shape}".encode() + value.tobytes())
             arrays[name.hexdigest()] = value
             return name.hexdigest()
@@ -239,13 +254,15 @@ def _arrays(path: Path) -> Iterator[Any]:
 
 
 def _lightened(result: Result) -> Result:
+    side = _REGION_STEP_SIDE if result.slide else _STEP_SIDE
+
     @cache
     def small(step: Step) -> Step:
-        levels = np.rint(255 * reduced(step.picture, _STEP_SIDE))
+        levels = np.rint(255 * reduced(step.picture, side))
         return replace(step, picture=np.divide(levels, 255, dtype=np.float32))
 
     def keeping_last(steps: Sequence[Step]) -> tuple[Step, ...]:
-        return (*map(small, steps[:-1]), steps[-1])
+        return (*map(small, steps[:-1]), small(steps[-1]) if result.slide else steps[-1])
 
     findings = tuple(
         replace(

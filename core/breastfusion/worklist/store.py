@@ -22,7 +22,7 @@ import numpy as np
 from breastfusion.cards import read_card
 from breastfusion.errors import ConflictError, ModelError, StoreError, WriteError
 from breastfusion.imaging.scan import Modality, Scan, Spacing
-from breastfusion.imaging.source import stream_of
+from breastfusion.imaging.slides.files import parts_of
 from breastfusion.locations import data_root
 from breastfusion.records.descriptors import Confirmed
 from breastfusion.records.result import Result
@@ -64,8 +64,7 @@ class Store:
     ) -> int:
         """Unless it is wanted `again`, a result that is here already gives its case's number."""
         assert latest.scan is not None
-        with stream_of(case.image) as file:
-            key = image_key(hashlib.sha256(file.read()).digest(), case.settings.frame)
+        key = image_key(files.digest(case.image), case.settings.frame)
         query = "SELECT * FROM cases WHERE pixel_digest = ? OR image_key = ?"
         twins = self.database.rows(query, (latest.scan.digest, key))
         for twin in () if again else twins:
@@ -240,6 +239,8 @@ class Store:
                 if merge and _merge(connection, values):
                     files.remove_folder(folder)
                     return None
+                for name, part in parts_of(case.image).items():
+                    files.write_private(folder / name, part)
                 row = _insert(connection, values)
                 file_case(connection, row["number"], paths[0])
                 if first:

@@ -15,9 +15,9 @@ from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.review import Edits, Review
 from breastfusion.analysis.views import ExamImage
 from breastfusion.datasets.case import Case
-from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.loading import load_image
 from breastfusion.datasets.phantoms import Phantom
-from breastfusion.imaging.reading import read_scan
+from breastfusion.imaging.reading import open_image, read_scan
 from breastfusion.imaging.scan import Modality, Scan, Spacing
 from breastfusion.imaging.source import Source, stream_of
 from breastfusion.imaging.writing import png_bytes
@@ -68,6 +68,8 @@ class OpenCase:
     forced: set[tuple[int | None, Modality | None]] = field(default_factory=set)
     # Part of every widget's key.
     id: str = field(default_factory=lambda: uuid4().hex)
+    # Of a slide, the region that was last opened.
+    regions: Memo = field(default_factory=lambda: Memo(size=1))
     _scans: Memo = field(default_factory=lambda: Memo(size=3))
     _reviews: Memo = field(default_factory=lambda: Memo(size=4))
     # By frame and supplied outline. No model, modality, scale or crop is part of the key.
@@ -89,14 +91,19 @@ class OpenCase:
         return 6 * pixels + (len(self.source) if isinstance(self.source, bytes) else 0) + 10**7
 
     @cached_property
-    def content(self) -> bytes:
-        if isinstance(self.source, bytes):
+    def content(self) -> Source:
+        """Its bytes, which outlast the file, unless it is a slide."""
+        if self.scan().slide or isinstance(self.source, bytes):
             return self.source
         with stream_of(self.source) as stream:
             return stream.read()
 
     def scan(self, frame: int | None = None) -> Scan:
-        return self._scans.get(frame, lambda: self.read(frame=frame))
+        scan = self._scans.get(frame, lambda: self.read(frame=frame))
+        if scan.slide and scan.slide.path:
+            # So that an upload is not kept in memory too.
+            self.source, self.read = scan.slide.path, lambda frame: scan
+        return scan
 
     def review(self, scan: Scan, request: Request, masks: tuple[Source, ...]) -> Review:
         digests = tuple(hashlib.sha256(m).digest() if isinstance(m, bytes) else m for m in masks)
@@ -108,9 +115,16 @@ class OpenCase:
             lambda: Review(scan, request, masks=masks, edits=self._edits[image]),
         )
         if review is not self._shown:
+            self.pause()
             review.catch_up()
         self._shown = review
         return review
+
+    def pause(self) -> None:
+        """A slide's analysis goes on when she comes back to it."""
+        if self._shown and not self._shown.work.done():
+            self._shown.stop()
+            self._shown = None
 
     def note_modality(self, review: Review) -> bool:
         """Whether the review tells something new, which changes the models on offer."""
@@ -181,7 +195,7 @@ def copy_of(review: Review | None, *, described: bool = True) -> Edits | None:
 
 
 def open_stored(number: int) -> None:
-    unsaved.leave("case")
+    _leave()
     session = StoredCaseSession(shared_store(), number)
     st.session_state["case"] = OpenCase(
         f"Case {number}",
@@ -206,12 +220,18 @@ def open_case(case: OpenCase) -> None:
 
 
 def close_case() -> None:
-    unsaved.leave("case")
+    _leave()
     st.query_params.pop(_ADDRESS, None)
 
 
+def _leave() -> None:
+    if case := st.session_state.get("case"):
+        case.pause()
+    unsaved.leave("case")
+
+
 def open_upload(name: str, content: bytes) -> None:
-    open_case(OpenCase(name, partial(read_scan, content), content))
+    open_case(OpenCase(name, partial(open_image, content), content))
 
 
 def open_phantom(phantom: Phantom) -> None:
@@ -235,7 +255,7 @@ def open_listed(case: Case, choices: dict[str, Any] | None = None) -> None:
     open_case(
         OpenCase(
             f"{case.source}: {case.name}",
-            partial(load_scan, case),
+            partial(load_image, case),
             case.image,
             choices={"modality": case.modality, "crop": case.boxes == "all"} | (choices or {}),
             listed=case,

@@ -70,7 +70,7 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
             on_click=add_to_worklist,
             args=(case, review, scan),
         )
-    if result.findings:
+    if result.findings and not result.slide:
         offer_mask("Download the mask", result, "mask")
 
 

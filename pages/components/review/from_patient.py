@@ -37,7 +37,7 @@ def _open_copy(case: OpenCase, image: ExamImage) -> None:
     open_case(
         OpenCase(
             case.label,
-            partial(read_scan, case.source),
+            (lambda frame: image.scan) if image.scan.slide else partial(read_scan, case.source),
             case.source,
             choices=scale_choices(image.spacings),
             caution=case.caution,

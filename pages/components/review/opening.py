@@ -49,7 +49,7 @@ def welcome() -> None:
     with st.container(key="welcome"):
         st.header("Review a breast image", anchor=False)
         st.caption(
-            f"A mammogram, an ultrasound image or an H&E field, as {FORMAT_NAMES}. "
+            f"A mammogram, an ultrasound image or an H&E field or slide, as {FORMAT_NAMES}. "
             "Masks can be added once it is open."
         )
         readiness = st.container()

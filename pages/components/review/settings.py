@@ -44,7 +44,7 @@ def offer_frames(case: OpenCase, review: Review) -> None:
 
 
 def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
-    """`scaled` has the reader's scale, which some published methods work by."""
+    """`scaled` has the reader's scale, which slides and some published methods work by."""
     chosen = st.selectbox(
         "Modality",
         ["", *Modality],
@@ -58,7 +58,7 @@ def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
         force=case.synthetic or (scan.chosen_frame, case.modality) in case.forced,
         public_patient=case.public_patient,
     )
-    crop = st.checkbox(
+    crop = not scan.slide and st.checkbox(
         "The image is already a crop",
         key=_key(case, "crop", False),
         help="The lesion fills the image, so it is not searched for. An outline overrides this.",
@@ -73,7 +73,7 @@ def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
         request = replace(request, boxes="all")
     with st.expander("Masks"):
         _masks(case)
-    return case.review(scaled if model else scan, request, masks)
+    return case.review(scaled if model or scan.slide else scan, request, masks)
 
 
 def as_tested(model: str, outline: str) -> dict[str, Any]:
@@ -145,7 +145,8 @@ def _masks(case: OpenCase) -> None:
 
 
 def scaled(case: OpenCase, scan: Scan) -> Scan:
-    """With the scale that the reader typed, if any. No default model's score depends on it."""
+    """With the scale that the reader typed, if any. Of the default models' scores, only a slide's
+    depends on it."""
     with st.expander("Scale"):
         width, height = (
             st.number_input(
@@ -153,7 +154,7 @@ def scaled(case: OpenCase, scan: Scan) -> Scan:
                 1e-5,
                 10.0,
                 None,
-                0.01,
+                0.00005 if scan.slide else 0.01,
                 "%.5f",
                 key=_key(case, f"pixel-{side}"),
                 placeholder=placeholder,
@@ -171,6 +172,8 @@ def source_label(case: OpenCase) -> None:
 
 
 def earlier_image(case: OpenCase) -> None:
+    if case.scan().slide:
+        return
     problem = f"earlier-problem-{case.id}"
 
     def use(files: list[UploadedFile]) -> None:

@@ -86,7 +86,7 @@ def _case_mix(summary: Summary) -> str:
 
 
 def _size(summary: Summary) -> str:
-    rows = {"Size": size.extent} if (size := summary.size) else {}
+    rows = {"Size": size.extent} if (size := summary.size) else summary.slide_facts
     no_scale = "None holds here" if summary.scan.spacings else "None in the file"
     return facts(rows | {"Scale": summary.scale or no_scale})
 
@@ -102,5 +102,7 @@ def _meaning(meaning: Meaning | None) -> str:
         "<table><tr><th>Threshold</th><th>Cancers flagged<br>(sensitivity)</th>"
         f"<th>Benign not flagged<br>(specificity)</th></tr>{rows}</table>"
     )
-    notes = small(f"{meaning.basis}.") + (small(meaning.elsewhere) if meaning.elsewhere else "")
+    notes = small(f"{meaning.basis[0].upper()}{meaning.basis[1:]}.") + (
+        small(meaning.elsewhere) if meaning.elsewhere else ""
+    )
     return f'<div class="bf-meaning"><p>{outcome}</p>{table}{notes}</div>'

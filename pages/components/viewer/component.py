@@ -36,7 +36,7 @@ _CORRECTIONS = {
     Correction.TURNED: "turned by its header",
 }
 # Short of the screen, which leaves room to say what lies below.
-_HEIGHT = "max(30rem, 100vh - 8.6rem)"
+HEIGHT = "max(30rem, 100vh - 8.6rem)"
 _WEB = Path(__file__).parent / "web"
 # Streamlit takes one script, so these share one scope.
 _SCRIPTS = (
@@ -101,7 +101,7 @@ def viewer(
     key: str,
     columns: int | None = None,
     linked: bool = False,
-    height: str = _HEIGHT,
+    height: str = HEIGHT,
     one_image: bool = False,
 ) -> None:
     """The panes in one row unless `columns` says otherwise. `linked` is how their zoom starts.

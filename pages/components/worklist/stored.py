@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from breastfusion.analysis.review import Review
-from breastfusion.datasets.loading import load_scan
+from breastfusion.datasets.loading import load_image
 from breastfusion.errors import ConflictError
 from breastfusion.imaging.scan import Scan
 from breastfusion.records.calls import ASSESSMENTS, TRUTHS
@@ -264,7 +264,7 @@ def _open_copy(case: OpenCase, session: StoredCaseSession, entry: Entry) -> None
     open_case(
         OpenCase(
             name,
-            partial(load_scan, listed),
+            partial(load_image, listed),
             case.content,
             choices={
                 "modality": stored.modality,

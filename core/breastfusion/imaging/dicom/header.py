@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, cast
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
-from pydicom.filereader import read_dataset, read_preamble
+from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.multival import MultiValue
 
 from breastfusion.errors import InputError
@@ -20,6 +20,8 @@ MAGIC = b"DICM"
 # meta or the identifying group, in either byte order.
 SIGNATURE = rb"(.{128})?DICM|([\x02\x08]\0[\0-\x60]\0|\0[\x02\x08]\0[\0-\x60]).{4}"
 _PIXEL_TAGS = (0x7FE00008, 0x7FE00009, 0x7FE00010)
+# After this, a slide's header holds a colour profile and lists each of its tiles.
+_SLIDE_SIZE = 0x00480007
 # A larger value is an embedded document or a vendor's private data, and is skipped.
 _LARGEST_VALUE = 32_000_000
 
@@ -33,13 +35,15 @@ def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
     meta = read_dataset(header, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
         return _read_deflated(stream, meta)
+    if meta.get("MediaStorageSOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage:
+        header.seek(0)
+        dataset = read_partial(header, lambda tag, *_: tag > _SLIDE_SIZE, force=True)
+        if is_slide_label(dataset) or number(dataset, "NumberOfFrames") > 1:
+            return dataset, stream
     header.seek(0)
     try:
         dataset = pydicom.dcmread(header, _LARGEST_VALUE, stop_before_pixels=True, force=True)
     except (InputError, OSError):  # the bound was reached, which pydicom passes on as either
-        # A slide's header lists every one of its tiles.
-        if meta.get("MediaStorageSOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage:
-            raise InputError(limits.WHOLE_SLIDE) from None
         raise InputError(limits.LONG_HEADER) from None
     if not dataset.file_meta.get("TransferSyntaxUID"):
         little_endian = dataset.original_encoding[1]
@@ -47,6 +51,12 @@ def read_header(stream: BinaryIO) -> tuple[Dataset, BinaryIO]:
             uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
         )
     return dataset, stream
+
+
+def is_slide_label(dataset: Dataset) -> bool:
+    """Or the photograph of the whole glass, which shows the label too."""
+    is_of_slide = text(dataset, "SOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage
+    return is_of_slide and not {"LABEL", "OVERVIEW"}.isdisjoint(text(dataset, "ImageType").split())
 
 
 def frame_bytes(dataset: Dataset) -> float:

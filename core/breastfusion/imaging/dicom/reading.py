@@ -10,7 +10,7 @@ from breastfusion.errors import InputError
 from breastfusion.imaging import limits
 from breastfusion.imaging.dicom.decoding import decode_frame, video_in
 from breastfusion.imaging.dicom.display import colour_raster, grey_scan
-from breastfusion.imaging.dicom.header import frame_bytes, number, read_header, text
+from breastfusion.imaging.dicom.header import frame_bytes, is_slide_label, number, read_header, text
 from breastfusion.imaging.dicom.position import read_grid
 from breastfusion.imaging.dicom.scale import read_spacings
 from breastfusion.imaging.dicom.stream_size import trimmed
@@ -109,6 +109,8 @@ def check_is_readable_image(dataset: Dataset) -> None:
             f"This DICOM file has no pixel data: its type is {sop_class.name}. "
             "Choose an image from the same study."
         )
+    if is_slide_label(dataset):
+        raise InputError(limits.SLIDE_LABEL)
     if (
         sop_class == uid.VLWholeSlideMicroscopyImageStorage
         and number(dataset, "NumberOfFrames") > 1

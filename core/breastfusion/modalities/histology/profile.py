@@ -6,6 +6,7 @@ from breastfusion.imaging.scan import Correction, Modality, Scan
 from breastfusion.modalities.histology.checks import refusals, tissue_check
 from breastfusion.modalities.histology.eyepiece import filled
 from breastfusion.modalities.histology.nuclei import find_nuclei
+from breastfusion.modalities.histology.slides import RULES
 from breastfusion.modalities.histology.tissue import find_tissue
 from breastfusion.modalities.profile import Anatomy, Profile
 from breastfusion.preprocessing.cleaning import Cleaned
@@ -49,4 +50,5 @@ PROFILE = Profile(
     refusals=refusals,
     tissue_check=tissue_check,
     anatomy=anatomy,
+    slides=RULES,
 )

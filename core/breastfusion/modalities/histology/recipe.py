@@ -3,7 +3,7 @@
 from breastfusion.features.measurements import RADIOMICS
 from breastfusion.imaging.scan import Modality
 from breastfusion.learning.training_set import Classes
-from breastfusion.models.crops import field_copies
+from breastfusion.models.crops import field_copies, field_parts
 from breastfusion.models.limitations import KNOWN_TISSUE, UNLIKE, Caveat, Data, When
 from breastfusion.models.recipe import Recipe
 from breastfusion.models.spec import Crop, ModelSpec, recipe_fields
@@ -35,6 +35,7 @@ RECIPE = Recipe(
     modality=Modality.HISTOLOGY,
     **recipe_fields(_SPEC),
     augment=field_copies,
+    parts=field_parts,
     subtypes=Classes(("normal", "benign", "in situ", "invasive"), ("in situ", "invasive")),
     # For a cancer with no finer class. BreakHis' and the other public sets' are invasive.
     merged_labels={"malignant": "invasive", "normal": "benign"},

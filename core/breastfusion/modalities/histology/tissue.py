@@ -1,13 +1,15 @@
 """Stained tissue, apart from glass, in fields of about the size that the model learned from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, product
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.morphology import remove_small_holes, remove_small_objects
+from skimage.util import img_as_float32
 
 from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.modalities.histology.stains import glass_colour, optical_density
@@ -42,7 +44,7 @@ def find_tissue(rgb: NDArray[np.float32]) -> NDArray[np.bool_]:
     return enlarged(tissue, rgb.shape)
 
 
-def fields_of(rgb: NDArray[np.float32]) -> list[Box]:
+def fields_of(rgb: NDArray[Any]) -> list[Box]:
     """The pictures of a montage, which meet in straight seams. Any other image is one field."""
     rows, columns = pairwise(_seams(rgb[..., 1].T)), pairwise(_seams(rgb[..., 1]))
     parts = [Box(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(rows, columns)]
@@ -51,11 +53,11 @@ def fields_of(rgb: NDArray[np.float32]) -> list[Box]:
     return [own.moved(part.x0, part.y0) for part in parts for own in fields_of(rgb[part.slices])]
 
 
-def _seams(grey: NDArray[np.float32]) -> list[int]:
+def _seams(grey: NDArray[Any]) -> list[int]:
     """The columns at which fields start and end. A gutter between two goes with the second."""
     if grey.shape[1] < 2 * _SMALLEST_FIELD:
         return [0, grey.shape[1]]
-    rows = grey[:: max(len(grey) // 512, 1)]
+    rows = img_as_float32(grey[:: max(len(grey) // 512, 1)])
     steps = np.abs(np.diff(rows, axis=1)).mean(axis=0)
     # Resizing spreads a seam over its neighbours.
     offsets = np.arange(-_NEAR, _NEAR + 1)
@@ -78,16 +80,8 @@ def tile(
 ) -> list[Region]:
     """The tiles of `area` that hold tissue, each within one of its `fields`. `tissue` covers just
     `area`, and the fields count from its corner."""
-
-    def cuts(start: int, end: int) -> Iterator[tuple[int, int]]:
-        count = max(1, round((end - start) / side))
-        return pairwise(np.linspace(start, end, count + 1).astype(int).tolist())
-
-    boxes = [
-        Box(x0, y0, x1, y1)
-        for field in fields or [Box.whole(tissue.shape)]
-        for (y0, y1), (x0, x1) in product(cuts(field.y0, field.y1), cuts(field.x0, field.x1))
-    ]
+    fields = fields or [Box.whole(tissue.shape)]
+    boxes = [box for field in fields for box in field.divided(side, side)]
     shares = [tissue[box.slices].mean() for box in boxes]
     # Sparse tissue, such as fat, still gets its fullest tile.
     least = max(min(_LEAST_TISSUE, max(shares)), _SPECK)

@@ -53,6 +53,7 @@ from breastfusion.reporting.benchmarks.paired import (
     sizes,
 )
 from breastfusion.reporting.benchmarks.papers import variant_table
+from breastfusion.reporting.benchmarks.slides import mosaic_table
 from breastfusion.reporting.benchmarks.tables import (
     OUTLINE_NAMES,
     Amount,
@@ -133,6 +134,7 @@ def all_tables(model: Classifier, *, every_member: bool) -> list[Table]:
         subgroup_table(groups),
         accuracy_table(model),
         class_table(model),
+        mosaic_table(model.folder),
         explanation_table(model.folder),
         *(study_table(model, name) for name in study_names(model.folder)),
         variant_table(model),
@@ -158,6 +160,7 @@ def brief_tables(model: Classifier) -> list[Table]:
         answers_table(groups),
         radiologist_table([group for group in leading if group in groups]),
         accuracy_table(model),
+        mosaic_table(model.folder),
         explanation_table(model.folder),
         normal_tissue_table(model.rows),
         *_calipers(model),

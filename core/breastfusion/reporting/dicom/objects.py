@@ -14,7 +14,7 @@ from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.valuerep import DS
 
-from breastfusion.analysis.illustrations import CYAN, Picture, with_heat
+from breastfusion.analysis.illustrations import CYAN, Picture, slide_map, with_heat
 from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.header import for_frame, numbers
 from breastfusion.imaging.region import Box, Origin, painted
@@ -46,13 +46,13 @@ def dicom_objects(
     calls: Sequence[ReaderCall] = (),
     version: Version | None = None,
 ) -> dict[str, Dataset]:
-    """`sr`; with findings, `seg` and `sc`; for a picture file, `source`. Each comes after those
-    that it refers to. With no `version` they are a first."""
+    """`sr`; with findings, `seg` and `sc`; for a picture file or a slide, `source`. Each comes
+    after those that it refers to. With no `version` they are a first."""
     version = version or image_version(result, source=source, calls=calls)
     if version is None:
         raise InputError("The image was not analysed, so there is no result to save as DICOM.")
     subject = subject_of(result, header_of(source))
-    made: dict[str, Dataset] = {} if subject.is_dicom else {"source": source_copy(subject)}
+    made: dict[str, Dataset] = {"source": source_copy(subject)} if subject.is_copy else {}
     segmentation = _segmentation(subject, version) if result.marked else None
     if segmentation is not None:
         made["seg"] = segmentation
@@ -164,10 +164,14 @@ def _heat_map(subject: Subject) -> Dataset:
     caption = ["RESEARCH ONLY, NOT FOR DIAGNOSIS", f"{MAKER} heat map, scaled to its own peak"]
     if result.forced:
         caption.append("FORCED RESULT: it may mean nothing")
-    picture = _captioned(with_heat(result, scan.pixels, Box.whole(scan.shape), side), caption)
-    made = _capture(subject, picture, **subject.series("heat map", 9003))
+    if result.slide:
+        picture, how = slide_map(result.slide, scan.grey, side), "Each tile's probability"
+        caption[1] = f"{MAKER} probability map: blue is low, orange high"
+    else:
+        picture, how = with_heat(result, scan.pixels, Box.whole(scan.shape), side), "Grad-CAM"
+    made = _capture(subject, _captioned(picture, caption), **subject.series("heat map", 9003))
     made.ImageComments = ". ".join(caption)
-    made.DerivationDescription = "Grad-CAM over the dimmed source image"
+    made.DerivationDescription = f"{how} over the dimmed source image"
     source = Dataset()
     source.ReferencedSOPClassUID = image.SOPClassUID
     source.ReferencedSOPInstanceUID = image.SOPInstanceUID
@@ -183,7 +187,8 @@ def _heat_map(subject: Subject) -> Dataset:
 
 
 def source_copy(subject: Subject) -> Dataset:
-    """A picture file as displayed, so that its results have an image to refer to."""
+    """A picture file as displayed, or a slide at low power, for its results to refer to."""
+    what = "low-power view of a slide" if subject.result.slide else "copy of a picture file"
     # Nothing of the result goes in, since every result of this image shares the copy.
     return _capture(
         subject,
@@ -192,7 +197,7 @@ def source_copy(subject: Subject) -> Dataset:
         sop_instance_uid=subject.header.SOPInstanceUID,
         series_number=1,
         instance_number=1,
-        series_description=f"RESEARCH ONLY: {MAKER} copy of a picture file",
+        series_description=f"RESEARCH ONLY: {MAKER} {what}",
         content_qualification="RESEARCH",
         manufacturer=MAKER,
         specific_character_set=UTF_8,

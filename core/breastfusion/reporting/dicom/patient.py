@@ -49,7 +49,7 @@ def patient_objects(
         list({s.header.SOPInstanceUID: s.stand_in() for s in (lead, *used)}.values()),
         _series(summary, lead, "patient report", 9004, issued),
     )
-    pictures = [subject for subject in dict.fromkeys((lead, *used)) if not subject.is_dicom]
+    pictures = [subject for subject in dict.fromkeys((lead, *used)) if subject.is_copy]
     made = {f"source-{number}": source_copy(each) for number, each in enumerate(pictures, start=1)}
     # In a series of its own, since viewers list each PDF under its series' description.
     name = "patient report as PDF" + f" v{issued.number}" * bool(issued.replaces)

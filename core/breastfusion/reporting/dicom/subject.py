@@ -18,6 +18,7 @@ from breastfusion.analysis.views import View
 from breastfusion.errors import InputError
 from breastfusion.imaging.dicom.header import items, number
 from breastfusion.imaging.scan import Scan
+from breastfusion.modalities.presentation import presented
 from breastfusion.records.result import Result
 from breastfusion.reporting.header import UIDS, is_filed, stated
 from breastfusion.reporting.patient import PatientSummary
@@ -45,6 +46,8 @@ class Subject:
     scan: Scan
     # False where the source is a picture file, which no archive holds.
     is_dicom: bool
+    # The results refer to a copy that goes with them: of a picture, or of a slide at low power.
+    is_copy: bool = False
 
     def stand_in(self) -> Dataset:
         """The source as one anonymous frame."""
@@ -140,14 +143,30 @@ class Subject:
 
 def subject_of(result: Result, header: Dataset | None) -> Subject:
     assert result.scan is not None
+    if is_slide := result.scan.slide is not None:
+        result = presented(result.scan).result(result)
+    assert result.scan is not None
     if header is not None and is_filed(header):
-        return Subject(header, result, result.scan, True)
+        header = _of_overview(header, result.scan) if is_slide else header
+        return Subject(header, result, result.scan, True, is_slide)
     made = Dataset()
     made.PatientID = f"{MAKER}-{result.reference}"
     for keyword in UIDS:
         setattr(made, keyword, derived_uid(result.scan.digest, keyword))
     made.SOPClassUID = uid.SecondaryCaptureImageStorage
-    return Subject(made, result, result.scan, False)
+    return Subject(made, result, result.scan, False, True)
+
+
+def _of_overview(slide: Dataset, overview: Scan) -> Dataset:
+    """A new image in the slide's study."""
+    made = Dataset()
+    made.update(slide)
+    made.add_new("Rows", "US", overview.shape[0])
+    made.add_new("Columns", "US", overview.shape[1])
+    made.add_new("SOPClassUID", "UI", uid.SecondaryCaptureImageStorage)
+    for keyword in ("SeriesInstanceUID", "SOPInstanceUID"):
+        made.add_new(keyword, "UI", derived_uid(stated(slide, keyword), "low power"))
+    return made
 
 
 def subjects_of(summary: PatientSummary) -> dict[View, Subject]:

@@ -1,7 +1,7 @@
 """One image's result as a PDF/A file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from breastfusion.errors import InputError, ModelError
 from breastfusion.features.radiomics.glossary import describe
 from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.region import Box, Origin, painted
+from breastfusion.imaging.slides.reading import part_of
 from breastfusion.imaging.source import Source
 from breastfusion.modalities.presentation import presented
 from breastfusion.modalities.profile import profile_of
@@ -65,7 +66,7 @@ def report_pdf(
         "calls": list(map(call_rows, calls)),
         "features": _features(summary),
         "limits": summary.limits,
-        "heat": summary.heat_map_note,
+        "heat": None if result.slide else summary.heat_map_note,
         "model": result.model and {"name": result.model.name, "digest": result.model.digest},
     }
     return typeset("report.typ", content, _pictures(summary, as_it_is=identify), version)
@@ -78,7 +79,8 @@ def _about(summary: Summary) -> str:
         _SIDES.get(scan.tags.laterality),
         scan.tags.view,
         *scan.tags.modifiers,
-        f"{scan.shape[1]} × {scan.shape[0]} pixels",
+        "whole slide" if scan.slide else None,
+        f"{scan.full_shape[1]} × {scan.full_shape[0]} pixels",
         f"frame {scan.frame + 1} of {scan.frame_count}" if scan.frame_count > 1 else None,
     ]
     return ", ".join(filter(None, parts))
@@ -126,6 +128,7 @@ def _measurements(summary: Summary) -> dict[str, Any]:
         if summary.scale
         else "No scale is known, so sizes are in pixels.",
     ]
+    notes += [f"{name}: {value}." for name, value in summary.slide_facts.items()]
     if (more := len(result.findings) - MOST_FINDINGS) > 0:
         notes.append(f"{more} more, with lower scores, are not listed.")
     sizes = ["Longest × across", "Area"] if kind.is_lesion else ["Size", "Tissue"]
@@ -172,8 +175,15 @@ def _pictures(summary: Summary, *, as_it_is: bool) -> dict[str, Any] | None:
     if len(result.marked) > 1:
         overview = _numbered(overview, result.marked[:MOST_FINDINGS], scan.shape)
     hidden = "" if as_it_is else ", smoothed to hide any text. Fine detail is lost"
-    shown = {f"The image{hidden}": overview}
-    if first := Summary(result).finding:
+    shown = {f"The {'slide' if result.slide else 'image'}{hidden}": overview}
+    if result.slide and (first := summary.finding):
+        region = replace(result, scan=part_of(summary.scan, first.region.box), findings=())
+        assert region.scan is not None
+        close = region.scan.pixels if as_it_is else without_text(region)
+        shown[summary.name] = draw.in_colour(close, _CLOSE_UP_SIDE)
+        grey = pixels.mean(axis=-1)
+        shown["Map: blue low, orange high"] = draw.slide_map(result.slide, grey, _CLOSE_UP_SIDE)
+    elif first := Summary(result).finding:
         area = first.heat_map.frame.clipped(scan.shape)
         shown[summary.name] = outlined_area(result, pixels, area, _CLOSE_UP_SIDE)
         if not first.heat_map.empty:

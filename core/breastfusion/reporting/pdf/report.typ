@@ -106,7 +106,7 @@
 #let limits = list(
   [#report.notice It is not for diagnosis or for decisions about care.],
   ..report.limits,
-  ..if pictures != none and pictures.figures.len() > 2 {
+  ..if pictures != none and pictures.figures.len() > 2 and report.heat != none {
     (report.heat,)
   },
 )

@@ -1,0 +1,312 @@
+"""A whole slide: its tissue in tiles, a score for each, ranked regions, and one answer."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from breastfusion.analysis.input_check import InputCheck, check_input
+from breastfusion.analysis.scoring import PreparedImage, Stopwatch, score
+from breastfusion.errors import InputError, StoppedError
+from breastfusion.features.model_input import SIDE, ModelInput
+from breastfusion.imaging.region import Box, Mask, Region
+from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.slides.reading import part_of, with_picture
+from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.slides import on_grid
+from breastfusion.learning.training_set import ENSEMBLE
+from breastfusion.modalities.checks import RefusalReason
+from breastfusion.modalities.locating import checked
+from breastfusion.modalities.profile import InspectedTile, profile_of
+from breastfusion.models.folder import Model
+from breastfusion.preprocessing.transform import Scaling, Transform
+from breastfusion.records.cautions import Cautions
+from breastfusion.records.kinds import FindingKind
+from breastfusion.records.result import Answer, Finding, Result
+from breastfusion.records.slide import MOST_SKIPPED, Skipped, SlideFindings
+
+if TYPE_CHECKING:
+    from breastfusion.analysis.analyzer import Analyzer
+    from breastfusion.analysis.recogniser import Recogniser
+
+# Is shown the map as it fills in. It may raise `StoppedError`.
+Watcher = Callable[[SlideFindings], None]
+
+MODALITY, RULES = next((m, rules) for m in Modality if (rules := profile_of(m).slides))
+MOST_REGIONS = 10
+
+# In microns a pixel. Tiles are read at about twice the detail that a network is given, which the
+# second level of most pyramids has.
+_READ_AT, _COARSEST = 1.05, 2.6
+# Shares of a tile: stained at low power, and inside the reader's outline.
+_LEAST_STAINED, _LEAST_OUTLINED = 0.02, 0.25
+_BATCH = 8
+# The input check looks at this many places, and takes a vote among those that show most.
+_PLACES, _VOTERS, _CHECKED_TILE = 24, 13, (1024, 768)
+_NONE_SCORED = "None of the tissue could be scored. This does not rule out cancer."
+
+
+class _Tile(NamedTuple):
+    box: Box
+    inspected: InspectedTile
+
+
+class _Tiling:
+    """A slide at one scale."""
+
+    def __init__(self, scan: Scan) -> None:
+        assert scan.slide is not None
+        self.scan, self.slide = scan, scan.slide
+        self.to_overview = Scaling.to_overview(scan)
+        self.spacing = scan.spacing_at()
+        self.microns = round(1000 * self.spacing.column_mm, 6) if self.spacing else RULES.microns
+
+    @cached_property
+    def glass(self) -> NDArray[np.float32]:
+        return self.slide.memo.get("glass", lambda: RULES.glass(self.slide.overview))
+
+    def boxes(
+        self, tile: tuple[int, int], areas: Sequence[Box] = (), mask: Mask | None = None
+    ) -> list[Box]:
+        """Those that may hold tissue. `tile` is in the pixels that the model learned from, and the
+        `mask` in those of the low-power view."""
+        if self.microns > _COARSEST:
+            raise InputError(
+                f"A pixel of this slide measures {self.microns:.3g} µm, which is too coarse to "
+                "show nuclei. Use a scan at 5× or more, or correct the pixel size."
+            )
+        width, height = (side * RULES.microns / self.microns for side in tile)
+        everywhere = not (areas or mask)
+        fields = self._fields if everywhere else areas
+        boxes = [box for field in fields for box in field.divided(width, height)]
+        if mask and mask.regions:
+            boxes += self._outlined(mask, width, height)
+        stained = self.slide.memo.get("stained", lambda: RULES.stained(self.slide.overview))
+        return [box for box in boxes if self._share(stained, box) >= _LEAST_STAINED]
+
+    def read(self, box: Box) -> _Tile:
+        scale = min(max(self.microns / _READ_AT, SIDE / min(box.width, box.height)), 1)
+        picture = self.slide.read(box, scale)
+        return _Tile(box, RULES.inspect(picture, self.glass, self.microns / scale))
+
+    def scan_of(self, tile: _Tile) -> Scan:
+        return replace(with_picture(self.scan, tile.inspected.picture), spacings=())
+
+    @property
+    def _fields(self) -> list[Box]:
+        """A picture may be a montage, whose tiles should not straddle its seams."""
+        if self.slide.path:
+            return [self.slide.whole]
+        picture = self.slide.read(self.slide.whole)
+        return self.slide.memo.get("fields", lambda: RULES.fields(picture))
+
+    def _outlined(self, mask: Mask, width: float, height: float) -> list[Box]:
+        """Each piece gets a tile, however small it is."""
+        back = self.to_overview.inverse
+        boxes = back.box(Box.around(mask.pixels)).divided(width, height)
+        centres = np.array([back.point(region.box.centre) for region in mask.regions])
+        return [
+            box
+            for box in boxes
+            if self._share(mask.pixels, box) >= _LEAST_OUTLINED
+            or (
+                self._share(mask.pixels, box)
+                and ((centres >= box[:2]) & (centres < box[2:])).all(axis=1).any()
+            )
+        ]
+
+    def _share(self, marked: NDArray[np.bool_], box: Box) -> float:
+        return float(marked[self.to_overview.box(box).slices].mean())
+
+
+def check_slide(scan: Scan, stated: Modality | None, recogniser: "Recogniser") -> InputCheck:
+    """By a majority of its tiles, since a whole slide looks like no field, and any slide has a
+    few tiles that look like another organ's."""
+    if stated not in (None, MODALITY):
+        raise InputError(f"This is a slide of tissue, but was given as {profile_of(stated).name}.")
+    tiling = _Tiling(scan)
+    boxes = tiling.boxes(_CHECKED_TILE)
+    order = np.random.default_rng(0).permutation(len(boxes))
+    tiles = [tiling.read(boxes[index]) for index in order[:_PLACES]]
+    tiles.sort(key=lambda tile: -tile.inspected.textured)
+    shown = [t for t in tiles[:_VOTERS] if t.inspected.textured > 0.1]
+    shown = [tile for tile in shown if tile.inspected.skipped is not Skipped.BLUR]
+    refusals = [check_input(tiling.scan_of(t), MODALITY, recogniser).refusal for t in shown]
+    if 2 * refusals.count(None) >= len(refusals):
+        return InputCheck(MODALITY)
+    reason = Counter(filter(None, refusals)).most_common(1)[0][0]
+    # It was not given as anything.
+    mistaken = "was given as" in reason and not stated
+    return InputCheck(MODALITY, RefusalReason.UNFAMILIAR.value if mistaken else reason)
+
+
+def analyse_slide(analyzer: "Analyzer", watcher: Watcher) -> PreparedImage:
+    result, model, request = analyzer.checked.result, analyzer.checked.model, analyzer.request
+    if model is None:
+        return analyzer.checked
+    model.recipe.warm_up()
+    watch = Stopwatch()
+    with watch.running():
+        tiling = _Tiling(analyzer.scan)
+        given = () if request.boxes == "all" else request.boxes
+        areas = [checked(box, tiling.slide.shape) for box in given]
+        boxes = tiling.boxes(model.recipe.slide_tile, areas, request.mask)
+        empty = SlideFindings(
+            width=tiling.slide.whole.width,
+            height=tiling.slide.whole.height,
+            microns=tiling.microns,
+            scale_known=tiling.spacing is not None,
+            boxes=np.array(boxes, np.int32).reshape(-1, 4),
+            scores=np.full(len(boxes), np.nan, np.float32),
+            skipped=np.zeros(len(boxes), np.uint8),
+            thresholds=model.ensemble.thresholds_,
+            outlined=bool(areas or request.mask),
+        )
+        for found in _mapped(analyzer, tiling, model, empty):
+            watcher(found)
+        regions = _findings(analyzer, tiling, model, _ranked(found))
+    result = replace(
+        result,
+        reason=_NONE_SCORED if len(found.boxes) else profile_of(MODALITY).nothing_found,
+        slide=found,
+        segmentation="Tissue found at low power",
+        cautions=_cautions(analyzer, model, request.mask),
+        seconds=result.seconds + watch.seconds,
+    )
+    return PreparedImage(_answered(result, regions, model) if regions else result, model)
+
+
+def region_of(analyzer: "Analyzer", box: Box) -> Result:
+    """One tile as an image of its own, with every pixel, and with the score that the map has."""
+    result, model = analyzer.checked.result, analyzer.checked.model
+    assert model is not None
+    tiling = _Tiling(analyzer.scan)
+    result = replace(result, scan=part_of(analyzer.scan, box), cautions=_cautions(analyzer, model))
+    for finding in _findings(analyzer, tiling, model, [box]):
+        result = replace(result, segmentation="Tissue found by its stain")
+        return result.with_findings([finding.moved(Transform.of(box))])
+    return replace(result, reason="This place is glass, ink or out of focus, so it has no score.")
+
+
+def _mapped(
+    analyzer: "Analyzer", tiling: _Tiling, model: Model, empty: SlideFindings
+) -> Iterator[SlideFindings]:
+    """The map at first, and after each batch. A stopped analysis goes on where it was."""
+    known: dict[Box, float | Skipped] = tiling.slide.memo.get((model.digest, tiling.microns), dict)
+    boxes = [Box(*box) for box in empty.boxes.tolist()]
+    scores, skipped = empty.scores.copy(), empty.skipped.copy()
+    places = {box: place for place, box in enumerate(boxes)}
+
+    def standing(fresh: Sequence[Box]) -> SlideFindings:
+        for box in fresh:
+            (skipped if isinstance(known[box], Skipped) else scores)[places[box]] = known[box]
+        kept = skipped != Skipped.GLASS
+        return replace(empty, boxes=empty.boxes[kept], scores=scores[kept], skipped=skipped[kept])
+
+    def cut_out(batch: Sequence[Box]) -> dict[Box, ModelInput | Skipped]:
+        tiles = map(tiling.read, batch)
+        return {t.box: t.inspected.skipped or _input(analyzer, tiling, model, t)[1] for t in tiles}
+
+    yield standing([box for box in boxes if box in known])
+    due = [box for box in boxes if box not in known]
+    batches = [due[start : start + _BATCH] for start in range(0, len(due), _BATCH)]
+    # The next batch is read while the network runs.
+    with ThreadPoolExecutor(1, "slide") as reader:
+        coming = reader.submit(cut_out, batches[0] if batches else [])
+        for following in [*batches[1:], []][: len(batches)]:
+            # Python waits for a review's thread before it exits.
+            if not threading.main_thread().is_alive():
+                raise StoppedError
+            cut, coming = coming.result(), reader.submit(cut_out, following)
+            inputs = {box: each for box, each in cut.items() if isinstance(each, ModelInput)}
+            known |= {box: each for box, each in cut.items() if isinstance(each, Skipped)}
+            if inputs:
+                table = model.table(model.recipe.measure(list(inputs.values())))
+                scored = model.ensemble.probabilities(table, RoiSource.AUTOMATIC)[ENSEMBLE]
+                known |= zip(inputs, scored.tolist(), strict=True)
+            yield standing(list(cut))
+
+
+def _input(
+    analyzer: "Analyzer", tiling: _Tiling, model: Model, tile: _Tile
+) -> tuple[Region, ModelInput]:
+    """In the pixels that the tile was read at."""
+    tissue = tile.inspected.tissue
+    region = Region(Box.whole(tissue.shape), tissue)
+    return region, analyzer.of_frame(tiling.scan_of(tile), model).cut_out(region)
+
+
+def _ranked(found: SlideFindings) -> list[Box]:
+    """The peak of each suspicious focus, and then the highest tiles that lie apart from those."""
+    boxes, scores = found.boxes[found.scored], found.scores[found.scored]
+    if not len(boxes):
+        return []
+    grid, cells = on_grid(boxes, scores)
+    foci = ndimage.label(grid >= found.thresholds.higher, np.ones((3, 3)))[0][*cells.T]
+    order = np.argsort(-scores, kind="stable").tolist()
+    peaks = {foci[index]: index for index in reversed(order) if foci[index]}
+    chosen = sorted(peaks.values(), key=lambda index: -scores[index])[:MOST_REGIONS]
+    for index in order:
+        if len(chosen) == MOST_REGIONS:
+            break
+        if (np.abs(cells[chosen] - cells[index]).max(axis=1, initial=0) > 1).all():
+            chosen.append(index)
+    return [Box(*box) for box in boxes[chosen].tolist()]
+
+
+def _findings(
+    analyzer: "Analyzer", tiling: _Tiling, model: Model, boxes: Sequence[Box]
+) -> list[Finding]:
+    """With their heat maps, in the slide's pixels. A tile that is skipped gives none."""
+    tiles = [tile for tile in map(tiling.read, boxes) if not tile.inspected.skipped]
+    images = [
+        PreparedImage(
+            replace(analyzer.checked.result, scan=tiling.scan_of(tile)),
+            model,
+            [_input(analyzer, tiling, model, tile)],
+        )
+        for tile in tiles
+    ]
+    return [
+        replace(own.moved(Scaling(own.region.box, tile.box)), kind=FindingKind.REGION)
+        for tile, result in zip(tiles, score(images), strict=True)
+        for own in result.findings
+    ]
+
+
+def _answered(result: Result, regions: Sequence[Finding], model: Model) -> Result:
+    # Imported here because it loads pandas.
+    from breastfusion.evaluation.slides import slide_calibration
+
+    found, calibration = result.slide, slide_calibration(model.folder, model.digest)
+    assert found is not None and result.model is not None
+    if result.cautions.no_skill:
+        calibration = replace(calibration, thresholds=found.thresholds)
+    grid = on_grid(found.boxes[found.scored], found.scores[found.scored])[0]
+    complete = found.skipped_share <= MOST_SKIPPED
+    [(probability, suspicion)] = calibration.answers(
+        grid[None], found.thresholds, complete=complete
+    )
+    answer = Answer(
+        kind=FindingKind.SLIDE,
+        probability_malignant=probability,
+        suspicion=suspicion,
+        members={},
+        class_probabilities={"benign": 1 - probability, "malignant": probability},
+    )
+    identity = replace(result.model, thresholds=calibration.thresholds)
+    return replace(result, model=identity).with_findings(regions, answer)
+
+
+def _cautions(analyzer: "Analyzer", model: Model, mask: Mask | None = None) -> Cautions:
+    # Every mask is brought to the low-power view, which is no news.
+    of_mask = tuple(each for each in mask.warnings if "rescaled" not in each) if mask else ()
+    caveat = model.recipe.caveat_for(model.card)
+    return Cautions(no_skill=analyzer.withholds(model), outlines=of_mask, caveat=caveat)

@@ -1,0 +1,1 @@
+"""Whole slides, which are read a part at a time."""
