@@ -70,7 +70,7 @@ def _beyond_section(covered: NDArray[np.bool_], width: int) -> NDArray[np.bool_]
     bare, block = (~covered).astype(np.uint8), np.ones((width, width), np.uint8)
     if not (core := cv2.erode(bare, block)).any():
         return core > 0
-    return (cv2.dilate(cv2.dilate(core, block), block) & cv2.dilate(bare, disc(3))) > 0
+    return (cv2.dilate(core, block, iterations=2) > 0) & (cv2.dilate(bare, disc(3)) > 0)
 
 
 def _filled(tile: Rgb, gap: NDArray[np.bool_]) -> Rgb:
