@@ -4,11 +4,10 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from breastfusion.analysis.warming import WARM_UP
-from breastfusion.imaging.slides.files import sweep
 from pages.components.access import is_demo, visitor
 from pages.components.cohort import resume_cohorts
 from pages.components.frame import header
-from pages.components.server import AccessControl, BrowserCookie, DemoUploadLimit, open_browser
+from pages.components.server import AccessControl, BrowserCookie, DemoUploadLimit, lifespan
 from pages.components.slide_tiles import SlideTiles
 
 
@@ -41,7 +40,6 @@ def navigate() -> None:
 if __name__ == "__main__":
     navigate()
 else:
-    sweep()
     app = st.App(
         navigate,
         middleware=[
@@ -50,5 +48,5 @@ else:
             Middleware(DemoUploadLimit),
             Middleware(BrowserCookie),
         ],
-        lifespan=open_browser,
+        lifespan=lifespan,
     )

@@ -15,6 +15,7 @@ from streamlit import cli_util, config
 from streamlit.url_util import make_url_path
 from streamlit.web.server import server_util
 
+from breastfusion.imaging.slides.files import remove_copies, sweep
 from pages.components.access import BROWSER_COOKIE, admit, browser_id, exposure, is_demo
 from pages.components.internals import release_if_ended, user_claims
 
@@ -103,12 +104,14 @@ class BrowserCookie:
 
 
 @asynccontextmanager
-async def open_browser(_: st.App) -> AsyncIterator[None]:
-    """Streamlit does this for a plain script only."""
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    sweep()
+    # Streamlit does this for a plain script only.
     if not config.get_option("server.headless"):
         host = server_util.get_display_address(config.get_option("server.address") or "localhost")
         cli_util.open_browser(server_util.get_url(host))
     yield
+    remove_copies()
 
 
 def route_of(scope: Scope) -> str:

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,11 +18,13 @@ from breastfusion.analysis.analyzer import Analyzer, Request
 from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.input_check import InputCheck
 from breastfusion.analysis.patient_files import files_at
+from breastfusion.analysis.specimens import Specimen
 from breastfusion.datasets.phantom_slides import GLASS, write_slide
 from breastfusion.errors import InputError, StoppedError
 from breastfusion.imaging.reading import open_image, with_spacing
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.models.recipe import Recipe
 from breastfusion.records.slide import UNTESTED
 from breastfusion.reporting.exports import dicom_zip
@@ -67,7 +70,7 @@ def test_only_sharp_tissue_is_scored_and_the_rest_is_told(result):
 
 def test_a_region_opens_with_every_pixel_and_the_maps_score(result):
     box, score = next(result.slide.tiles())
-    region = analysis.region_of(Analyzer.resuming(result, FORCED), box)
+    region = analysis.region_of(Analyzer.resuming(result, FORCED), result.slide, box)
     assert np.abs(region.scan.display - slides.field().astype(int)).mean() < 3
     assert region.findings[0].region.box == region.findings[0].heat_map.frame == BLURRED
     assert region.probability_malignant == pytest.approx(score, abs=1e-4)
@@ -93,6 +96,45 @@ def test_a_box_or_an_outline_limits_what_is_scored(result):
     ):
         [(box, _)] = (own := analyzer.analyze()).slide.tiles()
         assert box.overlap(TISSUE[1]) > 0.97 and "Only the tissue in your" in str(own.warnings)
+
+
+def test_tissue_beside_an_outline_is_not_scored_and_a_speck_is_refused(result):
+    x0, y0, x1, y1 = TISSUE[1]
+    ring = [[x0, y0], [x1, y0], [x0, y1], [x0, y0]]
+    outline = json.dumps({"type": "Polygon", "coordinates": [ring]}).encode()
+    own = Analyzer(result.scan, FORCED, masks=[outline]).analyze()
+    [region] = own.findings
+    assert (
+        region.region.inside[:300, :300].mean() > 0.8
+        and not region.region.inside[-300:, -300:].any()
+    )
+    rescaled = Analyzer.resuming(own.on(with_spacing(own.scan, 0.001, 0.001)), FORCED)
+    opened = analysis.region_of(rescaled, own.slide, region.region.box)
+    assert opened.probability_malignant == pytest.approx(region.score, abs=1e-4)
+    with pytest.raises(InputError, match="25 µm across"):
+        Analyzer(result.scan, replace(FORCED, boxes=(Box(x0, y0, x0 + 60, y1),))).analyze()
+
+
+def test_a_fragment_on_the_corner_of_four_tiles_gets_one_of_its_own(tmp_path):
+    fragment = Box(2848, 2104, 3298, 2504)
+    pieces = {(0, 0): slides.field(), fragment[:2]: slides.field()[:400, :450]}
+    path = write_slide(tmp_path / "a.tif", (6144, 4608), pieces)
+    whole, own = (box for box, _ in Analyzer(open_image(path), FORCED).analyze().slide.tiles())
+    assert whole == BLURRED and own.overlap(fragment) > 0.9
+
+
+def test_a_specimen_is_not_cleared_while_one_of_its_slides_is_unread(result):
+    def view(own):
+        return SimpleNamespace(result=own, findings=own.findings, scan=own.scan)
+
+    sharp = replace(result.slide, skipped=0 * result.slide.skipped)
+    clear = replace(result, slide=sharp, pooled=replace(result.pooled, suspicion=Suspicion.LOWER))
+    blurred = replace(result, findings=(), pooled=None)
+    answers = [
+        Specimen("a", 1, tuple(map(view, own)), None, None).answer.suspicion
+        for own in ([clear], [clear, blurred])
+    ]
+    assert answers == ["lower", "uncertain"]
 
 
 def test_the_map_fills_in_and_a_stopped_analysis_goes_on(path, result, monkeypatch):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from breastfusion.datasets.phantom_slides import write_slide
 from breastfusion.datasets.public import breakhis
 from breastfusion.imaging.reading import read_scan
+from breastfusion.locations import data_root
 from tests.browser.test_case_review import upload
 
 
@@ -23,6 +24,7 @@ def slide(real_data, tmp_path_factory):
     return write_slide(tmp_path_factory.mktemp("slide") / "a.tif", (40960, 30720), pieces)
 
 
+@pytest.mark.slow
 def test_she_zooms_steps_through_the_regions_and_keeps_the_slide(page, app_url, slide):
     page.goto(app_url)
     tiles, maps = [], []
@@ -80,5 +82,25 @@ def test_she_zooms_steps_through_the_regions_and_keeps_the_slide(page, app_url, 
     page.get_by_role("button", name="Open the patient").click()
     expect(page.get_by_text("from 1 of 1 slides")).to_be_attached()
     expect(page.locator(".pane[data-ready=true]")).to_be_visible()
+    # The worklist has the slide now, so the copy of the upload goes.
+    for _ in range(80):
+        if not (left := list((data_root() / "open-slides").glob("*/"))):
+            break
+        page.wait_for_timeout(500)
+    assert left == []
     made_up = re.sub(r"/slides/[^/]+", "/slides/made-up", tiles[0].url)
     assert page.request.get(made_up).status == 404
+
+
+def test_a_slide_is_shown_before_any_model_has_loaded(page, cold_server, slide, tmp_path):
+    bare = {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "BREASTFUSION_WEIGHTS": ""}
+    with cold_server(STREAMLIT_SERVER_BASE_URL_PATH="tools/review", **bare) as address:
+        page.goto(address)
+        upload(page, slide.read_bytes())
+        pane = page.locator(".slide .pane")
+        expect(pane).to_have_attribute("data-complete", "true")
+        page.get_by_role("button", name="20×").click()
+        expect(pane.locator(".scale-bar")).to_have_text("50 µm")
+        page.keyboard.press("0")
+        expect(pane.locator(".scale-bar")).to_have_text("2 mm")
+        expect(pane).to_have_attribute("data-complete", "true")

@@ -166,6 +166,8 @@ def test_only_a_large_picture_of_a_section_becomes_a_slide(monkeypatch):
     scan = open_image(saved(section))
     assert scan.slide.shape == (1536, 2048) and scan.spacings == ()
     assert read_scan(saved(section)).slide is None
+    tifffile.imwrite(deep := io.BytesIO(), section * np.uint16(257))
+    np.testing.assert_array_equal(open_image(deep.getvalue()).display, section)
     eyepiece = cv2.circle(np.zeros((1536, 2048), np.uint8), (700, 700), 700, 1, -1)[..., None]
     grey = section[..., [1, 1, 1]]
     assert [open_image(saved(each)).slide for each in (section * eyepiece, grey)] == [None, None]
@@ -200,3 +202,5 @@ def test_the_copy_of_a_killed_process_is_swept_and_a_living_one_is_not():
     assert len(copies()) == 2
     files.sweep()
     assert copies() == [mine.path.parent] and mine.path.parent.stat().st_mode & 0o077 == 0
+    files.remove_copies()
+    assert copies() == []

@@ -21,7 +21,7 @@ from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
 from pages.components.access import BROWSER_COOKIE, exposure, visitor
 from pages.components.markup import notice
-from pages.components.server import open_browser
+from pages.components.server import lifespan
 from tests.stored_cases import model_in, picture, scored
 
 ROOT = Path(__file__).parents[2]
@@ -303,7 +303,7 @@ def test_starting_opens_the_browser_unless_headless(headless, monkeypatch):
     monkeypatch.setattr(cli_util, "open_browser", opened.append)
 
     async def start():
-        async with open_browser(None):
+        async with lifespan(None):
             pass
 
     options = {"server.headless": headless, "server.address": "0.0.0.0"}

@@ -5,26 +5,25 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastfusion.analysis.input_check import InputCheck, check_input
 from breastfusion.analysis.scoring import PreparedImage, Stopwatch, score
+from breastfusion.analysis.tiling import MODALITY, Tile, Tiling
 from breastfusion.errors import InputError, StoppedError
-from breastfusion.features.model_input import SIDE, ModelInput
+from breastfusion.features.cache import digest_of
+from breastfusion.features.model_input import ModelInput
 from breastfusion.imaging.region import Box, Mask, Region
 from breastfusion.imaging.scan import Modality, Scan
-from breastfusion.imaging.slides.reading import part_of, with_picture
+from breastfusion.imaging.slides.reading import part_of
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.learning.slides import on_grid
 from breastfusion.learning.training_set import ENSEMBLE
 from breastfusion.modalities.checks import RefusalReason
-from breastfusion.modalities.locating import checked
-from breastfusion.modalities.profile import InspectedTile, profile_of
+from breastfusion.modalities.profile import profile_of
 from breastfusion.models.folder import Model
 from breastfusion.preprocessing.transform import Scaling, Transform
 from breastfusion.records.cautions import Cautions
@@ -39,91 +38,12 @@ if TYPE_CHECKING:
 # Is shown the map as it fills in. It may raise `StoppedError`.
 Watcher = Callable[[SlideFindings], None]
 
-MODALITY, RULES = next((m, rules) for m in Modality if (rules := profile_of(m).slides))
 MOST_REGIONS = 10
 
-# In microns a pixel. Tiles are read at about twice the detail that a network is given, which the
-# second level of most pyramids has.
-_READ_AT, _COARSEST = 1.05, 2.6
-# Shares of a tile: stained at low power, and inside the reader's outline.
-_LEAST_STAINED, _LEAST_OUTLINED = 0.02, 0.25
 _BATCH = 8
 # The input check looks at this many places, and takes a vote among those that show most.
 _PLACES, _VOTERS, _CHECKED_TILE = 24, 13, (1024, 768)
-_NONE_SCORED = "None of the tissue could be scored. This does not rule out cancer."
-
-
-class _Tile(NamedTuple):
-    box: Box
-    inspected: InspectedTile
-
-
-class _Tiling:
-    """A slide at one scale."""
-
-    def __init__(self, scan: Scan) -> None:
-        assert scan.slide is not None
-        self.scan, self.slide = scan, scan.slide
-        self.to_overview = Scaling.to_overview(scan)
-        self.spacing = scan.spacing_at()
-        self.microns = round(1000 * self.spacing.column_mm, 6) if self.spacing else RULES.microns
-
-    @cached_property
-    def glass(self) -> NDArray[np.float32]:
-        return self.slide.memo.get("glass", lambda: RULES.glass(self.slide.overview))
-
-    def boxes(
-        self, tile: tuple[int, int], areas: Sequence[Box] = (), mask: Mask | None = None
-    ) -> list[Box]:
-        """Those that may hold tissue. `tile` is in the pixels that the model learned from, and the
-        `mask` in those of the low-power view."""
-        if self.microns > _COARSEST:
-            raise InputError(
-                f"A pixel of this slide measures {self.microns:.3g} µm, which is too coarse to "
-                "show nuclei. Use a scan at 5× or more, or correct the pixel size."
-            )
-        width, height = (side * RULES.microns / self.microns for side in tile)
-        everywhere = not (areas or mask)
-        fields = self._fields if everywhere else areas
-        boxes = [box for field in fields for box in field.divided(width, height)]
-        if mask and mask.regions:
-            boxes += self._outlined(mask, width, height)
-        stained = self.slide.memo.get("stained", lambda: RULES.stained(self.slide.overview))
-        return [box for box in boxes if self._share(stained, box) >= _LEAST_STAINED]
-
-    def read(self, box: Box) -> _Tile:
-        scale = min(max(self.microns / _READ_AT, SIDE / min(box.width, box.height)), 1)
-        picture = self.slide.read(box, scale)
-        return _Tile(box, RULES.inspect(picture, self.glass, self.microns / scale))
-
-    def scan_of(self, tile: _Tile) -> Scan:
-        return replace(with_picture(self.scan, tile.inspected.picture), spacings=())
-
-    @property
-    def _fields(self) -> list[Box]:
-        """A picture may be a montage, whose tiles should not straddle its seams."""
-        if self.slide.path:
-            return [self.slide.whole]
-        picture = self.slide.read(self.slide.whole)
-        return self.slide.memo.get("fields", lambda: RULES.fields(picture))
-
-    def _outlined(self, mask: Mask, width: float, height: float) -> list[Box]:
-        """Each piece gets a tile, however small it is."""
-        back = self.to_overview.inverse
-        boxes = back.box(Box.around(mask.pixels)).divided(width, height)
-        centres = np.array([back.point(region.box.centre) for region in mask.regions])
-        return [
-            box
-            for box in boxes
-            if self._share(mask.pixels, box) >= _LEAST_OUTLINED
-            or (
-                self._share(mask.pixels, box)
-                and ((centres >= box[:2]) & (centres < box[2:])).all(axis=1).any()
-            )
-        ]
-
-    def _share(self, marked: NDArray[np.bool_], box: Box) -> float:
-        return float(marked[self.to_overview.box(box).slices].mean())
+_NONE_SCORED = "No tissue could be scored. This does not rule out cancer."
 
 
 def check_slide(scan: Scan, stated: Modality | None, recogniser: "Recogniser") -> InputCheck:
@@ -131,7 +51,7 @@ def check_slide(scan: Scan, stated: Modality | None, recogniser: "Recogniser") -
     few tiles that look like another organ's."""
     if stated not in (None, MODALITY):
         raise InputError(f"This is a slide of tissue, but was given as {profile_of(stated).name}.")
-    tiling = _Tiling(scan)
+    tiling = Tiling(scan)
     boxes = tiling.boxes(_CHECKED_TILE)
     order = np.random.default_rng(0).permutation(len(boxes))
     tiles = [tiling.read(boxes[index]) for index in order[:_PLACES]]
@@ -154,27 +74,30 @@ def analyse_slide(analyzer: "Analyzer", watcher: Watcher) -> PreparedImage:
     model.recipe.warm_up()
     watch = Stopwatch()
     with watch.running():
-        tiling = _Tiling(analyzer.scan)
-        given = () if request.boxes == "all" else request.boxes
-        areas = [checked(box, tiling.slide.shape) for box in given]
-        boxes = tiling.boxes(model.recipe.slide_tile, areas, request.mask)
+        tiling = Tiling(analyzer.scan)
+        areas = () if request.boxes == "all" else request.boxes
+        tiling.keep_to(areas, request.mask)
+        boxes = tiling.boxes(model.recipe.slide_tile)
         empty = SlideFindings(
             width=tiling.slide.whole.width,
             height=tiling.slide.whole.height,
             microns=tiling.microns,
-            scale_known=tiling.spacing is not None,
+            scale_known=analyzer.scan.spacing_at() is not None,
             boxes=np.array(boxes, np.int32).reshape(-1, 4),
             scores=np.full(len(boxes), np.nan, np.float32),
             skipped=np.zeros(len(boxes), np.uint8),
             thresholds=model.ensemble.thresholds_,
-            outlined=bool(areas or request.mask),
+            marked=bool(areas or request.mask),
+            outline=tiling.outline,
         )
         for found in _mapped(analyzer, tiling, model, empty):
             watcher(found)
         regions = _findings(analyzer, tiling, model, _ranked(found))
     result = replace(
         result,
-        reason=_NONE_SCORED if len(found.boxes) else profile_of(MODALITY).nothing_found,
+        reason=_NONE_SCORED
+        if len(found.boxes) or found.marked
+        else profile_of(MODALITY).nothing_found,
         slide=found,
         segmentation="Tissue found at low power",
         cautions=_cautions(analyzer, model, request.mask),
@@ -183,11 +106,11 @@ def analyse_slide(analyzer: "Analyzer", watcher: Watcher) -> PreparedImage:
     return PreparedImage(_answered(result, regions, model) if regions else result, model)
 
 
-def region_of(analyzer: "Analyzer", box: Box) -> Result:
+def region_of(analyzer: "Analyzer", found: SlideFindings, box: Box) -> Result:
     """One tile as an image of its own, with every pixel, and with the score that the map has."""
     result, model = analyzer.checked.result, analyzer.checked.model
     assert model is not None
-    tiling = _Tiling(analyzer.scan)
+    tiling = Tiling(analyzer.scan, microns=found.microns, outline=found.outline)
     result = replace(result, scan=part_of(analyzer.scan, box), cautions=_cautions(analyzer, model))
     for finding in _findings(analyzer, tiling, model, [box]):
         result = replace(result, segmentation="Tissue found by its stain")
@@ -196,10 +119,11 @@ def region_of(analyzer: "Analyzer", box: Box) -> Result:
 
 
 def _mapped(
-    analyzer: "Analyzer", tiling: _Tiling, model: Model, empty: SlideFindings
+    analyzer: "Analyzer", tiling: Tiling, model: Model, empty: SlideFindings
 ) -> Iterator[SlideFindings]:
     """The map at first, and after each batch. A stopped analysis goes on where it was."""
-    known: dict[Box, float | Skipped] = tiling.slide.memo.get((model.digest, tiling.microns), dict)
+    key = digest_of(model.digest, tiling.microns, tiling.outline)
+    known: dict[Box, float | Skipped] = tiling.slide.memo.get(key, dict)
     boxes = [Box(*box) for box in empty.boxes.tolist()]
     scores, skipped = empty.scores.copy(), empty.skipped.copy()
     places = {box: place for place, box in enumerate(boxes)}
@@ -235,7 +159,7 @@ def _mapped(
 
 
 def _input(
-    analyzer: "Analyzer", tiling: _Tiling, model: Model, tile: _Tile
+    analyzer: "Analyzer", tiling: Tiling, model: Model, tile: Tile
 ) -> tuple[Region, ModelInput]:
     """In the pixels that the tile was read at."""
     tissue = tile.inspected.tissue
@@ -262,7 +186,7 @@ def _ranked(found: SlideFindings) -> list[Box]:
 
 
 def _findings(
-    analyzer: "Analyzer", tiling: _Tiling, model: Model, boxes: Sequence[Box]
+    analyzer: "Analyzer", tiling: Tiling, model: Model, boxes: Sequence[Box]
 ) -> list[Finding]:
     """With their heat maps, in the slide's pixels. A tile that is skipped gives none."""
     tiles = [tile for tile in map(tiling.read, boxes) if not tile.inspected.skipped]

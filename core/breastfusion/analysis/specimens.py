@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from breastfusion.analysis.lesions import Lesion
@@ -13,6 +13,7 @@ from breastfusion.modalities.profile import profile_of
 from breastfusion.records.pathology import Concordance, concordance
 from breastfusion.records.patient import PatientNotes, SpecimenNotes
 from breastfusion.records.result import Answer
+from breastfusion.records.slide import MOST_SKIPPED
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +57,21 @@ class Specimen:
             assert fields[0].model is not None
             tiles = [finding for result in fields for finding in result.findings]
             answers.append(pooled_answer(tiles, fields[0].model.thresholds))
-        return max(answers, key=lambda each: ([None, *Suspicion].index(each.suspicion), each.score))
+        answer = max(answers, key=lambda a: ([None, *Suspicion].index(a.suspicion), a.score))
+        if answer.suspicion is Suspicion.LOWER and any(map(_is_unread_slide, self.fields)):
+            return replace(answer, suspicion=Suspicion.UNCERTAIN)
+        return answer
 
     @property
     def concordance(self) -> Concordance | None:
         if not (self.lesion and (assessment := self.lesion.notes.assessment)):
             return None
         return concordance(assessment.category, self.notes.pathology.get("category"))
+
+
+def _is_unread_slide(view: View) -> bool:
+    found = view.result and view.result.slide
+    return view.scan.slide is not None and (not found or found.skipped_share > MOST_SKIPPED)
 
 
 def specimens_of(

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     from breastfusion.analysis.exam import Exam
     from breastfusion.analysis.patient_files import files_at
     from breastfusion.reporting.exports import patient_files, patient_stem, write_files
-    from breastfusion.reporting.patient import PatientSummary
+    from breastfusion.reporting.patient import PatientSummary, specimen_answer
 
     # Not analysed yet, so that a mix of patients is refused at once.
     exam = Exam(analysed=False)
@@ -63,5 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(summary.to_dict() | {"files": files}))
     else:
-        print("\n".join([summary.text, "", *summary.cautions, *files.values()]))
+        scored = (each for each in summary.patient.specimens if each.fields)
+        specimens = [f"{each.name}, by the model: {specimen_answer(each)}." for each in scored]
+        print("\n".join([summary.text, "", *specimens, *summary.cautions, *files.values()]))
     return int(bool(exam.left_out) or any(problem for _, problem in problems))

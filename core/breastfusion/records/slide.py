@@ -46,7 +46,9 @@ class SlideFindings:
     # Of one tile. Those of the slide's own answer are its result's.
     thresholds: Thresholds
     # Only what lies in the reader's box or outline was scored.
-    outlined: bool = False
+    marked: bool = False
+    # Hers, over the low-power view.
+    outline: NDArray[np.bool_] | None = None
 
     @property
     def scored(self) -> NDArray[np.bool_]:
@@ -83,7 +85,7 @@ class SlideFindings:
                 f"The file gives no scale, so a pixel was taken to be {self.microns:g} µm, as at "
                 "about 20×. If it is not, give the pixel size."
             )
-        if self.outlined:
+        if self.marked:
             yield "Only the tissue in your box or outline was scored."
         for why, words in _BECAUSE.items():
             if (own := self.skipped == why).any():

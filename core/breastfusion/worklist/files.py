@@ -21,8 +21,13 @@ def source_files(folder: Path, masks: int) -> list[Path]:
 
 def digest(content: Content) -> bytes:
     source: Any
-    with stream_of(content) as source:
-        return hashlib.file_digest(source, "sha256").digest()
+    try:
+        with stream_of(content) as source:
+            return hashlib.file_digest(source, "sha256").digest()
+    except OSError as error:
+        raise StoreError(
+            "The image's file has been moved or deleted since it was opened, so it was not stored."
+        ) from error
 
 
 def write_private(path: Path, content: Content) -> bytes:

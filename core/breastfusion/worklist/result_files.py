@@ -159,7 +159,8 @@ class _Slide(_Stored):
     scores: Any
     skipped: Any
     thresholds: _Thresholds
-    outlined: bool
+    marked: bool
+    outline: Any
 
 
 class StoredResult(_Stored):

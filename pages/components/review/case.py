@@ -13,6 +13,7 @@ import streamlit as st
 from breastfusion.analysis.analyzer import Request
 from breastfusion.analysis.exam import Exam
 from breastfusion.analysis.review import Edits, Review
+from breastfusion.analysis.tiling import MODALITY as OF_SLIDES
 from breastfusion.analysis.views import ExamImage
 from breastfusion.datasets.case import Case
 from breastfusion.datasets.loading import load_image
@@ -100,6 +101,7 @@ class OpenCase:
 
     def scan(self, frame: int | None = None) -> Scan:
         scan = self._scans.get(frame, lambda: self.read(frame=frame))
+        self.recognised = OF_SLIDES if scan.slide else self.recognised
         if scan.slide and scan.slide.path:
             # So that an upload is not kept in memory too.
             self.source, self.read = scan.slide.path, lambda frame: scan

@@ -148,6 +148,8 @@ def scaled(case: OpenCase, scan: Scan) -> Scan:
     """With the scale that the reader typed, if any. Of the default models' scores, only a slide's
     depends on it."""
     with st.expander("Scale"):
+        if scan.slide:
+            st.html(small("In millimetres: 0.25 µm is 0.00025."))
         width, height = (
             st.number_input(
                 f"Pixel {side} (mm)",

@@ -46,13 +46,15 @@ def show_region(case: OpenCase, review: Review, result: Result) -> None:
     ranked = [each.region.box for each in result.findings]
     name = f"Region {ranked.index(box) + 1}" if box in ranked else "Your tile"
 
+    assert result.model is not None and result.scan is not None and result.slide is not None
+    found = result.slide
+
     def analysed() -> Review:
-        own = attempt(lambda: region_of(Analyzer.resuming(result, request), box))
+        own = attempt(lambda: region_of(Analyzer.resuming(result, request), found, box))
         if own.scan is None:
             raise InputError(own.reason)
         return Review(own.scan, request, results=[own])
 
-    assert result.model is not None and result.scan is not None
     request = replace(review.request, model=result.model.folder)
     # Only the last is kept, since each holds all its pixels.
     key = (review, box, result.scan.spacings)

@@ -3,16 +3,20 @@
 OpenSlide reads from paths alone, and finds a slide's other files beside the one that it is given.
 """
 
+import gc
 import io
 import os
 import re
 import shutil
 import tempfile
+import threading
+import time
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePath
 from typing import IO, Generic, NamedTuple, TypeVar
 
@@ -30,6 +34,7 @@ File = TypeVar("File", bound=Hashable)
 # What a slide's own file is called in a copy. That of a MIRAX slide has to keep its ending too.
 MAIN, _MIRAX = "image", "slide.mrxs"
 _HAMAMATSU = re.compile(rb"\[(Uncompressed )?Virtual Microscope Specimen]")
+_COLLECT_SECONDS = 30
 _START = 1024
 _HEADER_BYTES = 2**17
 
@@ -103,7 +108,8 @@ class DiskCopy:
             with FileLock(_copies() / "sweep.lock", mode=0o600):
                 folder = Path(tempfile.mkdtemp(dir=_copies()))
                 (lock := _lock_of(folder)).acquire()
-            weakref.finalize(self, _remove, folder, lock)
+            _living[self] = weakref.finalize(self, _remove, folder, lock)
+            _start_collecting()
             for name, part in {MAIN: content, **parts_of(content)}.items():
                 (folder / name).parent.mkdir(exist_ok=True)
                 with stream_of(part) as source, (folder / name).open("wb") as copy:
@@ -114,6 +120,28 @@ class DiskCopy:
                 f"({error.strerror}). Make room there, or open the slide from its folder."
             ) from None
         self.path = folder / MAIN
+
+
+_living: weakref.WeakKeyDictionary[DiskCopy, Callable[[], object]] = weakref.WeakKeyDictionary()
+
+
+def remove_copies() -> None:
+    """This process's, when a signal is about to end it."""
+    for remove in list(_living.values()):
+        remove()
+
+
+@cache
+def _start_collecting() -> None:
+    """A closed case lies in cycles of references, which Python may not collect for hours."""
+
+    def collect() -> None:
+        while True:
+            time.sleep(_COLLECT_SECONDS)
+            if _living:
+                gc.collect()
+
+    threading.Thread(target=collect, name="slide-copies", daemon=True).start()
 
 
 def sweep() -> None:

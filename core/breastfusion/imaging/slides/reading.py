@@ -23,7 +23,7 @@ from breastfusion.imaging import limits
 from breastfusion.imaging.dicom.header import is_slide_label, number, read_header
 from breastfusion.imaging.dicom.tags import read_tags
 from breastfusion.imaging.formats import DICOM, SLIDE, TIFF
-from breastfusion.imaging.raster import Raster
+from breastfusion.imaging.raster import Raster, default_range
 from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Scan, Spacing, Tags
 from breastfusion.imaging.slides.files import DiskCopy, SlideFiles, entry
@@ -49,7 +49,7 @@ _OME_UNIT = re.compile(r'PhysicalSizeXUnit="([^"]*)"')
 
 
 class _Kind(NamedTuple):
-    # Otherwise it is a slide only if it shows a section.
+    # Otherwise it is a slide only if it has a microscope's scale or shows a section.
     certain: bool
     tags: Tags = MICROSCOPY
     # Its levels are sub-images, as in OME-TIFF, where OpenSlide does not look.
@@ -72,7 +72,7 @@ def read_slide(source: Source | SlideFiles) -> Scan | None:
     slide = Slide(levels, path)
     # The copy lasts as long as the slide.
     weakref.finalize(slide, id, copy)
-    if not (kind.certain or shows_section(slide.overview)):
+    if not (kind.certain or spacings or shows_section(slide.overview)):
         return None
     return _scan_of(slide, spacings, kind.tags)
 
@@ -81,10 +81,13 @@ def as_slide(raster: Raster) -> Scan | None:
     """Of a large picture of a section. None for any other."""
     samples = raster.samples
     is_large = samples.ndim == 3 and samples[..., 0].size > LARGE_PICTURE
-    if not (is_large and samples.dtype == np.uint8 and raster.frame_count == 1):
+    if not (is_large and samples.dtype.kind == "u" and raster.frame_count == 1):
         return None
-    if raster.white not in (None, 255) or raster.grid.orientation != 1:
+    # QuPath would count a turned photograph's pixels in another way.
+    if raster.grid.orientation != 1:
         return None
+    if (white := raster.white or default_range(samples)[1]) != 255:
+        samples = cv2.convertScaleAbs(samples, alpha=255 / white)
     if raster.alpha is not None and raster.alpha.any():
         samples = np.where(raster.alpha[..., None] > 0, samples, np.uint8(255))
     slide = Slide([Level.of(samples)])

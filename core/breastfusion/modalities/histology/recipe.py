@@ -39,7 +39,7 @@ RECIPE = Recipe(
     subtypes=Classes(("normal", "benign", "in situ", "invasive"), ("in situ", "invasive")),
     # For a cancer with no finer class. BreakHis' and the other public sets' are invasive.
     merged_labels={"malignant": "invasive", "normal": "benign"},
-    intended_input="An H&E field of breast tissue, at 40× to 400×. Larger images are tiled.",
+    intended_input="H&E breast tissue: a field at 40× to 400×, or a whole slide.",
     known_failures=(
         When(Data.WITH_BACH, _NO_ATYPIA, KNOWN_TISSUE),
         When(

@@ -197,6 +197,15 @@ def _pictures(summary: PatientSummary, *, as_they_are: bool) -> dict[str, Any]:
                 close = box.grown(reach, reach).clipped(view.shown.scan.shape)
                 yield figure(f"{title(view)}, close up", shown(each, close))
 
+    def of_field(view: View) -> Iterator[dict[str, Any]]:
+        whole = part(view, view.shown.transform.target)
+        yield figure(title(view), whole)
+        if view.result and view.result.slide:
+            grey = whole.mean(axis=-1, dtype=np.float32) / 255
+            yield figure(
+                "Map: blue low, orange high", draw.slide_map(view.result.slide, grey, _SIDE)
+            )
+
     title = summary.hanging.title
     return {
         "lesions": [
@@ -204,9 +213,10 @@ def _pictures(summary: PatientSummary, *, as_they_are: bool) -> dict[str, Any]:
         ],
         "specimens": [
             [
-                figure(title(view), part(view, view.shown.transform.target))
+                picture
                 for view in each.scored
                 if view in sorted(each.scored, key=lambda v: -v.findings[0].score)[:_MOST_PICTURES]
+                for picture in of_field(view)
             ]
             for each in summary.patient.specimens
         ],

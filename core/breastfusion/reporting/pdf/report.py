@@ -143,7 +143,12 @@ def _measurements(summary: Summary) -> dict[str, Any]:
 def _row(summary: Summary) -> list[str]:
     finding = summary.result.marked[summary.selected]
     box, size = finding.region.box, summary.size
-    tile = [f"{box.width} × {box.height} px", f"{finding.region.inside.mean():.0%}"]
+    found = summary.result.slide
+    each, unit = (found.microns, "µm") if found and found.scale_known else (1, "px")
+    tile = [
+        f"{each * box.width:.0f} × {each * box.height:.0f} {unit}",
+        f"{finding.region.inside.mean():.0%}",
+    ]
     unscored = "–" if summary.finding else summary.headline
     return [
         summary.name,

@@ -195,9 +195,9 @@ class SlideViewer {
       ArrowLeft: () => this.pan(-150, 0), ArrowRight: () => this.pan(150, 0),
       ArrowUp: () => this.pan(0, -150), ArrowDown: () => this.pan(0, 150),
     };
-    this.pane.onkeydown = (event) => {
+    this.element.onkeydown = (event) => {
       const act = keys[event.key] ?? keys[event.key.toLowerCase()];
-      if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!act || event.target === this.slider || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       act();
     };
