@@ -15,7 +15,7 @@ from breastfusion.analysis.scoring import PreparedImage, Stopwatch, score
 from breastfusion.analysis.tiling import MODALITY, Tile, Tiling
 from breastfusion.errors import InputError, StoppedError
 from breastfusion.features.cache import digest_of
-from breastfusion.features.model_input import ModelInput
+from breastfusion.features.model_input import FILLED, ModelInput
 from breastfusion.imaging.region import Box, Mask, Region
 from breastfusion.imaging.scan import Modality, Scan
 from breastfusion.imaging.slides.reading import part_of
@@ -164,7 +164,10 @@ def _input(
     """In the pixels that the tile was read at."""
     tissue = tile.inspected.tissue
     region = Region(Box.whole(tissue.shape), tissue)
-    return region, analyzer.of_frame(tiling.scan_of(tile), model).cut_out(region)
+    cut = analyzer.of_frame(tiling.scan_of(tile), model).cut_out(region)
+    assert tile.inspected.filled is not None
+    extras = {**cut.extras, FILLED: tile.inspected.filled[cut.frame.slices]}
+    return region, replace(cut, extras=extras)
 
 
 def _ranked(found: SlideFindings) -> list[Box]:

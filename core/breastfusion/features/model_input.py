@@ -15,6 +15,8 @@ from breastfusion.preprocessing.step import Step
 
 SIDE = 224
 RADIOMICS_SIDE = 112
+# Among the `extras`: where the picture was filled with copies of other parts of it.
+FILLED = "filled"
 
 
 @dataclass(frozen=True, eq=False)

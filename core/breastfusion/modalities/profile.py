@@ -75,6 +75,8 @@ class InspectedTile(NamedTuple):
     # The share of it that shows fine structure, in any stain.
     textured: float
     skipped: Skipped | None
+    # Where that was done.
+    filled: NDArray[np.bool_] | None
 
 
 @dataclass(frozen=True, kw_only=True)

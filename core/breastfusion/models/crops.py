@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skimage.color import rgb2hed
 
 from breastfusion.features.deep import parts_of
-from breastfusion.features.model_input import RADIOMICS_SIDE, SIDE, ModelInput
+from breastfusion.features.model_input import FILLED, RADIOMICS_SIDE, SIDE, ModelInput
 from breastfusion.imaging.region import Box, Region
 from breastfusion.preprocessing.cleaning import Cleaned
 from breastfusion.preprocessing.geometry import (
@@ -23,6 +23,7 @@ from breastfusion.preprocessing.geometry import (
     square_around,
     within_borders,
 )
+from breastfusion.preprocessing.glass import filled, glass_in
 from breastfusion.preprocessing.intensity import even_colours, even_gamma, stretch
 from breastfusion.preprocessing.step import Step
 
@@ -79,7 +80,9 @@ def tissue_input(image: Cleaned, region: Region, *, side: int = SIDE) -> ModelIn
     return ModelInput(region.box, steps, resized(region.inside, (side, side)))
 
 
-def field_input(image: Cleaned, region: Region, *, part: int) -> ModelInput:
+def field_input(
+    image: Cleaned, region: Region, *, part: int, fills_glass: bool = False
+) -> ModelInput:
     """A field in a usual section's colours, with SIDE pixels for about every `part` of its own."""
     inner = within_borders(image.picture[region.box.slices])
     frame = inner.moved(region.box.x0, region.box.y0)
@@ -88,14 +91,21 @@ def field_input(image: Cleaned, region: Region, *, part: int) -> ModelInput:
     cropped = crop(image.picture, frame)
     sizes = {"from": f"{frame.width} × {frame.height} px", "to": f"{shape[1]} × {shape[0]} px"}
     smaller = Step("Resize", resized(cropped.picture, cover.shape), sizes)
-    return _with_nuclei(frame, (cropped, smaller, even_colours(smaller.picture, cover)), cover)
+    steps, glass = [cropped, smaller], glass_in(smaller.picture, SIDE // 4) if fills_glass else None
+    if glass is None:
+        return _with_nuclei(frame, (*steps, even_colours(smaller.picture, cover)), cover)
+    whole = filled(np.dstack([smaller.picture, cover]), glass)
+    picture, cover = np.ascontiguousarray(whole[..., :3]), np.ascontiguousarray(whole[..., 3])
+    steps.append(Step("Fill the glass with tissue", picture, {"glass": f"{glass.mean():.0%}"}))
+    field = _with_nuclei(frame, (*steps, even_colours(picture, cover)), cover)
+    return replace(field, extras={FILLED: glass})
 
 
 def field_parts(field: ModelInput) -> list[ModelInput]:
     """Those of a wide field, each with its own colours evened, as a slide's tiles are. They also
     teach a higher magnification."""
-    resize_step = field.steps[-2]
-    parts = [*zip(parts_of(resize_step.picture, SIDE), parts_of(field.cover, SIDE), strict=True)]
+    uneven = field.steps[-2].picture
+    parts = [*zip(parts_of(uneven, SIDE), parts_of(field.cover, SIDE), strict=True)]
     return [
         _with_nuclei(field.frame, (even_colours(np.ascontiguousarray(picture), cover),), cover)
         for picture, cover in (parts if len(parts) > 1 else ())

@@ -48,6 +48,8 @@ class Crop:
     normalised: bool = False
     # A normalised tile is also read in parts of about this many pixels across.
     part: int | None = None
+    # Whether bare glass in such a tile is filled with copies of its tissue.
+    fills_glass: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +128,7 @@ def _model_input(image: Cleaned, region: Region, *, spec: ModelSpec) -> ModelInp
 
 def _crops(image: Cleaned, region: Region, spec: ModelSpec) -> ModelInput:
     if spec.crop.part:
-        return field_input(image, region, part=spec.crop.part)
+        return field_input(image, region, part=spec.crop.part, fills_glass=spec.crop.fills_glass)
     if spec.crop.normalised and spec.crop.scale:
         first, *wider = (
             even_lesion_input(image, region, context=each.scale, side=each.side, finest=each.finest)

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.features.model_input import ModelInput
+from breastfusion.features.model_input import FILLED, ModelInput
 from breastfusion.imaging.region import Box
+from breastfusion.preprocessing.geometry import resized
 from breastfusion.preprocessing.transform import Transform
 
 
@@ -28,6 +29,8 @@ class HeatMap:
 
     @classmethod
     def over(cls, model_input: ModelInput, evidence: NDArray[np.floating]) -> "HeatMap":
+        if FILLED in model_input.extras:
+            evidence = evidence * (1 - resized(model_input.extras[FILLED], evidence.shape))
         seen = cls.from_evidence(model_input.frame, evidence)
         if model_input.warp is None:
             return seen

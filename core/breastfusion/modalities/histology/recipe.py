@@ -18,6 +18,7 @@ _SPEC = ModelSpec(
         blocks=(7, 9),
         normalised=True,
         part=1000,
+        fills_glass=True,
     ),
     context=None,
     head_strength=0.002,

@@ -1,7 +1,5 @@
 """What on a slide is worth scoring: tissue, and not glass, pen marks or blur."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +8,7 @@ from breastfusion.imaging.slides.slide import Rgb
 from breastfusion.modalities.histology.stains import glass_colour, optical_density
 from breastfusion.modalities.histology.tissue import fields_of
 from breastfusion.modalities.profile import InspectedTile, SlideRules
+from breastfusion.preprocessing.glass import beyond_section, filled
 from breastfusion.preprocessing.morphology import disc
 from breastfusion.records.slide import Skipped
 
@@ -21,8 +20,6 @@ _FAINT_COLOUR, _DARK, _BLACK = 0.03, 0.3, 3
 _INK_WIDTH = 22
 # A fat cell or a duct's lumen is tissue, and a wider blank is not.
 _WIDEST_HOLE = 120
-# Down and across, as shares of a tile.
-_SHIFTS = ((0.07, 0.46), (0.43, -0.11), (0.29, 0.23), (-0.13, 0.19), (0.17, 0.05), (0.04, -0.09))
 # Of the contrast within a nucleus, to that between nuclei.
 _LEAST_SHARPNESS = 0.15
 _LEAST_GRAIN = 0.004
@@ -52,7 +49,7 @@ def inspect(tile: Rgb, glass: NDArray[np.float32], microns: float) -> InspectedT
     window = (max(round(10 / microns), 1),) * 2
     textured = float((covered & (cv2.blur(detail, window) > _LEAST_GRAIN)).mean())
 
-    skipped = None
+    skipped = gap = None
     if ink.mean() > _MOST_INK:
         hides_tissue = tissue.mean() > _LEAST_TISSUE or textured > ink.mean() / 2
         skipped = Skipped.INK if hides_tissue else Skipped.GLASS
@@ -61,35 +58,9 @@ def inspect(tile: Rgb, glass: NDArray[np.float32], microns: float) -> InspectedT
     elif _sharpness(detail[tissue], contrast[tissue]) < _LEAST_SHARPNESS:
         skipped = Skipped.BLUR
     else:
-        tile = _filled(tile, ink | _beyond_section(covered, round(_WIDEST_HOLE / microns)))
-    return InspectedTile(tile, tissue, textured, skipped)
-
-
-def _beyond_section(covered: NDArray[np.bool_], width: int) -> NDArray[np.bool_]:
-    """Glass that is `width` pixels across, and all the way to the tissue's edge."""
-    bare, block = (~covered).astype(np.uint8), np.ones((width, width), np.uint8)
-    if not (core := cv2.erode(bare, block)).any():
-        return core > 0
-    return (cv2.dilate(core, block, iterations=2) > 0) & (cv2.dilate(bare, disc(3)) > 0)
-
-
-def _filled(tile: Rgb, gap: NDArray[np.bool_]) -> Rgb:
-    """With turned and shifted copies of its tissue in the gap. The model learned from fields
-    full of tissue, and takes a benign one that is half glass for cancer."""
-    tile, gap = tile.copy(), gap.copy()
-    # No mirror, whose symmetry would make a cancer look orderly.
-    turned = partial(np.flip, axis=(0, 1))
-    shifts = [
-        partial(np.roll, shift=(round(down * len(gap)), round(across * gap.shape[1])), axis=(0, 1))
-        for down, across in _SHIFTS
-    ]
-    for moved in (turned, *shifts):
-        if not gap.any():
-            break
-        fresh = gap & ~moved(gap)
-        np.copyto(tile, moved(tile).copy(), where=fresh[..., None])
-        gap &= ~fresh
-    return tile
+        gap = ink | beyond_section(~covered, round(_WIDEST_HOLE / microns))
+        tile = filled(tile, gap)
+    return InspectedTile(tile, tissue, textured, skipped, gap)
 
 
 def _sharpness(detail: NDArray[np.float32], contrast: NDArray[np.float32]) -> float:
