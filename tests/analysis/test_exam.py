@@ -181,7 +181,7 @@ def test_weaker_signs_get_a_note_and_no_question():
 
 
 def test_a_view_is_there_while_the_next_is_still_being_read(monkeypatch):
-    read, reached, go_on = exam_module.read_scan, threading.Event(), threading.Event()
+    read, reached, go_on = exam_module.open_image, threading.Event(), threading.Event()
 
     def held_up(content):
         if content == breast(200):
@@ -189,7 +189,7 @@ def test_a_view_is_there_while_the_next_is_still_being_read(monkeypatch):
             go_on.wait(60)
         return read(content)
 
-    monkeypatch.setattr(exam_module, "read_scan", held_up)
+    monkeypatch.setattr(exam_module, "open_image", held_up)
     exam = Exam()
     exam.add([("LCC", breast()), ("RCC", breast(200))])
     assert reached.wait(60)

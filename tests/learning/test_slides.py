@@ -76,7 +76,7 @@ def test_the_shipped_models_mosaics():
     benign = rows[rows.cancer == 0].groupby("tiles").probability.mean()
     focus = rows[rows.cancer.between(1, 4) & (rows.tiles >= 100)]
     assert benign[1600] < benign[16] + 0.03
-    assert focus.probability.mean() > benign[100:].mean() + 0.05
+    assert focus.probability.mean() > benign.loc[100:].mean() + 0.05
     assert (focus.answer == "lower").mean() < 0.1
     even = np.full((1, 60, 60), 0.85)
     assert (
