@@ -110,8 +110,8 @@ if summary:
     parts = {
         "descriptors": not concealed and (summary.descriptors or summary.image_descriptors),
         "the report": True,
-        "how the answer came about": summary.result.segmentation and not scan.slide,
-        "the open region in full": scan.slide and summary.finding,
+        "how it was scored": summary.result.segmentation and not scan.slide,
+        "details of the selected region": scan.slide and summary.finding,
     }
     more.html(
         f'<a class="bf-more" href="#to-below">↓ Below: {listed(filter(parts.get, parts))}</a>'

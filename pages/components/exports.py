@@ -85,7 +85,7 @@ def offer_exports(
             "Send to the archive", key=f"{key}-send", icon=":material/cloud_upload:"
         )
     held = "the patient's name and ID, as an archive needs, and " if filed else ""
-    st.html(small(f"DICOM results hold {held}the image with any text that is burned into it."))
+    st.html(small(f"DICOM results hold {held}the image with any burned-in text."))
     if archive and sending:
         # Imported here because highdicom takes a second to load.
         from breastfusion.reporting.dicom.objects import dicom_objects

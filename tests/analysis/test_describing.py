@@ -92,7 +92,7 @@ def test_only_a_mass_is_scored_whatever_she_marks(phantom_files, tmp_path):
         None,
     )
     assert inside.size.longest == pytest.approx(20, abs=2)
-    assert "leaves out what you marked as calcifications" in " ".join(inside.result.warnings)
+    assert "does not cover what you marked as calcifications" in " ".join(inside.result.warnings)
     listed = [(f["kind"], f["probability_malignant"]) for f in inside.result.to_dict()["findings"]]
     assert listed == [("mass", score), ("calcifications", None)]
     (stored := tmp_path / "result.npz").write_bytes(packed(inside.result))
@@ -101,7 +101,7 @@ def test_only_a_mass_is_scored_whatever_she_marks(phantom_files, tmp_path):
 
     node = after(Edit(Action.SELECT, finding=0), Edit(Action.KIND, kind="node")).result
     assert (node.probability_malignant, node.status) == (None, "no_finding")
-    assert "cannot judge" in node.reason
+    assert "cannot assess" in node.reason
     assert report_pdf(node).startswith(b"%PDF")
     assert {"seg", "sr"} <= set(dicom_files(node, source=None))
     assert after(Edit(Action.KIND, kind="mass")).finding.score == pytest.approx(score)

@@ -65,7 +65,7 @@ def test_only_sharp_tissue_is_scored_and_the_rest_is_told(result):
         printed["warnings"]
     )
     assert 0 < printed["probability_malignant"] < 1 and printed["suspicion"] != "lower"
-    assert "Of mosaics" in Summary(result).meaning.outcome
+    assert "Of simulated slides" in Summary(result).meaning.outcome
 
 
 def test_a_region_opens_with_every_pixel_and_the_maps_score(result):

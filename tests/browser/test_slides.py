@@ -37,7 +37,9 @@ def test_she_zooms_steps_through_the_regions_and_keeps_the_slide(page, app_url, 
     expect(pane).to_have_attribute("data-complete", "true")
     assert verdict.count() == 0 and pane.get_attribute("data-scored") != "12"
     expect(pane.locator(".scale-bar")).to_have_text(re.compile(r"^\d mm$"))
-    expect(verdict).to_contain_text(re.compile("that this slide shows cancer.*on no real slide"))
+    expect(verdict).to_contain_text(
+        re.compile("that this slide shows cancer.*never on a real slide")
+    )
     expect(pane).to_have_attribute("data-scored", "12")
     assert maps and {each.headers["cache-control"] for each in tiles} == {"private, no-store"}
     expect(page.get_by_role("heading", name="Region 1:")).to_be_attached()

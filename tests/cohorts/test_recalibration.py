@@ -62,8 +62,8 @@ def test_the_new_model_gives_the_old_ones_answer_through_the_line(
     assert new.probability_malignant < old.probability_malignant
     assert new.model.thresholds == site.fitted.thresholds
     summary = Summary(new)
-    assert summary.calibration == "Calibrated on 40 images of one site, with 35% malignant."
-    assert "40 held-out images of 32 patients" in summary.meaning.basis
+    assert summary.calibration == "Calibrated on 40 images from one site (cancer prevalence 35%)."
+    assert "40 held-out images from 32 patients" in summary.meaning.basis
     assert sum("probabilities hold for" in each for each in summary.limits) == 1
 
     assert known_models()["our-site"] == tmp_path / "our-site"

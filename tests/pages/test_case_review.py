@@ -251,8 +251,10 @@ print("samples:", sum(button.label in {[each.name for each in SAMPLES]} for butt
 def test_her_prevalence_moves_the_probability_and_not_the_answer(app):
     upload(app, PICTURE)
     calibrated = load_model("ultrasound").card.prevalence
-    assert f"BUSI and Shenzhen, with {calibrated:.0%} malignant" in words(app)
-    assert re.search("With the outline nudged, the score (runs from|stays at)", words(app))
+    assert f"BUSI and Shenzhen (cancer prevalence {calibrated:.0%})" in words(app)
+    assert re.search(
+        "With small changes to the outline, the score (ranges from|stays at)", words(app)
+    )
     before = re.search(r"(\w+ \w+) \S+% estimated probability", words(app))[0]
     labelled(app.number_input, "Cancers among").set_value(0.1).run()
     assert before in words(app)
@@ -280,7 +282,7 @@ def test_a_published_method_can_be_chosen(model, sample, shown, app):
     labelled(app.selectbox, "Model").select(model).run()
     assert re.search(shown, words(app))
     assert f"Model: {title_of(model)}" in words(app)
-    assert "does not say what each value added" in words(app)
+    assert "does not report each feature" in words(app)
 
 
 def test_similar_cases_come_from_her_labelled_folder(app, tmp_path, monkeypatch):

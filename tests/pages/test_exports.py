@@ -70,7 +70,7 @@ def test_with_no_archive_there_are_downloads_after_the_warning(source, monkeypat
         "Outlines for 3D Slicer",
         "Outlines for QuPath",
     ]
-    assert "burned into it, which may name" in words(app)
+    assert "burned-in text, which may name" in words(app)
     assert not app.checkbox[0].value
     assert not app.button
     assert not shown(search).main.children

@@ -60,7 +60,7 @@ def test_page_json_pdf_and_dicom_agree():
     assert len(fields["warnings"]) == 3
     outcome, _, basis, _ = Summary(result).meaning
     assert re.fullmatch(
-        r"At hospitals that .* not seen, \d+ of \d+ with this answer were cancer\.", outcome
+        r"At hospitals that .* not seen, \d+ of \d+ cases with this answer were cancer\.", outcome
     )
     for words in (page, pdf, remarks):
         for said in (

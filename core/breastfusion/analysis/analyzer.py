@@ -59,7 +59,7 @@ Boxes = tuple[Box, ...] | Literal["all"]
 _BLANK = "The image is blank: every pixel has the same value. Export it again."
 _EMPTY_MASK = "The mask marks nothing, so nothing was assessed. This does not rule out cancer."
 _ALL_REMOVED = "You removed every finding, so nothing was assessed. This does not rule out cancer."
-_NO_SCORE = "The model cannot judge what you marked, so there is no score."
+_NO_SCORE = "The model cannot assess what you marked, so there is no score."
 _NOT_USED = (
     "This model reads the whole breast, so your outline or box was not used. Other models use it."
 )

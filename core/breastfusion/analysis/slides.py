@@ -115,7 +115,9 @@ def region_of(analyzer: "Analyzer", found: SlideFindings, box: Box) -> Result:
     for finding in _findings(analyzer, tiling, model, [box]):
         result = replace(result, segmentation="Tissue found by its stain")
         return result.with_findings([finding.moved(Transform.of(box))])
-    return replace(result, reason="This place is glass, ink or out of focus, so it has no score.")
+    return replace(
+        result, reason="This area is bare glass, inked or out of focus, so it has no score."
+    )
 
 
 def _mapped(

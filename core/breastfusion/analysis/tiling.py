@@ -59,8 +59,9 @@ class Tiling:
         for box in self._marked:
             if (across := min(box.width, box.height) * self.microns) < _SMALLEST_MARK:
                 raise RegionTooSmallError(
-                    f"What is marked is {across:.0f} µm across, too little to judge. Mark at least "
-                    f"{_SMALLEST_MARK} µm, or {_SMALLEST_MARK / self.microns:.0f} pixels, each way."
+                    f"The marked area is {across:.0f} µm across, too small to assess. Mark at "
+                    f"least {_SMALLEST_MARK} µm, or {_SMALLEST_MARK / self.microns:.0f} pixels, "
+                    "each way."
                 )
 
     def boxes(self, tile: tuple[int, int]) -> list[Box]:

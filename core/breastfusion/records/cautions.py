@@ -6,28 +6,30 @@ from dataclasses import dataclass
 from breastfusion.imaging.scan import Correction
 
 SEEN = "This image was in the model's training data, so its score proves nothing."
-_PATIENT_SEEN = "The model learned from other images of this patient, so its score proves little."
+_PATIENT_SEEN = (
+    "The model was trained on other images of this patient, so this score proves little."
+)
 NO_SKILL = (
     "This model was not clearly better than chance on held-out cases, so it gives no verdict. "
     "Choose another model."
 )
 SYNTHETIC = "This image is synthetic. Its score shows how the software works, and nothing else."
 BURNED_IN = (
-    "This image seems to have text burned into it, which may name the patient. "
-    "DICOM results, PNG files and a report that names the patient show it."
+    "This image seems to have burned-in text, which may name the patient. The text is visible in "
+    "DICOM results, PNG files and a report that names the patient."
 )
 # From these, a video's compression moved the score, and moved it more. See docs/loops.md.
 COMPRESSED, HEAVILY_COMPRESSED = 8, 50
 _CORRECTIONS = {
-    Correction.SCREENSHOT: "This is a screenshot, so the image was cut out of it. A screen shows "
-    "less detail than the original file holds.",
+    Correction.SCREENSHOT: "The image was cropped from a screenshot, which has less detail than "
+    "the original file.",
     Correction.INVERTED: "This mammogram was stored as a negative, so it was inverted.",
-    Correction.EYEPIECE: "This is a photograph down an eyepiece, so its round field was cut out "
-    "and evenly lit. The model did not learn from such photographs.",
-    Correction.TURNED: "This mammogram was stored turned or flipped. It is shown and analysed as "
-    "its header says.",
-    Correction.NOT_TURNED: "The header says that this mammogram lies on its side, but it does "
-    "not, so it was not turned. Check which way is up.",
+    Correction.EYEPIECE: "This photograph was taken through an eyepiece, so it was cropped and its "
+    "lighting evened out. The model was not trained on such photographs.",
+    Correction.TURNED: "This mammogram was stored turned or flipped. It was reoriented according "
+    "to its header.",
+    Correction.NOT_TURNED: "The header says that this mammogram is rotated, but it does not look "
+    "rotated, so it was left as it is. Check the orientation.",
 }
 
 
@@ -47,7 +49,7 @@ class TrainingOverlap:
             return SEEN if self.same_image else _PATIENT_SEEN
         outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
         given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
-        return f"{SEEN} Held out in cross-validation{given or ','} {outcome}."
+        return f"{SEEN} When it was left out of training{given or ','} {outcome}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,34 +95,34 @@ class Cautions:
             overruled and f"Analysed on request, and the score may mean nothing. {overruled}",
             self.no_skill and overruled != NO_SKILL and NO_SKILL,
             self.other_detector
-            and "This model was calibrated on another detector's findings, so its probability may "
-            "be off. Give an outline, or train the model again.",
+            and "This model was calibrated on another detector's findings, so the probability may "
+            "be wrong. Supply an outline, or train the model again.",
             overlap,
             *of_whole,
             self.no_clear_lesion
             and "No clear lesion was found, so the outline is only the best candidate. This does "
             "not rule out cancer. If you see a lesion, mark it.",
             self.unscored
-            and f"The score leaves out what you marked as {' and '.join(self.unscored)}.",
+            and f"The score does not cover what you marked as {' and '.join(self.unscored)}.",
             self.special_view
-            and f"This is a special view ({self.special_view}). The model learned from standard "
-            "views, and its test figures do not hold here.",
+            and f"This is a special view ({self.special_view}). The model was trained on standard "
+            "views, and its test figures do not apply here.",
             *map(_CORRECTIONS.get, self.corrections),
             self.compression and _compressed(self.compression),
             *self.file,
             *self.outlines,
             self.annotated
-            and "Calipers or text are burned into this image. They were painted out before the "
+            and "Calipers or text are burned into this image. They were removed before the "
             "analysis.",
             self.assumed_height_mm
-            and "This model works in millimetres and the file gives no pixel size, so the image "
-            f"was taken to be {self.assumed_height_mm} mm high.",
+            and "This model needs a pixel size and the file gives none, so the image was assumed "
+            f"to be {self.assumed_height_mm} mm high.",
             self.caveat,
             self.empty_heat_map
             and "The heat map is empty: no part of the finding raised the score.",
             self.tiles
-            and f"The image was scored in {self.tiles} tiles and the highest is reported, which "
-            "runs higher than one field would. The others are in the list of findings.",
+            and f"The image was scored in {self.tiles} tiles and the highest score is shown, which "
+            "tends to exceed a single field's. The other tiles are listed as findings.",
         )
         said = (
             self.provenance,
@@ -136,10 +138,10 @@ class Cautions:
 def _compressed(ratio: int) -> str:
     if ratio < HEAVILY_COMPRESSED:
         return (
-            f"This video is compressed about {ratio} to 1, which can move the score either way. "
-            "If it lies near a threshold, use the scanner's DICOM file."
+            f"This video is compressed about {ratio} to 1, which can move the score either way. If "
+            "the score is near a threshold, use the scanner's DICOM file."
         )
     return (
-        f"This video is heavily compressed, about {ratio} to 1, and the score may be far off. "
-        "Use the scanner's DICOM file, or export it at a higher quality."
+        f"This video is heavily compressed, about {ratio} to 1, and the score may be far off. Use "
+        "the scanner's DICOM file, or export the video at a higher quality."
     )

@@ -76,11 +76,11 @@ class LoopFindings:
         shown = f"frame {frame + 1} of {self.frame_count}"
         first = self.tracks[0] if self.tracks else None
         if self.scope is Scope.LOOP:
-            yield f"This answer is for the whole loop, and {shown} stands for it. {UNTESTED}"
+            yield f"This answer is for the whole loop, and is based on {shown}. {UNTESTED}"
         elif self.scope is Scope.FITTED:
             yield (
-                f"Your outline names no frame, so it was put on {shown}, where it fits best. "
-                f"Choose the frame if it belongs to another. No other was searched. {UNTESTED}"
+                f"Your outline has no frame number, so it was put on {shown}, where it fits best. "
+                f"If that is wrong, choose the frame. No other frame was searched. {UNTESTED}"
             )
         else:
             whole = first and f" The whole loop scores {_scored(first)}."
@@ -96,11 +96,11 @@ class LoopFindings:
             Suspicion.HIGHER,
         }:
             low, high = (end(each.score for each in first.scored) for end in (min, max))
-            yield f"The lesion's frames disagree, from {low:.0%} to {high:.0%}. Look at each."
+            yield f"The lesion scores {low:.0%} to {high:.0%}, depending on the frame. Review each."
         if self.unconfirmed:
             yield (
-                f"The search also marked something in {frames_in_words(self.unconfirmed)}. "
-                "It was not confirmed, and has no score."
+                f"The model also marked something in {frames_in_words(self.unconfirmed)}. That "
+                "mark is unconfirmed and has no score."
             )
 
     def to_dict(self) -> dict[str, Any]:

@@ -33,7 +33,7 @@ from breastfusion.records.spot import Spot
 
 # Before the name of a value that is measured on a model's crop, and so is not PyRadiomics' value.
 CROP_PREFIX = "crop_"
-_UNCLEAR = "The probability is low, but it is that of a candidate and not of a clear lesion."
+_UNCLEAR = "The probability is low, but no clear lesion was found: only a candidate was scored."
 _ONE_TILE = "The probability is low, but one tile alone is of higher suspicion."
 _PARTLY_SCORED = "The probability is low, but much of the tissue could not be scored."
 

@@ -12,8 +12,8 @@ from breastfusion.imaging.region import Box
 from breastfusion.learning.thresholds import Thresholds
 
 UNTESTED = (
-    "A slide's answer was calibrated and tested on mosaics of held-out fields, and on no real "
-    "slide."
+    "Slide scores were calibrated and tested only on simulated slides (mosaics of fields), never "
+    "on a real slide."
 )
 # With more of its tissue unscored than this, a slide is never of lower suspicion.
 MOST_SKIPPED = 0.2
@@ -82,8 +82,8 @@ class SlideFindings:
             yield UNTESTED
         if not self.scale_known:
             yield (
-                f"The file gives no scale, so a pixel was taken to be {self.microns:g} µm, as at "
-                "about 20×. If it is not, give the pixel size."
+                f"The file gives no scale, so {self.microns:g} µm a pixel (about 20×) was assumed. "
+                "If that is wrong, enter the pixel size."
             )
         if self.marked:
             yield "Only the tissue in your box or outline was scored."

@@ -150,7 +150,7 @@ class Reading:
         cautions = replace(cautions, tiles=None) if self.place else cautions
         said = cautions.sentences(self.result.overruled, self.of_image.result.training_overlap)
         disagree = bool(self.summary and self.summary.members_disagree)
-        return [*said, *["The model's members disagree about this finding."] * disagree]
+        return [*said, *["The ensemble members disagree about this finding."] * disagree]
 
     def place_of(self, index: int) -> Place | None:
         """The first that this finding of the model's own is matched to."""

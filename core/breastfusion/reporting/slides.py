@@ -10,7 +10,7 @@ from breastfusion.records.result import Result
 
 # Half of the mosaics hold a cancer.
 PREVALENCE = 0.5
-CALIBRATION = "Calibrated on mosaics, half of them with a cancer."
+CALIBRATION = "Calibrated on simulated slides (cancer prevalence 50%)."
 
 
 def slide_facts(result: Result) -> dict[str, str]:
@@ -31,8 +31,8 @@ def other_scale(result: Result) -> str | None:
     if math.isclose(1000 * spacing.column_mm, found.microns, rel_tol=0.02):
         return None
     return (
-        f"This answer took a pixel to be {found.microns:g} µm. To score the slide at your scale, "
-        "open a copy."
+        f"This score assumed a pixel size of {found.microns:g} µm. To score the slide at your "
+        "scale, open a copy."
     )
 
 
@@ -48,13 +48,13 @@ def mosaic_record(result: Result) -> tuple[str, str] | None:
         return f"{got[cancer].mean():.0%} with a cancer and {got[~cancer].mean():.0%} without"
 
     seen, unseen = rows[rows.split != LEFT_OUT], rows[rows.split == LEFT_OUT]
-    said = f"Of mosaics from held-out patients, {shares(seen)} got this answer."
+    said = f"Of simulated slides from held-out patients, {shares(seen)} got this answer."
     if len(unseen):
         said += f" From laboratories that the model had not seen, {shares(unseen)} did."
     return (
         said,
-        f"mosaics of {rows.tiles.min():,} to {rows.tiles.max():,} tiles, with cancers of any size "
-        "from one field up",
+        f"simulated slides of {rows.tiles.min():,} to {rows.tiles.max():,} tiles, with cancers of "
+        "one field or larger",
     )
 
 

@@ -43,7 +43,7 @@ FORCED = (
     "Forced result: the model would have refused this image as unfamiliar, "
     "so its answer may mean nothing."
 )
-_NOT_A_MASS = "The model knows only masses, so it cannot judge this. The assessment is yours."
+_NOT_A_MASS = "The model scores only masses, so this finding needs your own assessment."
 _REPLACED = "The model that gave this result has since been replaced or removed"
 _TESTED_ON = {
     RoiSource.AUTOMATIC: "automatic outlines",
@@ -235,19 +235,23 @@ class Summary:
             cautions[:0] = filter(None, [slides.other_scale(self.result)])
         elif self.is_pooled:
             tiles, own = self.result.findings, self.findings[self.selected]
-            together = f"The image was scored in {len(tiles)} tiles, and this is their joint score."
+            together = (
+                f"The image was scored in {len(tiles)} tiles, and this is their combined score."
+            )
             if self._scored.kind.is_lesion:
-                together = "This is the image's score, which allows for an unmarked cancer."
+                together = "This score is for the whole image, including any cancer left unmarked."
             cautions.insert(0, f"{together} {own.name} alone scores {own.probability}.")
         elif self.result.findings and not self.finding:
             cautions.insert(
-                0, f"For its masses, this image scores {Summary(self.result).probability}."
+                0, f"The masses in this image score {Summary(self.result).probability}."
             )
         elif self.selected and self.result.findings:
             highest = Summary(self.result).probability
-            cautions.insert(0, f"Number 1 scores highest in this image, at {highest}.")
+            cautions.insert(
+                0, f"{self.findings[0].name} scores highest in this image, at {highest}."
+            )
         if self.members_disagree:
-            cautions.append("The model's members disagree about this finding.")
+            cautions.append("The ensemble members disagree about this finding.")
         return cautions
 
     @property
@@ -270,17 +274,17 @@ class Summary:
         if self.members_disagree:
             return Spread(f"The members disagree, {between}. Trust this verdict less.", True)
         if self.thresholds.suspicion(low) is self.thresholds.suspicion(high):
-            return Spread(f"The members range {between}, all within one band.", False)
-        return Spread(f"The members differ, {between}, and lie on both sides of a threshold.", True)
+            return Spread(f"The members range {between}, all at one level of suspicion.", False)
+        return Spread(f"The members range {between}, on both sides of a threshold.", True)
 
     def stability(self, nudged: Mapping[str, float]) -> Spread:
         """Given the scores of the finding's nudged outlines."""
         scores = [self._scored.score, *nudged.values()]
         low, high = self.percent(min(scores)), self.percent(max(scores))
-        span = f"stays at {low}" if low == high else f"runs from {low} to {high}"
+        span = f"stays at {low}" if low == high else f"ranges from {low} to {high}"
         crosses = len(set(map(self.thresholds.suspicion, scores))) > 1
         effect = "across a threshold" if crosses else "with the same answer"
-        return Spread(f"With the outline nudged, the score {span}, {effect}.", crosses)
+        return Spread(f"With small changes to the outline, the score {span}, {effect}.", crosses)
 
     @property
     def calibration(self) -> str | None:
@@ -292,8 +296,8 @@ class Summary:
         *others, last = (source.name for source in self.card.sources)
         sources = " and ".join(filter(None, (", ".join(others), last)))
         if site := self.card.recalibration:
-            sources = f"{site.images:,} images of one site"
-        return f"Calibrated on {sources}, with {self.card.prevalence:.0%} malignant."
+            sources = f"{site.images:,} images from one site"
+        return f"Calibrated on {sources} (cancer prevalence {self.card.prevalence:.0%})."
 
     @property
     def at_own_prevalence(self) -> tuple[str, str] | None:
@@ -341,7 +345,7 @@ class Summary:
         where = unseen if record.split == LEFT_OUT else "In testing"
         if self.suspicion is None or self.headline == NO_CLEAR_LESION:
             return _misses(record, where, "saw no clear lesion" if finding else "marked nothing")
-        elsewhere = f"It has not been tested at other {sites}." * (record.split != LEFT_OUT)
+        elsewhere = f"The model is untested at other {sites}." * (record.split != LEFT_OUT)
         if elsewhere and record.outside:
             elsewhere = f"{unseen}, {outcome(*record.outside[self.suspicion])}."
         at = (model.thresholds.lower, record.at_lower), (model.thresholds.higher, record.at_higher)
@@ -361,7 +365,7 @@ class Summary:
             return []
         said, points, basis, elsewhere = self.meaning
         at = "At the threshold of {}, sensitivity was {} and specificity {}."
-        tested = [f"The test had {basis}."] if basis else []
+        tested = [f"The test used {basis}."] if basis else []
         return [
             said,
             *(at.format(*point) for point in points),
@@ -372,7 +376,7 @@ class Summary:
     @property
     def heat_map_note(self) -> str:
         raised = "this score" if self.card and self.card.spec else "one network’s score"
-        return f"The heat map shows what raised {raised}. Even a benign finding has hot parts."
+        return f"The heat map shows what raised {raised}. Benign findings have hot spots too."
 
     @property
     def limits(self) -> list[str]:
@@ -464,12 +468,12 @@ def push(feature: Contribution) -> str:
 def _misses(record: TrackRecord, where: str, miss: str) -> Meaning | None:
     if record.outline is not RoiSource.AUTOMATIC or not record.unclear:
         return None
-    missed = f"the search {miss} in {record.unclear} of {record.malignant} images with a cancer"
+    missed = f"the model {miss} in {record.unclear} of {record.malignant} images with a cancer"
     return Meaning(f"{where}, {missed}.", (), _basis(record))
 
 
 def _basis(record: TrackRecord) -> str:
-    patients = f" of {record.patients:,} patients" * record.by_patient
+    patients = f" from {record.patients:,} patients" * record.by_patient
     return (
         f"{record.images:,} held-out images{patients}, "
         f"{record.malignant:,} malignant, with {_TESTED_ON[record.outline]}"

@@ -19,8 +19,8 @@ UNSCORED = {
 NOT_SCORED = "Not scored"
 MEMBERS_SEE = {
     "radiomics": "Shape, brightness and texture",
-    "deep": "The picture, through a network",
-    "fusion": "Both kinds of feature",
+    "deep": "Neural network features",
+    "fusion": "Both sets of features",
 }
 _DENSITIES = {
     "a": "almost entirely fatty",
@@ -46,4 +46,4 @@ def outcome(cancers: int, total: int) -> str:
     """How an answer turned out."""
     if not total:
         return "no image got this answer"
-    return f"{cancers} of {total} with this answer were cancer"
+    return f"{cancers} of {total} cases with this answer were cancer"

@@ -65,7 +65,8 @@ def show_decision(case: OpenCase, review: Review, summary: Summary | None) -> No
         st.button(
             "Add to worklist",
             icon=":material/playlist_add:",
-            help="Stores the image and this result on this computer, for your own call.",
+            help="Stores the image and this result on this computer, so that you can record your "
+            "call.",
             width="stretch",
             on_click=add_to_worklist,
             args=(case, review, scan),

@@ -60,4 +60,8 @@ def show_descriptors(review: Review, summary: Summary, *, key: str) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Accept the proposals", disabled=not proposed, on_click=accept)
-        st.html(small("Agreement was tested on one collection, and may be lower elsewhere."))
+        st.html(
+            small(
+                "Agreement with radiologists comes from one data set, and may be lower elsewhere."
+            )
+        )

@@ -85,8 +85,8 @@ def _steps(summary: Summary) -> str:
     cleaning = profile_of(str(result.modality)).clean(shown.scan).steps
     groups: dict[str, Sequence[Step]] = {
         "Whole image": (read, *corrected, *cleaning),
-        "For the search": result.segmentation_steps,
-        "For the score": finding.model_input.steps[len(cleaning) :] if finding else (),
+        "For detection": result.segmentation_steps,
+        "For scoring": finding.model_input.steps[len(cleaning) :] if finding else (),
     }
     numbers = count(1)
     parts = [
@@ -160,7 +160,7 @@ def _show_members(summary: Summary, answer: Answer) -> None:
         for name, probability in answer.members.items()
     ]
     spread = f'<u style="left:{low:.1%};width:{high - low:.1%}"></u>'
-    rows.append(_member("Ensemble", "Their votes, combined", answer.score, summary, spread))
+    rows.append(_member("Ensemble", "All members combined", answer.score, summary, spread))
     table = f'<div class="bf-members" style="{zones(summary.thresholds)}">{"".join(rows)}</div>'
     st.html(table + _spread(summary.agreement, strong=summary.members_disagree))
 
@@ -182,7 +182,9 @@ def _show_nudge(review: Review, summary: Summary, finding: Finding) -> None:
     if summary.card is None:
         return
     work = review.detail(("nudge", finding), lambda: nudged_scores(summary.result, finding))
-    if scores := awaited(work, "Nudging the outline"):
+    if scores := awaited(work, "Varying the outline"):
         each = listed({name: summary.percent(score) for name, score in scores.items()})
-        nudges = small(f"Scaled by {NUDGE:.0%} or moved by {NUDGE / 2:.0%} of its size: {each}.")
+        nudges = small(
+            f"Outline scaled by {NUDGE:.0%} or moved by {NUDGE / 2:.0%} of its size: {each}."
+        )
         st.html(_spread(summary.stability(scores)) + nudges)

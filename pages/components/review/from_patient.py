@@ -26,7 +26,7 @@ def patient_controls(case: OpenCase, exam: Exam, image: ExamImage) -> tuple[Revi
     st.button(
         "Open a copy",
         type="tertiary",
-        help="Analysed afresh, with any model. The patient's image stays as it is.",
+        help="Analyse a copy with any model. The patient's image is not changed.",
         on_click=_open_copy,
         args=(case, image),
     )

@@ -49,8 +49,8 @@ def welcome() -> None:
     with st.container(key="welcome"):
         st.header("Review a breast image", anchor=False)
         st.caption(
-            f"A mammogram, an ultrasound image or an H&E field or slide, as {FORMAT_NAMES}. "
-            "Masks can be added once it is open."
+            f"A mammogram, an ultrasound image or an H&E field or slide, as {FORMAT_NAMES}. You "
+            "can add your own outlines after opening it."
         )
         readiness = st.container()
         _image_uploader()

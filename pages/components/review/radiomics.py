@@ -20,18 +20,18 @@ from pages.components.progress import awaited
 _SHOWN = 6
 # In log-odds. No smaller push fills its bar, so that one which hardly counts looks it.
 _SLIGHT = 0.25
-_NO_SHAP = "This method does not say what each value added."
-_REPLACED = "What each value added cannot be given without the model that gave this result."
+_NO_SHAP = "This method does not report each feature's contribution."
+_REPLACED = "Feature contributions cannot be shown without the model that gave this result."
 _MUTED = (
-    "In testing, this model's radiomics member did no better than chance, so calibration holds it "
-    "near a constant. These values are no evidence."
+    "In testing, this model's radiomics member did no better than chance, so its score is held "
+    "almost constant. Do not use these features as evidence."
 )
 
 
 def show_radiomics(review: Review, summary: Summary, finding: Finding) -> None:
     st.subheader("Radiomics", anchor=False)
     work = review.detail(("shap", finding), summary.main_features)
-    features, muted = awaited(work, "Weighing the values")
+    features, muted = awaited(work, "Ranking the features")
     if features:
         _show_weightiest(features[:_SHOWN], muted=muted)
     else:
@@ -41,8 +41,10 @@ def show_radiomics(review: Review, summary: Summary, finding: Finding) -> None:
     values = awaited(review.detail(key, lambda: radiomics_of(scan, finding.region)), "Measuring")
     unit = "mm" if summary.scale else "px"
     with st.expander(f"All {len(values):,} values, measured on the image"):
-        lengths = "millimetres" if unit == "mm" else "pixels, as no scale holds here"
-        st.html(small(f"On the file's own pixels, inside the outline. Lengths are in {lengths}."))
+        lengths = "millimetres" if unit == "mm" else "pixels, as the pixel size here is unknown"
+        st.html(
+            small(f"Measured inside the outline, on the original pixels. Lengths are in {lengths}.")
+        )
         table = review.detail(("table", finding, scan.spacings), lambda: _table(values, unit))
         _searchable(awaited(table, "Listing the values"), file_name="radiomics.csv")
     if inputs := finding.crop_values:
@@ -63,12 +65,12 @@ def _show_weightiest(weightiest: Sequence[Contribution], *, muted: bool) -> None
         + swatch("#fff", "This finding")
     )
     st.html(
-        '<table class="bf-contributions"><tr><th>What moved the radiomics member most</th>'
-        f"<th>Push (SHAP, log-odds)</th><th>Against the training cases {keys}</th></tr>"
-        f"{''.join(_row(each, largest) for each in weightiest)}</table>"
+        '<table class="bf-contributions"><tr><th>Most influential radiomic features</th><th>Effect '
+        "(SHAP, log-odds)</th><th>Against the training cases "
+        f"{keys}</th></tr>{''.join(_row(each, largest) for each in weightiest)}</table>"
         + small(
-            "A bar holds the middle half of a class, and its line nine tenths. These are the "
-            "model's inputs, from its resized crop, and not measurements of the finding."
+            "Bars show the interquartile range, and lines the 5th to 95th percentile. The values "
+            "come from the model's resized crop, and are not measurements of the finding."
         )
     )
 

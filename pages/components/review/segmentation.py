@@ -83,7 +83,7 @@ def _lesion(anatomy: Anatomy, summary: Summary) -> tuple[list[str], str]:
     if anatomy.percent_density is None:
         return figures, facts(rows)
     rows["Percent density"] = f"{anatomy.percent_density:.0f}%"
-    note = "Density is an estimated share of the breast's area. It is not a reporting category."
+    note = "Percent density is an estimate by area, not a BI-RADS density category."
     return figures, facts(rows) + small(note)
 
 
@@ -130,6 +130,7 @@ def _tissue(anatomy: Anatomy, summary: Summary) -> tuple[list[str], str]:
     if counted.pleomorphism is not None:
         rows["Pleomorphism"] = f"{counted.pleomorphism:.2f}"
     note = (
-        "Of the whole image. Pleomorphism is the spread of nuclear area over its mean, not a grade."
+        "Measured on the whole image. Pleomorphism is the coefficient of variation of nuclear "
+        "area, not a grade."
     )
     return figures, facts(rows) + small(note)

@@ -61,7 +61,7 @@ def chosen_review(case: OpenCase, scan: Scan, scaled: Scan) -> Review:
     crop = not scan.slide and st.checkbox(
         "The image is already a crop",
         key=_key(case, "crop", False),
-        help="The lesion fills the image, so it is not searched for. An outline overrides this.",
+        help="Scores the whole image as one finding, with no detection. An outline overrides this.",
         disabled=bool(case.masks),
     )
     masks: tuple[Source, ...] = case.masks
@@ -108,7 +108,7 @@ def _chosen_model(case: OpenCase) -> Path | None:
         ["", *offered],
         format_func=lambda each: title_of(each) or "Default",
         key=key,
-        help="The published methods, and the models that you trained. Models has their cards.",
+        help="Published methods and your own models. The Models page describes each.",
     )
     return offered.get(chosen)
 

@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
 _SIDE = 224
 _NOTE = (
-    "Nearest by the default model's deep features, one for each patient. Both labels are always "
-    "shown, so this is no second opinion. Her own patient is left out, as far as the folder, a "
-    "DICOM header or a copy of the picture tells, and so are cases that you are reading blind."
+    "The closest matches by the default model's deep features, one per patient. Benign and "
+    "malignant cases are always both shown, so this is not a second opinion. Cases that you are "
+    "reading blind are left out, as is this patient if a folder, DICOM header or duplicate image "
+    "identifies her."
 )
 
 

@@ -65,7 +65,7 @@ def show_region(case: OpenCase, review: Review, result: Result) -> None:
         return
     st.subheader(f"{name}: {summary.probability}, {summary.headline.lower()}", anchor=False)
     kinds = ", ".join(f"{kind} {share}" for kind, share in summary.ranked_classes.items())
-    st.html(small(f"{kinds.capitalize()}. Click any scored tile of the slide to open it here."))
+    st.html(small(f"{kinds.capitalize()}. Click any scored tile to open it here."))
     pane = Pane(
         id=f"{case.id}-{box}",
         scan=region.scan,

@@ -81,13 +81,13 @@ def _case_mix(summary: Summary) -> str:
     mix = summary.calibration
     if own := summary.at_own_prevalence:
         adjusted = f"<p>At your {own[0]}: <b>{escape(own[1])}</b></p>"
-        return adjusted + small(f"{mix} The answer does not depend on the prevalence.")
-    return small(f"{mix} Where cancer is rarer, it runs too high.") if mix else ""
+        return adjusted + small(f"{mix} The level of suspicion stays the same.")
+    return small(f"{mix} At a lower prevalence, the risk is overestimated.") if mix else ""
 
 
 def _size(summary: Summary) -> str:
     rows = {"Size": size.extent} if (size := summary.size) else summary.slide_facts
-    no_scale = "None holds here" if summary.scan.spacings else "None in the file"
+    no_scale = "None at this finding" if summary.scan.spacings else "None in the file"
     return facts(rows | {"Scale": summary.scale or no_scale})
 
 

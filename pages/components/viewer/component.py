@@ -30,10 +30,10 @@ from pages.components.viewer.pixels import packed_pixels, window_data
 
 _SIDES = {"L": "Left", "R": "Right", "B": "Both sides"}
 _CORRECTIONS = {
-    Correction.SCREENSHOT: "cut from a screenshot",
+    Correction.SCREENSHOT: "cropped from a screenshot",
     Correction.INVERTED: "inverted",
-    Correction.EYEPIECE: "cut from a photograph",
-    Correction.TURNED: "turned by its header",
+    Correction.EYEPIECE: "cropped from a photograph",
+    Correction.TURNED: "reoriented from the header",
 }
 # Short of the screen, which leaves room to say what lies below.
 HEIGHT = "max(30rem, 100vh - 8.6rem)"

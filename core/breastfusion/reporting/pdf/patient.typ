@@ -60,7 +60,7 @@
   ]
   table(
     columns: (1fr, 1fr, 1.6fr),
-    table.header[Seen in][Longest × across][Model],
+    table.header[Seen in][Length × width][Model],
     ..lesion.findings.flatten(),
   )
   small(lesion.meaning)

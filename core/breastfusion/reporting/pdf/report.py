@@ -131,7 +131,7 @@ def _measurements(summary: Summary) -> dict[str, Any]:
     notes += [f"{name}: {value}." for name, value in summary.slide_facts.items()]
     if (more := len(result.findings) - MOST_FINDINGS) > 0:
         notes.append(f"{more} more, with lower scores, are not listed.")
-    sizes = ["Longest × across", "Area"] if kind.is_lesion else ["Size", "Tissue"]
+    sizes = ["Length × width", "Area"] if kind.is_lesion else ["Size", "Tissue"]
     rows = [each for each in summary.findings if each.selected < MOST_FINDINGS or not each.finding]
     return {
         "head": ["Finding", *sizes, "Box (x0, y0, x1, y1)", "Malignant", "Answer"],

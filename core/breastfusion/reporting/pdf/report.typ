@@ -51,7 +51,7 @@
     #report.meaning.join(" ")
 
     #if report.model != none { small[Model: #report.model.name.] }
-    #if verdict.members != "" { small[Members: #verdict.members.] }
+    #if verdict.members != "" { small[Ensemble members: #verdict.members.] }
   ],
 ))
 
@@ -71,7 +71,7 @@
   = Through the loop
   #table(
     columns: (0.7fr, 1fr, 2fr, 1fr, 1.4fr),
-    table.header[][Followed in frames][Scores by frame][Frame that stands for it][Answer],
+    table.header[][Followed in frames][Scores by frame][Frame reported][Answer],
     ..report.loop.flatten(),
   )
 ]
@@ -96,10 +96,10 @@
     = Main features
     #table(
       columns: (1fr, 22mm, 40mm),
-      table.header[What moved the radiomics member most][Value][Push (SHAP, log-odds)],
+      table.header[Most influential radiomic features][Value][Effect (SHAP, log-odds)],
       ..report.features.map(((words, name, ..rest)) => ([#words \ #small(name)], ..rest)).flatten(),
     )
-    #small[These are the model’s inputs, from its resized crop of the first finding, and not measurements of the lesion.]
+    #small[The values come from the model’s resized crop of the first finding, and are not measurements of that finding.]
   ]
 }
 

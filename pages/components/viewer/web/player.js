@@ -21,7 +21,7 @@ class Player {
     // The picture of another frame than the analysed one, and its number.
     this.other = null;
     const button = (label, title, onclick) => element("button", { type: "button", title, onclick }, label);
-    this.playButton = button("", "Space plays and pauses. The comma and the full stop step", () => this.toggle());
+    this.playButton = button("", "Space plays and pauses. Comma and full stop step one frame", () => this.toggle());
     this.scrubber = element("input", {
       type: "range", min: 0, ariaLabel: "Frame of the loop",
       oninput: () => this.stopAt(this.scrubber.valueAsNumber),
@@ -36,7 +36,7 @@ class Player {
       this.pause();
       pane.viewer.send(pane, "reset");
     });
-    this.key = button("Show the answer", "Show the frame that the answer is drawn on", () => this.stopAt(this.home));
+    this.key = button("Show the answer", "Show the frame that the answer is based on", () => this.stopAt(this.home));
     this.element = element(
       "div", { className: "player", onpointerenter: () => this.want() },
       this.plot, this.playButton, this.scrubber,
@@ -189,11 +189,11 @@ class Player {
       }),
       ...scored.map(({ frame, score, label, suspicion }) => element("i", {
         className: `score${frame === proposed ? " proposed" : ""}`,
-        title: `Lesion ${index + 1}, frame ${frame + 1}: ${label}${frame === proposed ? ", which stands for it" : ""}`,
+        title: `Lesion ${index + 1}, frame ${frame + 1}: ${label}${frame === proposed ? " (the frame that is reported)" : ""}`,
         style: `left: ${this.along(frame)}; ${height(score)}; color: ${COLOURS[suspicion]}`,
       })),
     ]);
-    const unused = this.stretches(passedOver, { className: "passed", title: "Passed over: blank, off the skin, or in colour" });
+    const unused = this.stretches(passedOver, { className: "passed", title: "Skipped: blank, off the skin, or in colour" });
     this.plot.replaceChildren(...unused, ...lines, this.cursor, ...lesions);
     this.pane.element.classList.toggle("plotted", Boolean(thresholds));
   }

@@ -11,7 +11,7 @@ const TOOLS = {
   outline: ["Draw", "Draw a finding's outline freehand",
     "M9 4c4-2 9 1 8 5s-2 8-6 7-9 0-8-4 4-3 6-8z"],
   add: ["Add", "Draw around a part to add to a finding", "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M10 7v6M7 10h6"],
-  cut: ["Cut", "Draw around a part to take from a finding", "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10h6"],
+  cut: ["Cut", "Draw around a part to remove from a finding", "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10h6"],
   nipple: ["Nipple", "Click the nipple, from which positions are measured", "M4 2c8 2 9 6 9 6h2v4h-2s-1 4-9 6"],
 };
 const COMMANDS = {
