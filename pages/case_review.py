@@ -1,5 +1,7 @@
 """One case: the image beside the verdict, and below it how the verdict came about."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from breastfusion.analysis.hanging import listed
@@ -70,6 +72,7 @@ present = Pane(
     id=case.id,
     scan=review.scan if review else case.scan(),
     label=case.label,
+    modality=state.result.modality if state else None,
     spacings=scan.spacings,
     findings=findings,
     selected=state.selected if state and findings else None,
@@ -82,7 +85,8 @@ with st.container(key="first-screen", horizontal=True):
         if scan.slide:
             show_slide(case, review, scan)
         else:
-            viewer([present, case.earlier] if case.earlier else [present], key="viewer")
+            earlier = [replace(case.earlier, modality=present.modality)] if case.earlier else []
+            viewer([present, *earlier], key="viewer")
         more = st.empty()
     beside = st.container(key="beside", width=340, gap="xsmall").empty()
 below = st.empty()

@@ -139,6 +139,15 @@ def test_a_patient_without_marks_does_not_read_as_no_cancer(app, scripted):
     assert "Missing, so not assessed: Left CC, Right MLO, Left MLO." in words(app)
 
 
+@pytest.mark.parametrize("modality", [Modality.MAMMOGRAM, Modality.ULTRASOUND])
+def test_only_a_mammogram_has_a_nipple_marker_to_check(app, scripted, monkeypatch, modality):
+    analyse = Analyzer.analyze
+    monkeypatch.setattr(Analyzer, "analyze", lambda own: replace(analyse(own), modality=modality))
+    upload(app, {"LCC": scoring(70)})
+    assert "Grey entries" in words(app)
+    assert ("nipple marker" in words(app)) == (modality is Modality.MAMMOGRAM)
+
+
 def test_a_view_is_placed_by_hand_and_names_stay_text(app, scripted):
     upload(app, {"<b>1": scoring(70), "<i>.txt": b"a letter"})
     assert "<b>1 is not placed" in words(app) and "Left out: <i>.txt." in words(app)

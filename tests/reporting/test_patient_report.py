@@ -63,6 +63,13 @@ def test_what_she_confirmed_stays_apart_from_what_was_proposed(exam):
     assert len(printed["lesions"]) == 2 and printed["images"][-1]["status"] == "error"
 
 
+def test_a_report_on_tissue_alone_does_not_speak_of_masses(exam):
+    tissue = PatientSummary.of(exam_with(field("core.png", 0.2)))
+    said = words_of(patient_files(tissue)["report"])
+    assert "Only masses" not in said and "does not rule out cancer" in said
+    assert PatientSummary.of(exam).scope.startswith("Only masses")
+
+
 def test_it_names_nobody_unless_asked(exam):
     summary = PatientSummary.of(exam)
     plain, named = (words_of(patient_files(summary, identify=each)["report"]) for each in (0, 1))

@@ -32,6 +32,7 @@ FOOTNOTE = f"{PROPOSED} Proposed by the software, and not confirmed by a reader.
 SCOPE = (
     "Only masses are marked and scored, and some are missed, so this list does not rule out cancer."
 )
+_TISSUE_ONLY = "There are only H&E images, so no lesion is listed. This does not rule out cancer."
 STALE = "The lesions or their pathology have changed since this text was last edited."
 FORCED = "Forced result: the model would have refused an image, so its answer may mean nothing."
 _KINDS = {
@@ -162,6 +163,13 @@ class PatientSummary:
         return [
             each for each in lesions if each.confirmed or not (each.tentative or each.only_prior)
         ]
+
+    @property
+    def scope(self) -> str:
+        """The limit of that list. No mass is looked for in tissue."""
+        kinds = {view.modality for view in self.hanging.views}
+        tissue_only = kinds and all(each and profile_of(each).tiled for each in kinds)
+        return _TISSUE_ONLY if tissue_only else SCOPE
 
     @property
     def breasts(self) -> dict[str, str]:

@@ -105,7 +105,14 @@ def show_lesion(exam: Exam, patient: Patient, lesion: Lesion, view: View) -> Non
             _fact_field(exam, lesion, name)
     if change_words := lesion.change and words.fact_words(lesion, "change", lesion.change.word):
         st.html(small(f"Measured: {change_words}."))
-    st.html(small("Grey entries are the software's. Positions are rough: check the nipple's mark."))
+    # Only a mammogram has a nipple marker to measure from.
+    rough = " Positions are approximate: check the nipple marker."
+    st.html(
+        small(
+            "Grey entries are proposals."
+            + rough * any(each.view.paired for each in lesion.findings)
+        )
+    )
     for modality, own in lesion.descriptors.items():
         st.html(heading(f"{profile_of(modality).title} descriptors"))
         save = partial(_describe, exam, lesion, modality)

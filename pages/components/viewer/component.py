@@ -13,11 +13,12 @@ import streamlit as st
 
 from breastfusion.analysis.editing import Action, Edit
 from breastfusion.analysis.illustrations import HEAT_RAMP
+from breastfusion.analysis.input_check import tagged_modality
 from breastfusion.analysis.loops import loop_modality
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.dicom.header import shown_date
 from breastfusion.imaging.region import Box, Region
-from breastfusion.imaging.scan import Correction, Scan, Spacing
+from breastfusion.imaging.scan import Correction, Modality, Scan, Spacing
 from breastfusion.modalities.presentation import Presentation, presented
 from breastfusion.modalities.profile import profile_of
 from breastfusion.once import Memo
@@ -67,6 +68,8 @@ class Pane:
     id: str
     scan: Scan
     label: str
+    # What the image is taken for, where its header does not say.
+    modality: Modality | None = None
     # Where it does not hang as its file is presented.
     presentation: Presentation | None = None
     # Side and view, the date and the scale, where the reader has corrected the file's.
@@ -183,7 +186,7 @@ def pane_data(pane: Pane, *, place: str, name: str = "") -> dict[str, Any]:
     pane = replace(pane, findings=list(map(shown.finding, pane.findings)))
     corrected = ", ".join(filter(None, map(_CORRECTIONS.get, scan.corrections))).capitalize()
     date = shown_date(scan.tags.study_date) if pane.date is None else pane.date
-    projection = projection_of(scan) if pane.projection is None else pane.projection
+    projection = projection_of(scan, pane.modality) if pane.projection is None else pane.projection
     profile = profile_of(str(review.unedited.modality)) if review and review.can_edit else None
     # The browser fetches the pixels once, so that no rerun has to carry them. Streamlit tells
     # large files apart by a sample and by name, so the name holds the digest.
@@ -220,15 +223,21 @@ def pane_data(pane: Pane, *, place: str, name: str = "") -> dict[str, Any]:
     }
 
 
-def projection_of(scan: Scan) -> str:
+def projection_of(scan: Scan, modality: Modality | None) -> str:
+    """The header's side and view. Either is missed only on a kind of image that has one."""
     side, view = _SIDES.get(scan.tags.laterality, scan.tags.laterality), scan.tags.view
     if scan.tags.modifiers:
         return ", ".join(filter(None, (f"{side} {view}".strip(), *scan.tags.modifiers)))
     if side and view:
         return f"{side} {view}"
-    if side or view:
-        return f"{side}, view not stated" if side else f"{view}, side not stated"
-    return "Side and view not stated"
+    known = tagged_modality(scan.tags) or modality
+    if known is None or profile_of(known).tiled:
+        return side or view
+    if side:
+        return f"{side}, view not stated" if profile_of(known).paired else side
+    if view:
+        return f"{view}, side not stated"
+    return "Side and view not stated" if profile_of(known).paired else "Side not stated"
 
 
 def _frame(scan: Scan) -> str:

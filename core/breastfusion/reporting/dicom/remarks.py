@@ -68,7 +68,7 @@ def patient_remarks(summary: PatientSummary) -> Iterator[Remark]:
     for view in summary.hanging.views:
         yield "IMAGE", "Image", f"{summary.hanging.title(view)}: {summary.answer(view)}"
     unread = (f"A file was not read. {reason}" for _, reason in summary.left_out)
-    for warning in (words.FOOTNOTE, words.SCOPE, *summary.cautions, *unread, *summary.warnings):
+    for warning in (words.FOOTNOTE, summary.scope, *summary.cautions, *unread, *summary.warnings):
         yield "WARNING", "Warning", warning
 
 

@@ -50,7 +50,7 @@ def patient_pdf(
         "identity": _identity(summary) if identify else [],
         "flags": summary.flags,
         "overview": [_overview(summary, lesion) for lesion in summary.reported],
-        "scope": [words.SCOPE, words.FOOTNOTE],
+        "scope": [summary.scope, words.FOOTNOTE],
         "breasts": fact_rows(
             {f"{SIDES[s]} breast": words.assessed(a) for s, a in patient.notes.breasts.items()}
         ),
