@@ -30,8 +30,8 @@ from pages.components.worklist.shared import (
 )
 
 _STORED_ALREADY = (
-    "She is in the worklist already. Press Store now to go on from there, with any new images. "
-    "If you first work on images that are stored, this becomes a second record."
+    "This patient is already in the worklist. Press Store now to continue her record, with any new "
+    "images. Editing an already stored image first creates a second record."
 )
 
 

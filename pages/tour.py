@@ -84,9 +84,9 @@ def answer(tour: Tour, stop: Stop, call: str) -> str:
     if stop.probability is not None:
         body = estimate(percent(stop.probability), "of cancer")
         votes = {MEMBERS_SEE.get(name, name): percent(each) for name, each in stop.members.items()}
-        why = small("It is the combined vote of these readings:") + facts(votes)
+        why = small("The score combines these classifiers:") + facts(votes)
     if stop.descriptors:
-        why += f"<p>It describes: {escape(described(stop.descriptors.items()))}.</p>"
+        why += f"<p>Proposed descriptors: {escape(described(stop.descriptors.items()))}.</p>"
     return (
         f'<section class="bf-verdict bf-tour {escape(stop.row.answer)}" aria-label="Answer">'
         f"<div><header>You said: {call}. The model says</header><h2>{stop.headline}</h2>{body}"
@@ -110,7 +110,7 @@ def pathology(stop: Stop) -> str:
     case = stop.case
     said = [f"BI-RADS {case.birads.upper()}" if case.birads else "", described(case.descriptors)]
     notes = f"{case.source}, {case.name}. "
-    notes += f"Its radiologist: {'; '.join(filter(None, said))}. " * any(said)
+    notes += f"The radiologist reported: {'; '.join(filter(None, said))}. " * any(said)
     if case.label == "benign" and not case.subtype:
         notes += "The data set gives no tissue type, so this may rest on follow-up alone."
     return (
@@ -124,7 +124,7 @@ def show_pictures(
     slot: DeltaGenerator, stop: Stop, scan: Scan, review: Review | None, *, revealed: bool
 ) -> None:
     outline, truth = model_outline(stop, scan), supplied_outline(stop, scan) if revealed else None
-    first = [] if outline is None else [figure(outline, "What it scored")]
+    first = [] if outline is None else [figure(outline, "What the model scored")]
     last = [] if truth is None else [figure(truth, "The radiologist's mark")]
     with slot.container():
         st.html(gallery(first + last, kind="bf-tour-pictures"))
@@ -135,7 +135,7 @@ def show_pictures(
     heat = []
     if (state := review.state) and state.result.findings:
         picture = with_heat(state.result, scan.pixels, Box.whole(scan.shape), PICTURE_SIDE)
-        seen = "From the installed model, which has since learned from this case"
+        seen = "From the installed model, which was later trained on this case"
         heat = [figure(picture, "Heat map", seen * bool(state.result.training_overlap))]
     slot.html(gallery(first + heat + last, kind="bf-tour-pictures"))
 
@@ -183,8 +183,8 @@ def show_summary(tour: Tour, progress: Progress) -> None:
     cells = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
     st.html(f'<table class="bf-tour-summary"><tr>{"</tr><tr>".join(cells)}</tr></table>')
     st.markdown(
-        "Each case has the middle score among those that turned out that way. The tour shows the "
-        "model's mistakes on purpose, so it is no test of the model or of you."
+        "Each case has the median score among cases with that outcome. The tour shows the model's "
+        "mistakes on purpose, so it is not a test of the model or of you."
     )
     st.page_link("pages/benchmarks.py", label="See all the test results in Benchmarks")
 

@@ -17,10 +17,10 @@ from pages.components.worklist.stored import offer_to_make_final
 from pages.components.worklist.table import show_cases
 
 _METHOD = (
-    "A call is positive at BI-RADS 0, 4, 5 or 6, or with a malignant diagnosis. The reader alone "
-    "is her blind call, and with the model her last. The model's answer is that before any edit; "
-    "no finding counts as negative. In brackets: 95% intervals, from resampling patients, or exact "
-    "ones where a rate is 0% or 100%."
+    'A call is positive at BI-RADS 0, 4, 5 or 6, or with a malignant diagnosis. "Reader alone" is '
+    'the blind call, and "Reader with model" the last call. The model\'s answer is taken before '
+    "any edit, and is negative if it marked nothing. In brackets: 95% intervals, from resampling "
+    "patients, or exact ones where a rate is 0% or 100%."
 )
 
 
@@ -49,7 +49,7 @@ def show_summary(listing: Listing) -> None:
     st.subheader("Between readers", anchor=False)
     if rows := agreement(entries):
         show_rows(rows)
-        st.html(small("On whether a call is positive, over the cases that both have read."))
+        st.html(small("Agreement on positive or negative, in the cases that both have read."))
     else:
         st.html(small("No case has been read by two readers yet."))
 

@@ -84,7 +84,7 @@ def offer_exports(
         sending = archive and st.button(
             "Send to the archive", key=f"{key}-send", icon=":material/cloud_upload:"
         )
-    held = "the patient's name and ID, as an archive needs, and " if filed else ""
+    held = "the patient's name and ID, which an archive needs, and " if filed else ""
     st.html(small(f"DICOM results hold {held}the image with any burned-in text."))
     if archive and sending:
         # Imported here because highdicom takes a second to load.

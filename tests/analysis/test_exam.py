@@ -73,7 +73,10 @@ def test_missing_repeated_and_unplaced_views_are_named():
     assert list(map(str, hanging.missing)) == ["Right CC", "Right MLO", "Left MLO"]
     assert set(map(hanging.title, hanging.spare)) == {"Left CC, repeated", "Not placed"}
     assert "Left CC is repeated: L-CC and LCC." in hanging.notes()
-    assert "IM3 is not placed: neither header nor name gives its side and view." in hanging.notes()
+    assert (
+        "IM3 is not placed: neither header nor file name gives its side and view."
+        in hanging.notes()
+    )
     assert not re.search("IM3|LCC", " ".join(hanging.notes(named=False)))
 
 

@@ -50,7 +50,7 @@ def test_a_pair_that_she_parts_is_not_proposed_again_and_her_call_stays(exam, le
     )
 
 
-@pytest.mark.parametrize(("other", "said"), [(1, "different breasts"), (3, "share one")])
+@pytest.mark.parametrize(("other", "said"), [(1, "different breasts"), (3, "the same image")])
 def test_an_impossible_link_says_why(exam, other, said):
     lesions = exam.patient().lesions
     with pytest.raises(InputError, match=said):
@@ -157,7 +157,7 @@ def test_a_biopsy_follows_its_lesion_into_a_link_and_stays_in_its_breast():
         field("left.png", 0.2),
     )
     (mass, right, scan), [specimen] = exam.patient().lesions, exam.patient().specimens
-    with pytest.raises(InputError, match="other breast"):
+    with pytest.raises(InputError, match="different breasts"):
         changes.biopsied(specimen, right)
     exam.change(changes.biopsied(specimen, scan))
     exam.change(changes.record_pathology(specimen, {"category": "B2"}))

@@ -201,7 +201,7 @@ def test_a_blind_patient_shows_nothing_until_each_reader_has_called(
 @pytest.mark.parametrize(("answer", "shown"), [("Keep only", 1), ("They are one patient", 2)])
 def test_two_patients_are_not_shown_together_unasked(app, scripted, answer, shown):
     upload(app, {"P_00004_LEFT_CC": scoring(70), "P_00016_LEFT_MLO": scoring(30)})
-    assert "names give different patients" in words(app)
+    assert "names indicate different patients" in words(app)
     assert not masses(app) and not viewers(app)
     click(app, answer)
     assert len(masses(app)) == shown and viewers(app)
@@ -211,7 +211,7 @@ def test_a_strangers_file_cannot_take_over_her_notes(app, scripted):
     upload(app, {"P_00004_LEFT_CC": scoring(70)})
     labelled(app.selectbox, "Left breast").select("BI-RADS 2").run()
     labelled(app.selectbox, "Your assessment").select("BI-RADS 5").run()
-    assert "Lesion A is BI-RADS 5, but its breast is BI-RADS 2." in words(app)
+    assert "Lesion A is BI-RADS 5, but that breast is BI-RADS 2." in words(app)
     upload(app, {"P_00016_LEFT_MLO": scoring(30)})
     assert not any("Keep only" in button.label for button in app.button)
     click(app, "Leave the new files out")
@@ -262,5 +262,5 @@ def test_whole_view_scores_are_pooled_by_breast_and_patient(app, scripted, monke
     app.toggle(key="screening").set_value(True).run()
     shown = words(app)
     assert "Patient 75% Right breast 70% Right CC 45% Right MLO 40% Left breast 50%" in shown
-    assert "no screening population" in shown
+    assert "not trained on a screening population" in shown
     assert "Only 3 of the four views" in shown

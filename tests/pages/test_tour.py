@@ -38,7 +38,9 @@ def test_her_call_comes_before_the_answer_and_that_before_the_pathology(real_dat
     for onward in [*["Next case"] * 4, "See how you did"]:
         assert not re.search(r"suspicion|Pathology|case\d", words(app))
         answered = click(app, "Unsure")
-        assert re.search("You said: Unsure.* suspicion.*no case of BrEaST.*it scored", answered)
+        assert re.search(
+            "You said: Unsure.* suspicion.*any case from BrEaST.*the model scored", answered
+        )
         assert not re.search(r"Pathology|case\d|radiologist", answered)
         assert re.search("Pathology.*(Benign|Malignant)", click(app, "Show the pathology"))
         click(app, onward)

@@ -76,7 +76,7 @@ def test_no_case_flatters_the_model_and_each_that_is_left_out_is_named(store, mo
     ]
     assert [(why[:9], numbers) for why, numbers in left_out(entries).items()] == [
         *(("Forced, s", [3]), ("The model", [4])),
-        *(("Another c", [5]), ("Two label", [6])),
+        *(("The same ", [5]), ("Two label", [6])),
     ]
 
 

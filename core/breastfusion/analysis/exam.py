@@ -129,8 +129,9 @@ class Exam:
         pixels = sum(image.scan.values.size for image in self.images)
         if len(self.images) >= MAX_IMAGES or pixels >= self._max_pixels:
             raise InputError(
-                f"A patient holds up to {MAX_IMAGES} images and {self._max_pixels // 10**6} "
-                "million pixels, the latest first. Remove some to make room."
+                f"A patient's record holds up to {MAX_IMAGES} images and "
+                f"{self._max_pixels // 10**6} million pixels, the latest first. Remove some to "
+                "make room."
             )
         image = read()
         known = ((each.digest, each.file.name) for each in self.images)
@@ -154,7 +155,7 @@ class Exam:
         """With the images that are analysed so far."""
         if (hanging := self.hanging()).in_question:
             raise InputError(
-                f"The files' {hanging.differing} give different patients. Keep one patient's "
+                f"The files' {hanging.differing} indicate different patients. Keep one patient's "
                 "files, or declare that they are one."
             )
         return Patient(hanging, self.notes)

@@ -172,7 +172,7 @@ class Hanging:
 
         if len(dates := sorted({view.date for view in self.hung.values()} - {""})) > 1:
             days = f": {listed(map(shown_date, dates))}" * named
-            notes.append(f"The present views are from different study dates{days}.")
+            notes.append(f"The current views are from different study dates{days}.")
         repeats = defaultdict(list)
         for view in filter(lambda each: each.place and not each.refused, self.views):
             visit = view in self.priors and view.date
@@ -188,17 +188,22 @@ class Hanging:
                 subject = view.name if named else "A mammogram"
                 notes.append(f"{subject} is not placed: {view.positioning.basis}.")
             elif view.positioning.disputed:
-                notes.append(f"{name(view)} is {view.place} by its header, against its name.")
+                notes.append(
+                    f"{name(view)} is {view.place} by its header, but its file name disagrees."
+                )
         if mirrored := [self.title(view) for view in self.views if view.mirrored]:
             notes.append(
-                f"Mirrored to hang back to back: {listed(mirrored)}. Check the side, and which "
-                "way is up, against the marker."
+                f"Mirrored to hang back to back: {listed(mirrored)}. Check the side and "
+                "orientation against the marker."
             )
         return notes
 
     def _on_the_patient(self) -> list[str]:
         if self.differing:
-            return [f"The {self.differing} give different patients. You said that they are one."]
+            return [
+                f"The {self.differing} indicate different patients. You confirmed that they are "
+                "one patient."
+            ]
         confirmed = any(None not in values for values in zip(*self.patients, strict=True))
         if confirmed or len({rest_of(view.image.file.name) for view in self.views}) < 2:
             return []

@@ -223,7 +223,9 @@ class Lesion:
 def obstacle(findings: Sequence[ViewFinding]) -> str | None:
     """Why these cannot be one lesion."""
     if len({(each.view.id, each.spot.frame) for each in findings}) < len(findings):
-        return "A lesion has one finding in each image, and two of these share one."
+        return (
+            "Two of these findings are in the same image, so they cannot be linked as one lesion."
+        )
     if len({each.view.side for each in findings} - {None}) > 1:
         return "These findings are in different breasts, so they are not one lesion."
     return None

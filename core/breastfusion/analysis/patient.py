@@ -56,7 +56,9 @@ class Patient:
         for lesion in self.lesions:
             if any(each.finding is finding for each in lesion.findings):
                 return lesion
-        raise InputError("That finding is no lesion in this patient's images. Take one of theirs.")
+        raise InputError(
+            "That finding is not a lesion in this patient's images. Choose one that is."
+        )
 
     def is_symmetric(self, lesion: Lesion) -> bool:
         """Whether the search marked its place in the other breast too, as it does normal glands."""
@@ -178,7 +180,7 @@ def write(patient: Patient, text: str | None, draft: str) -> Change:
 
 def biopsied(specimen: Specimen, lesion: Lesion | None) -> Change:
     if lesion and not specimen.may_be_from(lesion):
-        raise InputError(f"{specimen.name} is from the other breast than {lesion.name}.")
+        raise InputError(f"{specimen.name} and {lesion.name} are from different breasts.")
 
     def change(notes: PatientNotes) -> PatientNotes:
         notes = _with(notes, lesion) if lesion else notes

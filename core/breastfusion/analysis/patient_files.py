@@ -60,7 +60,7 @@ def sort_out(given: Iterable[PatientFile]) -> PatientFiles:
         hers.unreadable += [(file.shown, reason) for file, reason in reasons.items() if reason]
         images = [file for file in named if not reasons[file]]
         if len(images) != 1:
-            reason = "It is named as a mask, and not of exactly one image here."
+            reason = "It is named as a mask, but its name matches no image or several."
             hers.unreadable += [(mask.shown, reason) for mask in masks]
         outlines = tuple(mask.content for mask in masks if len(images) == 1)
         for image in images:

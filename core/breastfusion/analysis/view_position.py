@@ -75,18 +75,19 @@ def _as_standard(name: str, tags: Tags) -> Positioning:
     if tags.laterality not in ("", *SIDES) or tags.view not in ("", "CC", "MLO"):
         return Positioning(None, "its header gives none of the four standard views")
     if disputed:
-        return Positioning(None, "its header and its name disagree")
+        return Positioning(None, "its header and its file name disagree")
     if any(len(said) > 1 for said in named):
-        return Positioning(None, "its name gives more than one side or view")
+        return Positioning(None, "its file name gives more than one side or view")
     side, view = (tag or "".join(said) for tag, said in zip(stated, named, strict=True))
     if (side, view) in STANDARD_VIEWS:
         return Positioning(
-            ViewPosition(side, view), "by header and name" if any(stated) else "by its name"
+            ViewPosition(side, view),
+            "by header and file name" if any(stated) else "by its file name",
         )
     if side and view:
-        return Positioning(None, "its name gives none of the four standard views")
+        return Positioning(None, "its file name gives none of the four standard views")
     lacking = " and ".join(word for word, known in (("side", side), ("view", view)) if not known)
-    return Positioning(None, f"neither header nor name gives its {lacking}")
+    return Positioning(None, f"neither header nor file name gives its {lacking}")
 
 
 def patient_in(name: str) -> int | None:

@@ -180,7 +180,7 @@ class View:
         if (side, projection) in STANDARD_VIEWS:
             own = replace(own, place=ViewPosition(str(side), projection), basis="by hand")
         else:
-            own = replace(own, place=None, basis="you took it out of its place")
+            own = replace(own, place=None, basis="you cleared its view")
         return replace(own, disputed=False)
 
     @cached_property

@@ -36,9 +36,9 @@ class Concordance(StrEnum):
 
 
 RULE = (
-    "Discordant: B4 or B5 after BI-RADS 1 to 3; B1 after BI-RADS 4 to 6; B2 or B3 after BI-RADS "
-    "4C to 6. To discuss: any other B3 or B4; B1 after BI-RADS 3; B2 after BI-RADS 4B. The rest "
-    "is concordant. No score of the model counts."
+    "Discordant: B4 or B5 after BI-RADS 1 to 3; B1 after BI-RADS 4 to 6; B2 or B3 after BI-RADS 4C "
+    "to 6. To discuss: any other B3 or B4; B1 after BI-RADS 3; B2 after BI-RADS 4B. The rest is "
+    "concordant. The model's score is not used."
 )
 _C, _T, _D = Concordance
 # For B1 to B5.

@@ -194,11 +194,13 @@ class PatientSummary:
             own, breast = lesion.notes.assessment, self.patient.notes.breasts.get(lesion.side or "")
             if own and breast and BI_RADS[own.category] and not BI_RADS[breast.category]:
                 flags.append(
-                    f"{lesion.name} is {own.category}, but its breast is {breast.category}."
+                    f"{lesion.name} is {own.category}, but that breast is {breast.category}."
                 )
             sampled = (each.sides for each in self.patient.specimens_from(lesion))
             if len(lesion.sides.union(*sampled, filter(None, [lesion.side]))) > 1:
-                flags.append(f"{lesion.name} is given in both breasts. Check its links and sides.")
+                flags.append(
+                    f"{lesion.name} is recorded in both breasts. Check its links and sides."
+                )
         return [SYNTHETIC] * self.synthetic + flags
 
     def seen_in(self, lesion: Lesion) -> str:

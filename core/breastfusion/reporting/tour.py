@@ -54,7 +54,7 @@ class Outcome:
 FOUND = Outcome("malignant", (Suspicion.HIGHER,), "A cancer found", "gave higher suspicion to")
 CLEARED = Outcome("benign", (Suspicion.LOWER, NO_FINDING), "A benign case cleared", "cleared")
 FALSE_ALARM = Outcome(
-    "benign", (Suspicion.HIGHER,), "A false alarm", "gave higher suspicion to", wrong=True
+    "benign", (Suspicion.HIGHER,), "A false positive", "gave higher suspicion to", wrong=True
 )
 UNDECIDED = Outcome(
     "malignant", (Suspicion.UNCERTAIN,), "A cancer left undecided", "gave intermediate suspicion to"
@@ -125,8 +125,10 @@ class Tour:
     def held_out(self) -> str:
         """What the model that answered had not learned from."""
         if self.split in (LEFT_OUT, OUTSIDE):
-            return f"The model that gave this answer had learned from no case of {self.source}."
-        return "The model that gave this answer had not learned from this patient."
+            return (
+                f"The model that gave this answer was not trained on any case from {self.source}."
+            )
+        return "The model that gave this answer was not trained on this patient."
 
     @property
     def credit(self) -> str:

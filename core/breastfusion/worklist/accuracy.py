@@ -34,7 +34,10 @@ def cautions(entries: Sequence[Entry]) -> list[str]:
     said = [f"Left out: {numbered(cases)}. {why}." for why, cases in left_out(entries).items()]
     if trained_on := sorted(e.number for e in entries if e.truth and e.held_out_answer):
         named = numbered(trained_on)
-        said.append(f"The model trained on {named}. Held-out answers count separately.")
+        said.append(
+            f"The model was trained on {named}, so its held-out answers are used and listed "
+            "separately."
+        )
     scored = [entry for entry in entries if entry.first_answer and not entry.concealed]
     if len({(entry.modality, entry.model_digest) for entry in scored}) > 1:
         said.append("These cases were scored by more than one model, and are pooled.")
@@ -47,7 +50,7 @@ def left_out(entries: Sequence[Entry]) -> dict[str, list[int]]:
     reasons = {entry.number: _why_not(entry) for entry in labelled}
     usable = [entry for entry in labelled if not reasons[entry.number]]
     for number in {entry.number for entry in usable} - {entry.number for entry in _once(usable)}:
-        reasons[number] = "Another case of the same image, which counts once"
+        reasons[number] = "The same image is already counted in another case"
     cases = defaultdict(list)
     for number, reason in sorted(reasons.items()):
         if reason:
@@ -115,7 +118,10 @@ def _why_not(entry: Entry) -> str | None:
     if entry.forced:
         return "Forced, so the answer may mean nothing"
     if entry.trained_on and not entry.held_out_answer:
-        return "The model may have trained on it or its patient, and has no held-out answer"
+        return (
+            "The model may have been trained on the image or the patient, and has no held-out "
+            "answer"
+        )
     return entry.caution and entry.caution.rstrip(".")
 
 

@@ -16,7 +16,7 @@ def add_call(
     """No call replaces another. `earlier` is how many of her own the reader has before her."""
     key = reader_key(reader)
     if not key:
-        raise InputError("A call needs a reader. Type your name first.")
+        raise InputError("Type your name first, and then record your call.")
     if assessment not in POSITIVE:
         raise InputError("Choose an assessment first.")
     hers, values = "WHERE reader_key = :key AND number = :n", {"n": number, "key": key}

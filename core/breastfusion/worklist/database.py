@@ -107,7 +107,7 @@ class Database:
                 ) from error
             raise (WriteError if unwritable else StoreError)(
                 f"The worklist in {self._path.parent} cannot be used ({cause}). Check the folder's "
-                "rights and the free space, or restore it from a copy."
+                "permissions and the free space, or restore it from a copy."
             ) from error
 
 

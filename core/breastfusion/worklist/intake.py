@@ -98,7 +98,7 @@ def _add_place(gathered: Intake, place: Path) -> None:
     try:
         found = survey(place.expanduser())
     except (OSError, RuntimeError) as error:
-        raise InputError("The folder cannot be read. Check its name and rights.") from error
+        raise InputError("The folder cannot be read. Check its name and permissions.") from error
     gathered.left_out += found.left_out
     gathered.notes += found.notes
     for case in found.cases:
@@ -123,7 +123,7 @@ def _add_uploads(gathered: Intake, uploads: Iterable[tuple[str, bytes]]) -> None
             manifests[table] = rows
         elif table not in sorting.on_disc:
             sorting.passed_over.pop(table, None)
-            sorting.refused[table] = 'It is no manifest, since it has no column "image".'
+            sorting.refused[table] = 'It is not a manifest: it has no column "image".'
     # A manifest may name any file, whatever that was taken for.
     used = set(manifests)
     for manifest, rows in manifests.items():
@@ -142,7 +142,7 @@ def _add_uploads(gathered: Intake, uploads: Iterable[tuple[str, bytes]]) -> None
     for file in (file for file in sorting.kept if file not in used):
         if None in covered or file.archive in covered:
             if not any(_ends_alike(file.path, path) for path in named[_parts(file.path)[-1:]]):
-                gathered.left_out.append((str(file.path), "The manifest has no case with it."))
+                gathered.left_out.append((str(file.path), "The manifest does not list it."))
         else:
             loose.append(file)
     _add_loose(gathered, loose)

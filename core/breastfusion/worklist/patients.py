@@ -79,8 +79,8 @@ def join_patients(store: Store, records: Sequence[str]) -> None:
         for ours, theirs in combinations(files, 2):
             if any(_disagree(*pair) for pair in product(ours, theirs)):
                 raise InputError(
-                    "Their files give different patients, so they were not joined. If they are "
-                    "one, open one of them and add the other's files there."
+                    "The files indicate different patients, so the records were not joined. If "
+                    "they are one patient, open one record and add the other's files."
                 )
         notes, revision = _read_notes(connection, first)
         for other in others:

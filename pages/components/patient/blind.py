@@ -66,4 +66,6 @@ def show_calls(stored: StoredPatient, hanging: Hanging) -> None:
     if not hidden:
         numbers = [entry.number for entry in stored.entries.values()]
         offer_to_make_final("Make it final", numbers, width="stretch", type="primary")
-        st.html(small("Names, pathology, others' notes and the report show once it is final."))
+        st.html(
+            small("Names, pathology, others' notes and the report appear once your call is final.")
+        )

@@ -161,7 +161,7 @@ def _show_more(opened: OpenPatient, patient: Patient, view: View) -> None:
             "Remove from this patient", key=f"drop-{view.id}", on_click=remove, args=(view.id,)
         )
         if opened.stored:
-            st.html(small("It stays in the worklist, by itself."))
+            st.html(small("The image stays in the worklist as a separate case."))
 
 
 def _offer_case_review(opened: OpenPatient, view: View, *, key: str) -> None:

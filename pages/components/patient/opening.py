@@ -143,8 +143,8 @@ def welcome() -> None:
     with st.container(key="welcome"):
         st.header("Review a patient", anchor=False)
         st.caption(
-            "All her mammograms, ultrasound images and H&E fields, of any date. They are placed "
-            "by their DICOM headers or by names such as R-CC.png, and you can correct that."
+            "All her mammograms, ultrasound images and H&E fields, of any date. Side and view are "
+            "read from DICOM headers or file names such as R-CC.png, and can be corrected."
         )
         if not is_demo():
             st.checkbox(
@@ -185,7 +185,10 @@ def ask_about_patients(patient: OpenPatient, hanging: Hanging) -> None:
     hers = set(stored.entries) if stored else exam.settled if exam.edited else set()
     new = [view.id for view in hanging.views if view.id not in hers]
     st.subheader("Are these files from one patient?", anchor=False)
-    words = f"Their {hanging.differing} give different patients, so they are not shown together."
+    words = (
+        f"The files' {hanging.differing} indicate different patients, so they are not shown "
+        "together."
+    )
     st.html(notice(words, strong=True))
     answer = partial(st.button, disabled=exam.reading)
     for views in hanging.patients.values():
@@ -250,7 +253,7 @@ def _open_typed() -> None:
         if not place.exists():
             raise InputError("There is no such file or folder. Check its name.")
     except (OSError, RuntimeError, ValueError) as error:
-        raise InputError("The folder cannot be read. Check its name and rights.") from error
+        raise InputError("The folder cannot be read. Check its name and permissions.") from error
     files = files_at([place])
     _receiver().add(files)
     st.session_state["patient-place"] = ""

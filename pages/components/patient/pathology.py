@@ -30,7 +30,9 @@ def show_pathology(exam: Exam, patient: Patient) -> None:
                     notice(agreement, strong=specimen.concordance is not Concordance.CONCORDANT)
                 )
             else:
-                st.html(small("Concordance needs its lesion, your assessment and its B-category."))
+                st.html(
+                    small("Concordance needs a linked lesion, your assessment and a B-category.")
+                )
     add = problem_kept()(lambda: exam.change(changes.add_specimen()))
     st.button("Add a specimen without images", on_click=add)
     if patient.specimens:
@@ -39,7 +41,7 @@ def show_pathology(exam: Exam, patient: Patient) -> None:
 
 def _model_words(patient: Patient, specimen: Specimen) -> str:
     if not specimen.fields:
-        return "It has no image."
+        return "No images."
     fields = ", ".join(map(patient.hanging.title, specimen.fields))
     subtypes = specimen.answer.subtypes if specimen.answer else {}
     shares = ", ".join(f"{name} {percent(share)}" for name, share in subtypes.items())

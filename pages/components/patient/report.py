@@ -108,7 +108,7 @@ def _show_text(exam: Exam, summary: PatientSummary, key: str) -> None:
     )
     refused_for, refused = state.get(_UNSAVED, (None, None))
     if refused_for == key and refused:
-        st.html(notice("This text of yours was not saved. Copy what you need.", strong=True))
+        st.html(notice("Your text was not saved. Copy what you need.", strong=True))
         st.code(refused, None, wrap_lines=True)
     if summary.text_is_stale:
         st.html(notice(f"{STALE} Check it against the new draft.", strong=True))
@@ -176,8 +176,8 @@ def _offer_exports(
             sending = False
     st.html(
         small(
-            "DICOM holds her name and ID from the headers, as an archive needs, and a copy of each "
-            "picture file with a lesion, with any text that is burned into it."
+            "The DICOM files hold her name and ID, which an archive needs, and a copy of each "
+            "non-DICOM image with a lesion, including any burned-in text."
         )
     )
     if archive and sending:

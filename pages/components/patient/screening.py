@@ -14,12 +14,12 @@ from pages.components.markup import errors_shown, notice, small
 from pages.components.progress import awaited
 
 _NO_SCREENING = (
-    "Its training set was no screening population: every film had a mass, and nearly half were "
-    "cancer. A normal breast also scores far too high. These scores are not a woman's risk."
+    "This model was not trained on a screening population: every film had a mass, and nearly half "
+    "were cancer. A normal breast also scores far too high. These scores are not a woman's risk."
 )
 _POOLING = (
-    f"By the model {SCREENING_MODEL}. A breast or the patient gets the mean of each member's "
-    "highest view, which runs higher than one view does."
+    f"Model: {SCREENING_MODEL}. Breast and patient scores average each ensemble member's highest "
+    "view, so they tend to exceed a single view's score."
 )
 
 

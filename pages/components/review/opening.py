@@ -240,7 +240,9 @@ def _cases_at(place: str) -> tuple[list[Case], list[str]]:
             cases = find_cases(path, tell=notes.append)
             present = [case for case in cases if case.image.is_file()]
         except (OSError, RuntimeError) as error:
-            raise InputError("The folder cannot be read. Check its name and rights.") from error
+            raise InputError(
+                "The folder cannot be read. Check its name and permissions."
+            ) from error
         if not present:
             raise InputError("There are no images in this folder. Choose another.")
         return present, notes

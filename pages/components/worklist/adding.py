@@ -82,8 +82,8 @@ def show_receipt() -> None:
     if receipt.already_there:
         told += f" Already in the worklist: {receipt.already_there:,}."
         told += receipt.blind * (
-            " They are read blind from now on, and may have new numbers."
-            " Where the answer has been on the list, no call counts as blind."
+            " They are read blind from now on, and may have new numbers. If the model's answer was "
+            "already listed, no call counts as blind."
         )
     text = notice(receipt.problem, strong=True) if receipt.problem else ""
     if conflicts := my_listing().conflicts():

@@ -33,7 +33,7 @@ def _show_page(listing: Listing, filters: Filters) -> None:
     show_problem()
     total = listing.count_patients(filters)
     if not total:
-        st.html(small("No patient fits this search."))
+        st.html(small("No patient matches this search."))
         return
     actions, grid = st.container(horizontal=True, vertical_alignment="center"), st.container()
     start = page_start(total, f"patients-page-{hash(filters)}")

@@ -76,7 +76,7 @@ def stored_controls(
                 st.button(
                     "Open a copy",
                     type="tertiary",
-                    help="Analysed afresh, with any model. The stored case stays as it is.",
+                    help="Analyse a copy with any model. The stored case is not changed.",
                     on_click=_open_copy,
                     args=(case, session, entry),
                 )
@@ -193,7 +193,7 @@ def _show_calls(entry: Entry) -> None:
     if mine:
         st.html(_listed(mine) + small("Your call is final.") * entry.final)
     if entry.can_be_made_final:
-        means = "Shows the ground truth and the other readers' calls. You cannot revise after it."
+        means = "Shows the ground truth and the other readers' calls. You cannot revise afterwards."
         offer_to_make_final("Make it final", [entry.number], width="stretch", help=means)
     if others := [call for call in entry.calls if call not in mine]:
         with st.expander("Other readers"):

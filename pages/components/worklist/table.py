@@ -53,7 +53,7 @@ _STATUSES: dict[str, str] = {
     "hidden": "Hidden",
 }
 _GAPS = {0.0: "Any", 0.2: "20 points or more", 0.4: "40 points or more", 0.6: "60 points or more"}
-_GAP_HELP = "Between the highest and the lowest member's probability."
+_GAP_HELP = "The gap between the highest and lowest ensemble member."
 # No reader's name can be this, since names are stripped.
 _UNREAD = " unread"
 
@@ -155,7 +155,7 @@ def _show_page(listing: Listing, filters: Filters) -> None:
     show_problem()
     total = listing.count(filters)
     if not total:
-        st.html(small("No case fits these filters."))
+        st.html(small("No case matches these filters."))
         return
     actions, grid = st.container(horizontal=True, vertical_alignment="center"), st.container()
     first = page_start(total, f"worklist-page-{hash(filters)}")
@@ -188,7 +188,7 @@ def _grid(entries: Sequence[Entry]) -> list[Entry]:
             "Suspicion": st.column_config.TextColumn(width=125),
             "Probability": st.column_config.NumberColumn(format="%.1f%%"),
             "Disagreement": st.column_config.NumberColumn(
-                help="Percentage points between the highest and the lowest member."
+                help="Percentage points between the highest and lowest ensemble member."
             ),
             "Status": st.column_config.TextColumn(width=150),
         },
@@ -220,7 +220,7 @@ def _row(entry: Entry, digits: int) -> dict[str, object]:
 
 def _offer_export(listing: Listing, filters: Filters) -> None:
     with st.popover("Export"):
-        st.html(small("Every case that fits the filters, with calls and radiomics."))
+        st.html(small("Every case that matches the filters, with calls and radiomics."))
         named = st.checkbox("Include file names, patient ids and notes")
         own = own_prevalences()
         table = partial(export_table, listing, filters, identified=named, prevalences=own)
