@@ -88,6 +88,6 @@ def failed_import(error: Exception) -> BreastFusionError | None:
     library = modules[-1] if modules else "a library"
     cause = " ".join(str(error).split()).rstrip(".")
     return BreastFusionError(
-        f"Importing {library} failed ({type(error).__name__}: {cause}). "
-        "Mend that, or install BreastFusion again."
+        f"Importing {library} failed ({type(error).__name__}: {cause}). Fix that, or install "
+        "BreastFusion again."
     )

@@ -83,7 +83,7 @@ def admit(exposed: str | None, read_claims: Callable[[], Mapping[str, Any]]) -> 
     try:
         allowed = _allowed_users()
     except SignInError as error:
-        return Visitor(f"{error} No case is shown until its operator has mended that.")
+        return Visitor(f"{error} No case is shown until the operator has fixed that.")
     if allowed is None:
         if exposed:
             return Visitor(f"{exposed} No sign-in is set up, so no case is shown.")

@@ -152,7 +152,7 @@ def _open(
         tell(sum((Counter({why.kind: count}) for why, count in skipped.items()), +lost))
     said = f"Opened {opened} of {len(images)} images as Study {study.reference}."
     if not images:
-        said = f"Study {study.reference} holds no image that a model here knows."
+        said = f"Study {study.reference} holds no image that a model here supports."
     left = (f"Not downloaded: {why.kind} ({n:,}). {why.reason}" for why, n in skipped.items())
     return (small if opened and not failures else notice)(said) + "".join(
         [*failures, *map(small, left)]

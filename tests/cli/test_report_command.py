@@ -33,7 +33,7 @@ def test_two_patients_give_no_report_unless_they_are_declared_one(tmp_path, caps
         (tmp_path / patient).write_bytes(dicom_source(PatientID=patient))
     arguments = ["report", str(tmp_path), "--out", str(tmp_path / "out")]
     assert main(arguments + ["--one-patient"] * allowed) == (not allowed)
-    assert "give different patients" in capsys.readouterr()[not allowed]
+    assert "indicate different patients" in capsys.readouterr()[not allowed]
     assert (tmp_path / "out").exists() == allowed
 
 

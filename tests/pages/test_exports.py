@@ -130,7 +130,7 @@ def test_what_a_study_holds_besides_is_named_and_one_lost_image_stops_no_other(m
         assert [*app.session_state["received"].values()] == [files["synthetic 2D"], files["loop"]]
         said = words(app.run())
         assert "Opened 2 of 3" in said and "image 1 was not opened" in said
-        assert "tomosynthesis images (3). The model knows 2D views only" in said
+        assert "tomosynthesis images (3). The model reads 2D views only" in said
         assert sum(app.session_state["told"].values()) == len(files) - 2
 
         app.checkbox[0].check()

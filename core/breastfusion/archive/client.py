@@ -121,7 +121,7 @@ class Archive:
             if not _is_whole(dataset):
                 raise ArchiveError("The image arrived without all its pixels. Try again.")
             if image.uids[2] != dataset.SOPInstanceUID:
-                raise ArchiveError("The archive sent another image than the one asked for.")
+                raise ArchiveError("The archive sent a different image from the one requested.")
             return _as_received(cast(FileDataset, dataset))
 
     def reports(self, study: str) -> list[Dataset]:
@@ -191,7 +191,7 @@ def _store(client: DICOMwebClient, dataset: Dataset) -> None:
     held = client.search_for_instances(dataset.StudyInstanceUID, dataset.SeriesInstanceUID)
     if all(value(match, "SOPInstanceUID") != dataset.SOPInstanceUID for match in held):
         raise ArchiveError(
-            "The archive did not confirm that it stored the next. Ask the operator whether "
+            "The archive did not confirm that it stored the next object. Ask the operator whether "
             f"it accepts {dataset.SOPClassUID.name}."
         )
 

@@ -45,8 +45,8 @@ _REFUSALS = {
     404: "The archive does not have that. It may have been deleted, or the address is wrong.",
     413: "The archive finds the request too large. In a search, give the patient ID.",
     **{
-        status: f"The archive is busy or down (HTTP status {status}), and stayed so for "
-        f"{RETRIES + 1} tries. Try again later."
+        status: f"The archive is busy or down (HTTP status {status}), after {RETRIES + 1} tries. "
+        "Try again later."
         for status in _BUSY
     },
 }

@@ -28,8 +28,8 @@ class Skipped(NamedTuple):
     can_be_shown: bool = False
 
 
-RAW = Skipped('raw "for processing" images', "The model knows mammograms as they are read.", True)
-TOMOSYNTHESIS = Skipped("tomosynthesis images", "The model knows 2D views only.", True)
+RAW = Skipped('raw "for processing" images', "The model reads processed mammograms only.", True)
+TOMOSYNTHESIS = Skipped("tomosynthesis images", "The model reads 2D views only.", True)
 _OWN = Skipped("BreastFusion's results", "They were made from these images.")
 _TOO_LARGE = Skipped("whole slides or other very large images", "They cannot be read whole.")
 
@@ -47,7 +47,7 @@ def why_skipped(series: Match, instance: Match) -> Skipped | None:
     if kind := other_object(header):
         return Skipped(kind, "They are not images.")
     if kind := other_scanner(text(header, "Modality")):
-        return Skipped(kind, "No model here knows them.")
+        return Skipped(kind, "No model here supports them.")
     if number(header, "Rows") and number(header, "Columns"):
         try:
             check_is_readable_image(header)

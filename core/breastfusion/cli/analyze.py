@@ -18,15 +18,30 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("images", nargs="*", metavar="IMAGE", help="or a folder, ZIP or DICOMDIR")
+    parser.add_argument(
+        "images", nargs="*", metavar="IMAGE", help="an image, folder, ZIP or DICOMDIR"
+    )
     parser.add_argument("--manifest", type=Path, metavar="CASES.csv", help="a table of cases")
     add_modality(parser, "recognised from tags and pixels if not given")
     place = parser.add_mutually_exclusive_group()
-    place.add_argument("--mask", action="append", metavar="FILE", help="may be given several times")
-    place.add_argument("--box", metavar="X0,Y0,X1,Y1|all", help="all: the image is already a crop")
-    parser.add_argument("--frame", type=int, metavar="N", help="of a multi-frame file, from 1")
+    place.add_argument(
+        "--mask",
+        action="append",
+        metavar="FILE",
+        help="a file that outlines the lesion; may be repeated",
+    )
+    place.add_argument(
+        "--box",
+        metavar="X0,Y0,X1,Y1|all",
+        help="a box around the lesion, in pixels; all if the image is already a crop",
+    )
+    parser.add_argument(
+        "--frame", type=int, metavar="N", help="the frame to analyse, counting from 1"
+    )
     parser.add_argument("--model", metavar="NAME|DIR", help="the modality's default if not given")
-    parser.add_argument("--force", action="store_true", help="analyse an unfamiliar image too")
+    parser.add_argument(
+        "--force", action="store_true", help="analyse an image that would be refused"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object for each image")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write image, mask and heat map")
     parser.add_argument("--report", action="store_true", help="with --out: write a PDF report")

@@ -8,7 +8,12 @@ from breastfusion.errors import ModelError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="*", metavar="NAME|DIR", help="all shipped, by default")
+    parser.add_argument(
+        "models",
+        nargs="*",
+        metavar="NAME|DIR",
+        help="a model's name or folder; all shipped models by default",
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--full", action="store_true", help="every table, not just the headline ones")
     form.add_argument(

@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="offer this folder's cases")
     parser.add_argument("--port", type=int, metavar="N", help="listen on this port (8501)")
     parser.add_argument(
-        "--address", metavar="HOST", help="listen here (localhost); beyond it, sign-in is needed"
+        "--address",
+        metavar="HOST",
+        help="listen on this address (localhost); any other needs sign-in",
     )
     parser.add_argument(
         "--demo",

@@ -30,7 +30,7 @@ _COMMANDS = {
     "validate": (validate, "test and compare models on your labelled images"),
     "recalibrate": (recalibrate, "fit a model's probabilities and thresholds to your site"),
     "train": (train, "train a model"),
-    "worklist": (worklist, "list the stored cases, as a reader may see them"),
+    "worklist": (worklist, "list the stored cases, keeping blind cases hidden"),
     "download": (download, "download all that a demo needs, for use with no network"),
     "benchmark": (benchmark, "print a model's figures, from its stored predictions"),
 }

@@ -17,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--manifest", type=Path, metavar="CASES", help="a table, or a folder")
     parser.add_argument("--out", type=Path, metavar="TABLE.csv", help="with --manifest")
     parser.add_argument("--mask", type=Path, metavar="FILE", help="a picture that marks the region")
-    parser.add_argument("--frame", type=int, metavar="N", help="of a multi-frame IMAGE, from 1")
+    parser.add_argument(
+        "--frame", type=int, metavar="N", help="the frame to measure, counting from 1"
+    )
     parser.add_argument(
         "--engine",
         choices=("builtin", "pyradiomics"),
@@ -141,7 +143,9 @@ def _print_table(result: dict[str, Any]) -> None:
     width = max(map(len, values), default=0)
     for name, value in values.items():
         print(f"{name:{width}}  {'undefined' if value is None else format(value, '.10g')}")
-    unit = "millimetres" if result["spacing_mm"] else "pixels, as the file gives no one scale"
+    unit = (
+        "millimetres" if result["spacing_mm"] else "pixels, as the file gives no single pixel size"
+    )
     print(
         f"{len(values):,} features in {result['seconds']:.2f} s. Lengths are in {unit}.",
         file=sys.stderr,

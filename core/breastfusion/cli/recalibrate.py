@@ -17,9 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--sensitivity",
         type=_share,
         metavar="0.95",
-        help="the share of cancers that are not to get lower suspicion",
+        help="target sensitivity, with intermediate and higher suspicion as positive",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the new model")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the new model"
+    )
 
 
 def _share(text: str) -> float:

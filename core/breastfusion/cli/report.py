@@ -12,12 +12,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="one patient's files, folders or ZIPs"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the PDF")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the PDF"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--dicom", action="store_true", help="also write the report as DICOM")
     parser.add_argument("--identify", action="store_true", help="name the patient in the report")
     parser.add_argument(
-        "--one-patient", action="store_true", help="go on although the files give several patients"
+        "--one-patient",
+        action="store_true",
+        help="continue even if the files indicate several patients",
     )
 
 
@@ -42,8 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"\n  {', '.join(v.name for v in own)}" for own in hanging.patients.values()
         )
         raise InputError(
-            f"The files' {hanging.differing} give different patients, so no report was written. "
-            f"Give one patient's files, or add --one-patient if they are one.{groups}"
+            f"The files' {hanging.differing} indicate different patients, so no report was "
+            f"written. Give one patient's files, or add --one-patient if they are one.{groups}"
         )
     exam.analyse()
     exam.wait()

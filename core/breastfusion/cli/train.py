@@ -17,10 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", type=Path, metavar="DATA", help="public sets, class folders or a manifest"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model's folder")
-    add_modality(parser, "needed unless the data says it, and has only one")
+    add_modality(parser, "needed unless the data states a single modality")
     parser.add_argument("--box", choices=["all"], help="the images are already crops of lesions")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
-    parser.add_argument("--full", action="store_true", help="as the paper has it; needs a GPU")
+    parser.add_argument(
+        "--full", action="store_true", help="use the paper's full settings; needs a GPU"
+    )
     parser.add_argument(
         "--set",
         type=_change,
@@ -36,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--target", choices=["label", "subtype"], default="label")
     parser.add_argument(
-        "--keep-leaks", action="store_true", help="train across the leaks that the check reports"
+        "--keep-leaks",
+        action="store_true",
+        help="train despite any data leakage that the check reports",
     )
     add_scheduler(parser)
 

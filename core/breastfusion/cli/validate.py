@@ -23,9 +23,11 @@ def add_cohort_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--use-outlines",
         action="store_true",
-        help="give the models your masks and boxes, in place of testing their search on them",
+        help="score your masks and boxes, instead of the models' own detections",
     )
-    parser.add_argument("--force", action="store_true", help="score unfamiliar images too")
+    parser.add_argument(
+        "--force", action="store_true", help="also score images that would be refused"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_scheduler(parser)
 
@@ -36,13 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         action="append",
         metavar="NAME|DIR",
-        help="the default if not given; with several, the first is tested against each other",
+        help="the default if not given; with several, the first is compared with the rest",
     )
     parser.add_argument(
         "--subgroup",
         action="append",
         metavar="COLUMN",
-        help="divide by this column, and no others but those named so",
+        help="report subgroups by this column only; may be repeated",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="write figures, tables and methods")
 

@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object for each case")
     form.add_argument("--out", type=Path, metavar="FILE", help="write a table: .csv or .xlsx")
-    parser.add_argument("--reader", metavar="NAME", help="also the blind cases that she has called")
+    parser.add_argument(
+        "--reader", metavar="NAME", help="also show the blind cases that this reader has called"
+    )
     parser.add_argument("--identify", action="store_true", help="add file names, ids and notes")
 
 

@@ -124,7 +124,7 @@ def detect_format(stream: BinaryIO) -> Format:
     for signature, sentence in _REFUSALS.items():
         if _starts_with(stream, signature):
             raise InputError(sentence)
-    raise InputError(f"This file is not an image in a form that can be read. Use {FORMAT_NAMES}.")
+    raise InputError(f"This file is not an image in a supported format. Use {FORMAT_NAMES}.")
 
 
 def _starts_with(stream: BinaryIO, signature: bytes, *, gzipped: bool = False) -> bool:

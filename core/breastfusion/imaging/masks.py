@@ -29,8 +29,8 @@ MAX_SPECK_PIXELS = 30
 MAX_SPECK_SHARE = 0.1
 
 NOT_FLIPPED = (
-    "The image is stored flipped or turned and was put upright, but a mask that is a picture was "
-    "not. Check where it lies."
+    "The image is stored flipped or turned and was put upright, but the mask, being a picture "
+    "file, was not. Check the outline's position."
 )
 
 

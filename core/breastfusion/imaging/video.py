@@ -21,8 +21,8 @@ from breastfusion.imaging.raster import Raster, scan_from_raster
 from breastfusion.imaging.scan import Scan
 
 UNREADABLE = (
-    "The video is damaged, holds no picture, or has a rare compression. "
-    "Export it again as MP4, or export one frame as PNG."
+    "The video is damaged, holds no picture, or uses an unsupported compression. Export it again "
+    "as MP4, or export one frame as PNG."
 )
 # Matroska and WebM; WMV; MPEG program, elementary and transport streams.
 OTHER_SIGNATURES = rb"\x1aE\xdf\xa3|0&\xb2u\x8ef|\0\0\x01[\xba\xb3]|(.{4})?(G.{187}(.{4})?){3}"

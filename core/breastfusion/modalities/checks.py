@@ -22,40 +22,41 @@ class RefusalReason(Enum):
     """Why an image is not scored."""
 
     UNFAMILIAR = (
-        "This does not look like the breast images that the models learned from. They know "
-        "mammograms, B-mode breast ultrasound and H&E sections."
+        "This does not look like the breast images that the models were trained on: mammograms, "
+        "B-mode breast ultrasound and H&E sections."
     )
-    OTHER_SCANNER = "The file's modality is {tagged}, which no model here knows."
+    OTHER_SCANNER = "The file's modality is {tagged}, which no model here supports."
     OTHER_BODY_PART = "The file says that this image shows another part of the body."
-    OTHER_ORGAN = "This looks like {given} of another organ, and the model knows the breast only."
+    OTHER_ORGAN = (
+        "This looks like {given} of another organ, and the model reads breast images only."
+    )
     WRONG_MODALITY = "This looks like {seen}, but was given as {given}."
     DOPPLER = (
-        "This appears to be a Doppler image, and the model knows plain B-mode only. "
-        "Use the B-mode image of the same lesion."
+        "This appears to be a Doppler image, and the model reads plain B-mode only. Use the B-mode "
+        "image of the same lesion."
     )
     COLOUR_MAP = (
-        "This image appears to show elastography or another colour map, which the model does not "
-        "know. Use the plain grey image."
+        "This image appears to show elastography or another colour map, which the model cannot "
+        "read. Use the greyscale image."
     )
     SPLIT_SCREEN = (
-        "This appears to be a split screen, and the model knows single views only. "
-        "Use a single view, or crop the image to one."
+        "This appears to be a split screen, and the model reads single views only. Use a single "
+        "view, or crop the image to one."
     )
-    IMPLANT = "This breast appears to have an implant, and the model did not learn from implants."
-    TOMOSYNTHESIS = "This is a tomosynthesis slice, and the model knows 2D views only."
+    IMPLANT = "This breast appears to have an implant, and the model was not trained on implants."
+    TOMOSYNTHESIS = "This is a tomosynthesis slice, and the model reads 2D views only."
     RAW = (
-        'This appears to be a raw "for processing" image or a negative, and the model knows '
-        'mammograms as they are read. Use the "for presentation" copy.'
+        'This appears to be a raw "for processing" image or a negative, and the model reads '
+        'processed mammograms only. Use the "for presentation" copy.'
     )
     SPECIAL_VIEW = (
-        "The file says that this is a {special} image, and the model knows plain views of the "
+        "The file says that this is a {special} image, and the model reads plain views of the "
         "breast only."
     )
     SEVERAL_IMAGES = (
-        "This appears to be a screenshot of several images, and nothing says which is meant. "
-        "Crop it to one."
+        "This appears to be a screenshot of several images. Crop it to the one to analyse."
     )
-    OTHER_STAIN = "This does not show the colours of H&E, the only stain that the model knows."
+    OTHER_STAIN = "This does not look like H&E, the only stain that the model was trained on."
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,8 +48,7 @@ def decode_frame(
     syntax = dataset.file_meta.TransferSyntaxUID
     if syntax not in STILL_SYNTAXES:
         raise InputError(
-            "This DICOM file holds a rare compression, which is not read. "
-            "Export the frame uncompressed."
+            "This DICOM file uses an unsupported compression. Export the frame uncompressed."
         )
     rows, columns, channels = dataset.Rows, dataset.Columns, number(dataset, "SamplesPerPixel", 1)
     if channels not in (1, 3):

@@ -24,7 +24,7 @@ FOR_PROCESSING = (
     'Use the "for presentation" image of the same view.'
 )
 PLACEHOLDER_SPACING = (
-    "The file gives a pixel size of exactly 1 mm, which converters write when they know none. "
+    "The file gives a pixel size of exactly 1 mm, which converters write when the size is unknown. "
     "Check it before relying on sizes."
 )
 

@@ -102,8 +102,8 @@ def _frames_on(dataset: Dataset, count: int, scan: Scan | None) -> list[int]:
     }
     if len(places) > 1 or max(Counter(_segment(dataset, f) for f in sources).values()) > 1:
         raise InputError(
-            "The segmentation covers several images, frames or tiles, and which of them is this "
-            "image cannot be told. Open the DICOM image that it was drawn on."
+            "The segmentation covers several images, frames or tiles, and it is unclear which of "
+            "them is this image. Open the DICOM image that it was drawn on."
         )
     if any(
         text(source, "SpatialLocationsPreserved") in ("NO", "REORIENTED_ONLY")

@@ -79,5 +79,5 @@ def _roughness(array: NDArray[Any]) -> float:
 def _disagreement(own: Shape, shape: Shape) -> InputError:
     return InputError(
         f"The DICOM header gives {shape[1]} × {shape[0]} pixels, and the compressed picture in the "
-        f"file has {own[1]} × {own[0]}. Which is right cannot be told. Export it uncompressed."
+        f"file has {own[1]} × {own[0]}. It is unclear which is right. Export it uncompressed."
     )

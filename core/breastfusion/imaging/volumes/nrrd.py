@@ -91,7 +91,7 @@ def _samples(stream: BinaryIO, header: Header, count: int, dtype: np.dtype) -> B
     elif encoding in ("ascii", "text", "txt"):
         return from_text(skip(stream, skipped), count, dtype)
     if skipped < 0 or (source is stream and encoding != "raw"):
-        raise InputError("This NRRD file has a rare encoding. Save it as raw or with gzip.")
+        raise InputError("This NRRD file has an unsupported encoding. Save it as raw or with gzip.")
     return skip(source, skipped)
 
 

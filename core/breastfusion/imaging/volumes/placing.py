@@ -202,7 +202,7 @@ def _by_pixels(
     if not (same_axes or whole.has_default_axes or trusted):
         raise InputError(
             "Its header says that it is flipped or turned, and its position does not fit this "
-            f"image, so which way up it lies cannot be told. {_WAY_OUT}"
+            f"image, so its orientation is unknown. {_WAY_OUT}"
         )
     if sizes[2] not in (1, image.sizes[2]):
         raise _other_frames(sizes[2], image)
@@ -213,8 +213,8 @@ def _by_pixels(
 
 def _other_frames(count: int, image: _Image) -> InputError:
     return InputError(
-        f"It has {count} slices and the image {image.sizes[2]}, and which belong together cannot "
-        "be told. Export the slice that belongs to this image."
+        f"It has {count} slices and the image {image.sizes[2]}, and they cannot be matched. Export "
+        "the slice that belongs to this image."
     )
 
 
