@@ -61,7 +61,7 @@ def show_leaderboards() -> None:
     entered = list(board.entries)
     names = tuple(columns[2].multiselect("Models", entered, entered, key=f"entries-{key}"))
     if not names:
-        st.info("Choose a model. The others are tested against the first that you choose.")
+        st.info("Choose a model. The others are compared with the first that you choose.")
         return
     with columns[3]:
         levels = board.paired_scores(names).levels()

@@ -28,7 +28,7 @@ STEPS = {
 
 def show_cohort(opened: OpenCohort) -> None:
     if not opened.has_files:
-        st.markdown("Add its images with their table, or a folder that holds them.")
+        st.markdown("Add the images with their table, or a folder that holds them.")
         ask_for_files(opened.saved)
         return
     with st.container():
@@ -38,7 +38,7 @@ def show_cohort(opened: OpenCohort) -> None:
         if tab.open:
             with tab, errors_shown():
                 if show is not show_cases and opened.cohort.listed.problem:
-                    st.html(notice("First settle how the cohort is read, under Cases."))
+                    st.html(notice("First confirm the labels and settings under Cases."))
                 elif show is show_cases or opened.cohort.is_checked:
                     show(opened)
                 else:

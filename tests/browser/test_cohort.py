@@ -49,7 +49,7 @@ def create(page, address):
 
 
 def checked(page, images):
-    expect(page.get_by_text(f"{images}, of which {images} count")).to_be_visible()
+    expect(page.get_by_text(f"{images}, of which {images} are included")).to_be_visible()
     idle(page)
 
 
@@ -72,7 +72,7 @@ def test_from_uploads_to_a_zip_for_a_paper(page, app_url, real_data, tmp_path):
     for key in *["ArrowRight"] * 3, "Enter":
         page.wait_for_timeout(150)
         page.keyboard.press(key)
-    expect(page.get_by_text("13, of which 12 count")).to_be_visible()
+    expect(page.get_by_text("13, of which 12 are included")).to_be_visible()
     look(page, "grid")
     click(page, "Undo the corrections")
     checked(page, 13)
@@ -82,7 +82,7 @@ def test_from_uploads_to_a_zip_for_a_paper(page, app_url, real_data, tmp_path):
     expect(page.get_by_role("heading", name="Discrimination")).to_be_visible()
     page.reload()
     expect(
-        page.get_by_text("12 images count. Left out: in the model's training data (1)")
+        page.get_by_text("12 images are included. Left out: in the model's training data (1)")
     ).to_be_visible()
     look(page, "validate")
     for view in "Calibration and net benefit", "Outlines", "Subgroups", "Left out", "Worst errors":
@@ -164,7 +164,7 @@ def test_long_steps_are_cancelled_resumed_and_outlast_a_restart(
         look(page, "trained")
         click(page, "Compare it with the default model")
         expect(page.get_by_role("heading", name="Paired tests")).to_be_visible()
-        expect(page.get_by_text("mine learned from 25 of these images")).to_be_visible()
+        expect(page.get_by_text("mine was trained on 25 of these images")).to_be_visible()
         look(page, "compare")
 
         page.get_by_text("Rename or delete").click()

@@ -115,7 +115,7 @@ def test_folders_say_what_the_table_has_no_column_for(tmp_path):
 
     table(tmp_path / "u.csv", ("image", "label"), ("a.png", "malignant"))
     assert "several tables (t.csv, u.csv)" in read(tmp_path).problem
-    assert "label is not the folder's for 1" in read(tmp_path, table="u.csv").notes[-2]
+    assert "give different labels for 1" in read(tmp_path, table="u.csv").notes[-2]
 
 
 def test_a_column_that_only_training_reads_stops_nothing(tmp_path):

@@ -45,7 +45,7 @@ def kept(place):
 def test_words_are_explained_before_any_step_and_stay_text(tmp_path):
     picture(tmp_path / "a.png", 0), picture(tmp_path / "b.png", 1)
     saved = kept(table(tmp_path / "t.csv", ("image", "label"), ("a.png", "<b>IDC"), ("b.png", "B")))
-    assert "First settle" in shown(opened("Validate"))
+    assert "First confirm" in shown(opened("Validate"))
     app = opened()
     assert "“&lt;b&gt;idc” (1)" in shown(app)
     labelled(app.selectbox, "Meaning of word 1").set_value("malignant").run()

@@ -37,7 +37,7 @@ def test_every_number_is_for_the_chosen_lesion_or_says_what_it_is_for():
     assert said(readings) == [
         ("30%", "This lesion"),
         (None, ""),
-        ("70%", "A patch at its centre, not the whole lesion"),
+        ("70%", "A central patch, not the whole lesion"),
         ("50%", "The whole breast, not this lesion"),
         (None, ""),
     ]
@@ -60,11 +60,11 @@ def test_a_tile_is_told_from_a_larger_one_and_from_the_pooled_answer():
         fine=outcome(quarters, FindingKind.TILE),
     )
     assert said(readings_of(tissue, None)) == [
-        ("45%", "Its 2 tiles together"),
-        ("90%", "The highest of its 3 tiles"),
+        ("45%", "All 2 tiles together"),
+        ("90%", "The highest of 3 tiles"),
     ]
     assert said(readings_of(tissue, tissue.places[0])) == [
-        ("20%", "Its own tile here, not just this one"),
+        ("20%", "A different tile that overlaps this one"),
         ("90%", "This tile"),
     ]
 

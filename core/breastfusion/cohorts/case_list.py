@@ -372,8 +372,8 @@ def _with_folders(cases: Sequence[Case], folder: _Folder, listed: CaseList) -> l
         completed.append(case)
     if differing:
         listed.notes.append(
-            f"The table's label is not the folder's for {len(differing):,} images, such as "
-            f'"{differing[0]}". The table\'s is used.'
+            f"The table and the folder give different labels for {len(differing):,} images, such "
+            f'as "{differing[0]}". The table\'s labels are used.'
         )
     named = {path for case in cases for path in (case.image, *case.masks)}
     if unlisted := [case.name for case in folder.cases if case.image not in named]:

@@ -121,12 +121,14 @@ class Recalibrated:
             yield (
                 f"Too few cancers to set a threshold for a sensitivity of {wanted}: that takes "
                 f"{needed} patients with cancer, and the cohort has {cancers}. The probabilities "
-                f"are recalibrated, and the model reassures no more often than {self.before.name}."
+                "are recalibrated, and the model gives lower suspicion no more often than "
+                f"{self.before.name}."
             )
         elif cancers < to_show:
             yield (
                 f"Too few cancers to be sure of a sensitivity of {wanted}: with {cancers} patients "
-                f"it may be as low as {reached.low:.0%}. Showing it takes at least {to_show}."
+                f"it may be as low as {reached.low:.0%}. Confirming it takes at least {to_show} "
+                "patients with cancer."
             )
         cases = self.before.cases
         unfound = (cases.answer[cases[POSITIVE]] == NO_FINDING).mean()

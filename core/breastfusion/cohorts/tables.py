@@ -29,8 +29,8 @@ from breastfusion.reporting.benchmarks.unseen import REASSURING
 FEW = 10
 RISKS = (0.02, 0.1, 0.2, 0.5)
 SAME_RANKING = (
-    "Each fold has a line of its own, which lowers the AUC a little. In use, it ranks findings as "
-    "the model that it was made from does."
+    "Each fold is calibrated separately, which lowers the AUC a little. In use, the recalibrated "
+    "model ranks findings as the original does."
 )
 _WORST = 10
 _MIDDLE = "median (quartiles)"
@@ -64,13 +64,13 @@ def cautions(validation: Validation) -> Iterator[str]:
         reasons = reasons.drop(OTHER_KIND, errors="ignore") if len(cases) else reasons
         if len(reasons):
             counts = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
-            yield f"For {name}, {len(cases):,} images count. Left out: {counts}."
+            yield f"For {name}, {len(cases):,} images are included. Left out: {counts}."
         if cancers := ((each.rows.left_out == REFUSED) & (each.rows.label == "malignant")).sum():
-            yield f"{name} refused {cancers:,} of the cancers, which no figure counts."
+            yield f"{name} refused {cancers:,} of the cancers, which are left out of every figure."
         if held_out := cases.held_out.sum():
             yield (
-                f"{name} learned from {held_out:,} of these images, so they have their "
-                "held-out scores, from its cross-validation."
+                f"{name} was trained on {held_out:,} of these images, so their held-out scores "
+                "from cross-validation are used."
                 + f" {SAME_RANKING}"
                 * bool(each.model.card.recalibration)
             )
@@ -78,7 +78,10 @@ def cautions(validation: Validation) -> Iterator[str]:
             way = "without" if each.model.protocol.use_outlines else "with"
             yield f"For the held-out scores of {name}, validate {way} your outlines."
         if forced := cases.forced.sum():
-            yield f"{name} would have refused {forced:,}, whose scores may mean nothing."
+            yield (
+                f"{name} would have refused {forced:,} of the images, whose scores may mean "
+                "nothing."
+            )
         if len(cases) and (fewest := np.bincount(cases[POSITIVE], minlength=2).min()) < FEW:
             yield (
                 f"{name}: with under {FEW} images of a class, the figures say very little."
@@ -114,7 +117,7 @@ def cohort_table(validation: Validation) -> Table:
         rows.append(row(f"{name}, {_MIDDLE}", _quartiles, numbers))
         if numbers[cases.index].isna().any():
             rows.append(row(f"{name}: {NOT_STATED}", _share, numbers.isna()))
-    note = "Of the images that count for any model."
+    note = "Images included for at least one model."
     return Table("The cohort", rows if len(cases) else [], note)
 
 
@@ -134,8 +137,8 @@ def exclusion_table(validation: Validation) -> Table:
 
 @by_model(
     "Discrimination",
-    "Each model on all the images that count for it. An image in which nothing was found scores 0. "
-    "A lower Brier score is better.",
+    "Each model is tested on all its included images. An image in which nothing was found scores "
+    "0. A lower Brier score is better.",
 )
 def discrimination_table(model: Validated) -> Iterator[Row]:
     metrics, cases = model.scores.metrics()[ENSEMBLE], model.cases
@@ -159,7 +162,7 @@ def lesion_table(model: Validated) -> Iterator[Row]:
         yield {"Images": len(lesions.cases), "AUC": lesions.aucs()[ENSEMBLE]}
 
 
-@by_model("By patient", "A patient has her images' highest score or, in histology, their mean.")
+@by_model("By patient", "A patient's score is her highest image score or, in histology, the mean.")
 def patient_table(model: Validated) -> Iterator[Row]:
     if Level.PATIENT in model.scores.levels():
         patients = model.scores.by(Level.PATIENT)
@@ -170,7 +173,7 @@ def patient_table(model: Validated) -> Iterator[Row]:
 @by_model(
     "At each model's own thresholds",
     "Missed and cleared mean an answer of lower suspicion, or no finding. The last two columns "
-    "count only higher suspicion as positive. No interval is narrower than the exact one.",
+    "count only higher suspicion as positive. Intervals are at least as wide as Clopper–Pearson's.",
 )
 def threshold_table(model: Validated) -> Iterator[Row]:
     if model.model.judges_malignancy:
@@ -213,8 +216,8 @@ halfway_table = _as_in_benchmarks(classifier.ensemble_table)
 
 @by_model(
     "Net benefit",
-    "Positives caught for each image, less the false alarms at the risk's odds. A model helps "
-    "where it is above both acting on all and acting on none, which is 0.",
+    "True positives per image, minus false positives weighted by the odds of the threshold risk. A "
+    "model helps where it beats both acting on all and acting on none (0).",
 )
 def net_benefit_table(model: Validated) -> Iterator[Row]:
     truth, scores = model.scores.truth, model.scores.of(ENSEMBLE)
@@ -231,8 +234,8 @@ def net_benefit_table(model: Validated) -> Iterator[Row]:
 
 @by_model(
     "Outlines",
-    "The model's own search, against your masks and boxes. A lesion is found if a finding's centre "
-    "lies in its box. Dice is of all findings against all of an image's masks.",
+    "The model's detections, against your masks and boxes. A lesion is found if its box holds a "
+    "finding's centre. Dice compares all findings with all masks in an image.",
 )
 def outline_table(model: Validated) -> Iterator[Row]:
     if len(searched := model.cases.dropna(subset="found")):
@@ -284,7 +287,7 @@ def worst_errors(model: Validated, *, positive: bool) -> pd.DataFrame:
     return cases[~right].sort_values(ENSEMBLE, ascending=positive, kind="stable").head(_WORST)
 
 
-@by_model("Worst errors", "Positives that scored lowest, and the others that scored highest.")
+@by_model("Worst errors", "The lowest-scoring positives and the highest-scoring negatives.")
 def error_table(model: Validated) -> Iterator[Row]:
     for positive in True, False:
         for case in worst_errors(model, positive=positive).itertuples():

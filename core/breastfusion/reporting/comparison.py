@@ -108,7 +108,7 @@ class Reading:
     def reason(self) -> str:
         """Why there is no number."""
         if self.passed_over:
-            return "It gives no number for this place. That does not rule out cancer."
+            return "This model has no score here. That does not rule out cancer."
         return "" if self.summary else self.result.reason or ""
 
     @property
@@ -138,8 +138,8 @@ class Reading:
             given = self.outline == self.place.outline or self.rescored
             return f"{_WHOLE[kind]}, {'given this outline' if given else f'not this {place}'}"
         if kind is FindingKind.PATCH:
-            return "A patch at its centre, not the whole lesion"
-        return "Its own tile here, not just this one"
+            return "A central patch, not the whole lesion"
+        return "A different tile that overlaps this one"
 
     @property
     def cautions(self) -> list[str]:
@@ -161,17 +161,15 @@ class Reading:
         first, number = self.result.findings[0].kind, len(self.result.findings)
         if first is FindingKind.TILE and number > 1:
             pooled = summary.is_pooled
-            return (
-                f"Its {number} tiles together" if pooled else f"The highest of its {number} tiles"
-            )
+            return f"All {number} tiles together" if pooled else f"The highest of {number} tiles"
         if first is FindingKind.TILE:
-            return "All its tissue, as one tile"
+            return "All the tissue, as one tile"
         if summary.answer.kind in _WHOLE:
             return _WHOLE[summary.answer.kind]
         place = self.place_of(0)
         assert place is not None
         patch = "A patch of " * (first is FindingKind.PATCH)
-        return f"{patch}{place.name}{', its highest' * (number > 1)}".capitalize()
+        return f"{patch}{place.name}{', the highest-scoring' * (number > 1)}".capitalize()
 
 
 def readings_of(

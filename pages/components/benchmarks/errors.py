@@ -35,11 +35,11 @@ def show_errors(model: str, group: Group, about: str) -> None:
                     present |= case is not None
                     _show_error(model, row, case, key=f"error-{index}")
             if errors.empty:
-                show_note("None was called wrongly.")
+                show_note("None was misclassified.")
     if present:
         show_note(
             "These are the held-out scores. Case review analyses the image afresh, with the final "
-            "model, which may have learned from it."
+            "model, which may have been trained on it."
         )
     elif not is_demo():
         show_note(

@@ -58,11 +58,12 @@ def show_cases(opened: OpenCohort) -> None:
 def _summary(cohort: Cohort) -> Iterator[tuple[str, str]]:
     table, included = cohort.table, cohort.included
     reasons = table.left_out.value_counts()
-    yield "Images", f"{len(table):,}, of which {len(included):,} count"
+    yield "Images", f"{len(table):,}, of which {len(included):,} are included"
     unnamed = included.patient.str.startswith(NO_ID)
     patients = [
         f"{included.patient[~unnamed].nunique():,}" * bool((~unnamed).any()),
-        f"{unnamed.sum():,} images name none, and count as one each" * bool(unnamed.any()),
+        f"{unnamed.sum():,} images have no patient ID, and count as one patient each"
+        * bool(unnamed.any()),
     ]
     yield "Patients", "; ".join(filter(None, patients)) or "none"
     yield "Labels", _counts(included.label) or "none"
@@ -71,7 +72,7 @@ def _summary(cohort: Cohort) -> Iterator[tuple[str, str]]:
     yield "Outlines", _counts(included.outline[included.outline != ""], "with a ") or "none"
     sizes = included.pixel_mm.dropna()
     span = " to ".join(dict.fromkeys(f"{size:.3g}" for size in (sizes.min(), sizes.max())))
-    yield "Scale", f"{span} mm a pixel, for {len(sizes):,}" if len(sizes) else "none given"
+    yield "Scale", f"{span} mm a pixel, for {len(sizes):,} images" if len(sizes) else "none given"
     for title, reason in {
         "Duplicates": COPY,
         "Conflicts": CONFLICT,

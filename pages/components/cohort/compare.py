@@ -40,7 +40,7 @@ def show_compare(opened: OpenCohort) -> None:
     chosen = opened.models if len(opened.models) > 1 else []
     ranked = [n for n in dict.fromkeys([*chosen, *made, *opened.offered]) if n in opened.offered]
     if not ranked:
-        st.html(notice("No image has a label yet. Give them under Cases."))
+        st.html(notice("No image has a label yet. Add labels under Cases."))
         return
     first = ranked[0]
     rivals = [
@@ -74,7 +74,9 @@ def show_compare(opened: OpenCohort) -> None:
     show_cautions(both)
     shared = opened.figures(Validation.on_shared_cases, both)
     if not opened.figures(tables.paired_table, shared).rows:
-        st.html(notice("These two have no images of both classes in common, or not the same task."))
+        st.html(
+            notice("These two models have different tasks, or share no images of both classes.")
+        )
         return
     show_tables(opened, shared, tables.paired_table)
     show_shared_curves(opened, shared)
@@ -85,4 +87,4 @@ def show_compare(opened: OpenCohort) -> None:
         tables.threshold_table,
         tables.calibration_table,
     )
-    show_note(f"Every figure here is of the images that count for both. {INTERVALS}")
+    show_note(f"Every figure here is for the images included for both models. {INTERVALS}")

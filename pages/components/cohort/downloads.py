@@ -26,7 +26,7 @@ def show_radiomics(opened: OpenCohort) -> None:
     current = key.exists() and key.read_text() == opened.cohort.digest
     st.markdown(
         "One table for the cohort, with a row for each outline, and how stable each feature is "
-        "when the outline is nudged."
+        "under small changes to the outline."
     )
     if not current and not any(isinstance(step, RadiomicsStep) for step in opened.state.steps):
         st.button("Measure", type="primary", on_click=opened.start, args=(RadiomicsStep(),))
@@ -68,7 +68,7 @@ def show_export(opened: OpenCohort) -> None:
     unscored = opened.offer_to_score(opened.models, "Validate")
     validation = opened.validation(opened.models)
     if unscored or not validation.tested:
-        show_note("The export is of the models under Validate, once they have scored the cohort.")
+        show_note("Score the cohort under Validate first. The export covers those models.")
         return
     all_tables = opened.figures(tables.all_tables, validation)
     with st.container(horizontal=True):

@@ -19,7 +19,7 @@ from pages.components.worklist.shared import problem_kept
 
 def show_recalibrate(opened: OpenCohort) -> None:
     if not opened.offered:
-        st.html(notice("No image has a label yet. Give them under Cases."))
+        st.html(notice("No image has a label yet. Add labels under Cases."))
         return
     show_made(opened, recalibrated=True)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -31,7 +31,7 @@ def show_recalibrate(opened: OpenCohort) -> None:
             99,
             round(100 * SENSITIVITY),
             key=opened.key("sensitivity"),
-            help="The share of cancers that are not to get lower suspicion.",
+            help="The target, with intermediate and higher suspicion as positive.",
             persist_state="session",
             width=260,
         )
@@ -43,7 +43,7 @@ def show_recalibrate(opened: OpenCohort) -> None:
         table = remembered(local_cases_table, opened.offered[name].stored(read_classifier))
         show_table(table)
         if not table.rows:
-            show_note("This model has not been tested at a source that it had not seen.")
+            show_note("This model has not been tested at a site outside its training data.")
 
 
 def _show_site(opened: OpenCohort, name: str, sensitivity: float) -> None:

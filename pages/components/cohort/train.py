@@ -60,9 +60,9 @@ def _recipes(opened: OpenCohort, modality: Modality, kinds: int) -> dict[str, st
     }
     cases = opened.cohort.kept
     if any(case.masks or case.nuclei or case.boxes not in ((), "all") for case in cases):
-        recipes["segmenter"] = "The search that finds and outlines lesions, from your outlines."
+        recipes["segmenter"] = "The detector that finds and outlines lesions, from your outlines."
     if any(case.descriptors or case.density for case in cases):
-        recipes["descriptors"] = "The heads that propose BI-RADS descriptors and density."
+        recipes["descriptors"] = "The classifiers that propose BI-RADS descriptors and density."
     if kinds == len(Modality):
         recipes["recogniser"] = "The input check, which tells the kinds of image apart."
     return recipes

@@ -25,7 +25,7 @@ from pages.components.review.settings import as_tested
 
 def show_validate(opened: OpenCohort) -> None:
     if opened.cohort.included.empty:
-        st.html(notice("No image has a label yet. Give them under Cases."))
+        st.html(notice("No image has a label yet. Add labels under Cases."))
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         several_of(
@@ -35,7 +35,7 @@ def show_validate(opened: OpenCohort) -> None:
             saved=opened.models,
             save=lambda names: opened.saved.update(models=names),
             format_func=title_of,
-            help="The first is tested against each of the others.",
+            help="The first is compared with each of the others.",
         )
         ask_for_protocol(opened)
     opened.offer_to_score(opened.models, "Validate")
@@ -151,7 +151,7 @@ def _show_left_out(opened: OpenCohort, validation: Validation) -> None:
     for model in validation.models:
         show_title(title_of(model.name))
         if model.excluded.empty:
-            show_note("Every image counts.")
+            show_note("No image was left out.")
             continue
         with st.container(key=f"cohort-grid-{hash(model.name)}"):
             st.dataframe(model.excluded[list(names)].rename(columns=names), hide_index=True)

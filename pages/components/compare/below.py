@@ -93,7 +93,7 @@ def _show_steps_of(opened: OpenComparison, reading: Reading) -> None:
     run, outline = reading.compared.runs[reading.model], reading.outline
     steps = opened.comparison.steps(run, outline) if outline else []
     if reading.place is None and len(reading.result.findings) > 1:
-        title += " · its highest finding"
+        title += " · highest-scoring finding"
     figures = gallery(figure(each.jpeg, each.title, parameters(each.parameters)) for each in steps)
     st.html(f'<div class="bf-compared-steps"><p>{title}</p>{figures}</div>')
 

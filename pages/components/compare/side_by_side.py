@@ -59,7 +59,7 @@ def wants_same_outline(opened: OpenComparison, compared: Compared, place: Place 
     return st.toggle(
         f"Same {_given(place)} for all",
         key=opened.key("same-outline", False),
-        help=f"Every model scores this {_given(place)}, in place of what it found by itself.",
+        help=f"Every model scores this {_given(place)}, instead of its own finding.",
     )
 
 

@@ -78,7 +78,7 @@ def _column(reading: Reading) -> dict[str, Any]:
     if summary and len(summary.classes) > 2:
         lines.append(listed(summary.classes))
     if reading.place and not failed:
-        lines.append(f"Its answer for the image: {in_brief(reading.of_image)}")
+        lines.append(f"Whole image: {in_brief(reading.of_image)}")
     scale = None
     if summary and summary.suspicion:
         scale = {"at": summary.answer.score, "legend": summary.legend} | asdict(summary.thresholds)
