@@ -114,7 +114,7 @@ if summary:
     parts = {
         "descriptors": not concealed and (summary.descriptors or summary.image_descriptors),
         "the report": True,
-        "how it was scored": summary.result.segmentation and not scan.slide,
+        "details of the score": summary.result.segmentation and not scan.slide,
         "details of the selected region": scan.slide and summary.finding,
     }
     more.html(

@@ -77,7 +77,7 @@ def test_it_holds_the_answer_its_meaning_the_call_and_the_model(result):
     for expected in (
         "Higher suspicion",
         "90% estimated probability",
-        f"{cancers} of {total} cases with this answer were cancer",
+        f"{cancers} of {total} with this answer were cancer",
         # 80 by 60 pixels of 0.2 mm.
         "20.0 × 19.2 mm 192.0 mm²",
         "Main features",

@@ -60,7 +60,7 @@ def test_page_json_pdf_and_dicom_agree():
     assert len(fields["warnings"]) == 3
     outcome, _, basis, _ = Summary(result).meaning
     assert re.fullmatch(
-        r"At hospitals that .* not seen, \d+ of \d+ cases with this answer were cancer\.", outcome
+        r"At hospitals that .* not seen, \d+ of \d+ with this answer were cancer\.", outcome
     )
     for words in (page, pdf, remarks):
         for said in (
@@ -97,6 +97,12 @@ def test_an_old_result_borrows_no_record_from_a_newer_model():
     shown = on_page(replace(result, model=replace(result.model, digest="0" * 64)))
     assert "has since been replaced" in shown
     assert "In testing" not in shown
+
+
+@pytest.mark.parametrize(("modality", "outlined"), [("ultrasound", True), ("histology", False)])
+def test_automatic_outlines_are_of_lesions_and_not_of_tissue(modality, outlined):
+    basis = Summary(result_of(SOURCE, modality=modality)).meaning.basis
+    assert "held-out images" in basis and ("automatic outlines" in basis) == outlined
 
 
 def test_a_model_of_one_source_says_what_is_known_of_other_hospitals():

@@ -239,7 +239,7 @@ class Summary:
                 f"The image was scored in {len(tiles)} tiles, and this is their combined score."
             )
             if self._scored.kind.is_lesion:
-                together = "This score is for the whole image, including any cancer left unmarked."
+                together = "This score is for the whole image, and allows for an unmarked cancer."
             cautions.insert(0, f"{together} {own.name} alone scores {own.probability}.")
         elif self.result.findings and not self.finding:
             cautions.insert(
@@ -340,11 +340,13 @@ class Summary:
             record = track_record(model.folder, self.roi_source)
         except ModelError as error:
             return Meaning(str(error))
-        sites = profile_of(str(self.result.modality)).sites
+        profile = profile_of(str(self.result.modality))
+        sites, basis = profile.sites, _basis(record, tiled=profile.tiled)
         unseen = f"At {sites} that the model had not seen"
         where = unseen if record.split == LEFT_OUT else "In testing"
         if self.suspicion is None or self.headline == NO_CLEAR_LESION:
-            return _misses(record, where, "saw no clear lesion" if finding else "marked nothing")
+            miss = "saw no clear lesion" if finding else "marked nothing"
+            return _misses(record, where, miss, basis)
         elsewhere = f"The model is untested at other {sites}." * (record.split != LEFT_OUT)
         if elsewhere and record.outside:
             elsewhere = f"{unseen}, {outcome(*record.outside[self.suspicion])}."
@@ -354,7 +356,7 @@ class Summary:
             tuple(
                 (self.threshold(t), f"{p.sensitivity:.0%}", f"{p.specificity:.0%}") for t, p in at
             ),
-            _basis(record),
+            basis,
             elsewhere or None,
         )
 
@@ -465,16 +467,17 @@ def push(feature: Contribution) -> str:
     return f"{feature.log_odds:+.2f} towards {'malignant' if feature.log_odds > 0 else 'benign'}"
 
 
-def _misses(record: TrackRecord, where: str, miss: str) -> Meaning | None:
+def _misses(record: TrackRecord, where: str, miss: str, basis: str) -> Meaning | None:
     if record.outline is not RoiSource.AUTOMATIC or not record.unclear:
         return None
     missed = f"the model {miss} in {record.unclear} of {record.malignant} images with a cancer"
-    return Meaning(f"{where}, {missed}.", (), _basis(record))
+    return Meaning(f"{where}, {missed}.", (), basis)
 
 
-def _basis(record: TrackRecord) -> str:
+def _basis(record: TrackRecord, *, tiled: bool) -> str:
     patients = f" from {record.patients:,} patients" * record.by_patient
-    return (
-        f"{record.images:,} held-out images{patients}, "
-        f"{record.malignant:,} malignant, with {_TESTED_ON[record.outline]}"
-    )
+    tested = f"{record.images:,} held-out images{patients}, {record.malignant:,} malignant"
+    # Left to itself, a model of tissue scores all of it and outlines no lesion.
+    if tiled and record.outline is RoiSource.AUTOMATIC:
+        return tested
+    return f"{tested}, with {_TESTED_ON[record.outline]}"

@@ -46,4 +46,4 @@ def outcome(cancers: int, total: int) -> str:
     """How an answer turned out."""
     if not total:
         return "no image got this answer"
-    return f"{cancers} of {total} cases with this answer were cancer"
+    return f"{cancers} of {total} with this answer were cancer"

@@ -76,8 +76,8 @@ def _lesion(anatomy: Anatomy, summary: Summary) -> tuple[list[str], str]:
         rows["Placed by"] = _PLACED_BY[finding.region.origin]
     if size := summary.size:
         rows |= {
-            "Longest": f"{size.shown(size.longest)} {size.unit}",
-            "Across": f"{size.shown(size.across)} {size.unit}",
+            "Length": f"{size.shown(size.longest)} {size.unit}",
+            "Width": f"{size.shown(size.across)} {size.unit}",
             "Area": size.surface,
         }
     if anatomy.percent_density is None:
