@@ -73,6 +73,11 @@ def release_if_ended(session: str) -> bool:
     return ended
 
 
+def drop_ended_sessions() -> bool:
+    """Whether there were any. Streamlit drops them only when another session comes or goes."""
+    return bool(runtime.get_instance()._session_mgr._session_storage._cache.expire())  # type: ignore[attr-defined]
+
+
 def media_url(content: bytes, media_type: str, *, name: str, place: str) -> str:
     """Serves the bytes under /media/ for as long as this `place` of the page shows them."""
     if not runtime.exists():

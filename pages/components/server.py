@@ -1,5 +1,7 @@
 """What the server does outside the pages, for which Streamlit checks no sign-in."""
 
+import asyncio
+import gc
 import secrets
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
@@ -16,12 +18,15 @@ from streamlit.url_util import make_url_path
 from streamlit.web.server import server_util
 
 from breastfusion.imaging.slides.files import remove_copies, sweep
+from pages.components import unsaved
 from pages.components.access import BROWSER_COOKIE, admit, browser_id, exposure, is_demo
-from pages.components.internals import release_if_ended, user_claims
+from pages.components.internals import drop_ended_sessions, release_if_ended, user_claims
 
 # In megabytes: one file, and all that the demo's open sessions have been sent.
 DEMO_FILE_LIMIT = 200
 DEMO_TOTAL_LIMIT = 1000
+
+_TIDY_SECONDS = 20
 
 SLIDES = "slides/"
 _UPLOADS = "_stcore/upload_file/"
@@ -110,8 +115,19 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     if not config.get_option("server.headless"):
         host = server_util.get_display_address(config.get_option("server.address") or "localhost")
         cli_util.open_browser(server_util.get_url(host))
+    tidying = asyncio.create_task(_let_go_of_images())
     yield
+    tidying.cancel()
     remove_copies()
+
+
+async def _let_go_of_images() -> None:
+    """On time, even while nobody uses the server."""
+    while True:
+        await asyncio.sleep(_TIDY_SECONDS)
+        if drop_ended_sessions() | unsaved.drop_expired():
+            # They lie in cycles of references.
+            gc.collect()
 
 
 def route_of(scope: Scope) -> str:

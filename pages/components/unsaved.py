@@ -13,10 +13,11 @@ from uuid import uuid4
 import streamlit as st
 
 from breastfusion.once import Memo
-from pages.components.access import visitor
+from pages.components.access import is_demo, visitor
 from pages.components.markup import small
 
 KEPT_HOURS = 72
+DEMO_KEPT_HOURS = 1
 MAX_BYTES = 2 * 10**9
 
 _ADDRESS = "open"
@@ -107,6 +108,14 @@ def widget_key(choices: dict[str, Any], name: str, key: str, default: Any = None
     return key
 
 
+def drop_expired() -> bool:
+    """Whether there was any."""
+    with _lock:
+        before = len(_held)
+        _trim()
+        return len(_held) < before
+
+
 def _owner() -> Owner:
     who = visitor()
     return who.identity, who.browser
@@ -129,7 +138,7 @@ def _forget(work: Work) -> None:
 def _trim() -> None:
     """Edited work goes last, and the latest stays whatever its size.
     An open tab has a hold of its own, so it loses nothing."""
-    total, oldest = 0, time.monotonic() - 3600 * KEPT_HOURS
+    total, oldest = 0, time.monotonic() - 3600 * (DEMO_KEPT_HOURS if is_demo() else KEPT_HOURS)
     for work in sorted(_held, key=lambda work: (not work.edited, -_held[work].used)):
         if _held[work].used < oldest or (total and total + work.nbytes > MAX_BYTES):
             del _held[work]

@@ -84,8 +84,9 @@ def test_she_zooms_steps_through_the_regions_and_keeps_the_slide(page, app_url, 
     page.get_by_role("button", name="Open the patient").click()
     expect(page.get_by_text("from 1 of 1 slides")).to_be_attached()
     expect(page.locator(".pane[data-ready=true]")).to_be_visible()
-    # The worklist has the slide now, so the copy of the upload goes.
-    for _ in range(80):
+    # The worklist has the slide now, so the copy of the upload goes. The session from before the
+    # reload may still refer to it, and Streamlit keeps that for two minutes.
+    for _ in range(400):
         if not (left := list((data_root() / "open-slides").glob("*/"))):
             break
         page.wait_for_timeout(500)

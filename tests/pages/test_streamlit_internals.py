@@ -1,9 +1,12 @@
 """Private names that the pages patch or call. If one is renamed, nothing else would fail."""
 
+import gc
 import logging
 import re
 import sys
+import time
 import tomllib
+import weakref
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
@@ -16,12 +19,15 @@ from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.runtime import app_session
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
+from streamlit.runtime.memory_session_storage import MemorySessionStorage
+from streamlit.runtime.websocket_session_manager import WebsocketSessionManager
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
 from streamlit.web import bootstrap
 from streamlit.web.server import server_util
 
 import pages.components.frame  # noqa: F401
+from pages.components import internals
 
 
 @pytest.mark.parametrize("package", ["streamlit", "starlette", "huggingface-hub"])
@@ -112,3 +118,16 @@ def test_a_large_upload_stays_in_memory():
     # On a thread, since Playwright's event loop may hold this one.
     with start_blocking_portal() as portal:
         assert not portal.call(on_disk)
+
+
+def test_an_ended_session_is_dropped_though_no_other_comes(monkeypatch):
+    storage = MemorySessionStorage(ttl_seconds=0.05)
+    manager = WebsocketSessionManager(storage, Mock(), Mock(), None)
+    monkeypatch.setattr(internals.runtime, "get_instance", lambda: Mock(_session_mgr=manager))
+    storage.save(ended := Mock())
+    held = weakref.ref(ended)
+    del ended
+    time.sleep(0.1)
+    assert internals.drop_ended_sessions() and not internals.drop_ended_sessions()
+    gc.collect()
+    assert held() is None
