@@ -31,7 +31,7 @@ def navigate() -> None:
     try:
         page.run()
     finally:
-        # After the page, so that loading TensorFlow does not hold up the first screen.
+        # After the page, so that loading the models does not hold up the first screen.
         WARM_UP.start()
         resume_cohorts()
 

@@ -16,11 +16,11 @@ import numpy as np
 
 import breastfusion
 from breastfusion.datasets.phantoms import PHANTOMS
-from breastfusion.explain.gradcam import saliency
+from breastfusion.explain.saliency import saliency
 from breastfusion.features.radiomics import engine, reference
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.models.folder import load_model
-from breastfusion.networks.runtime import CompiledNetwork, device_name, keras
+from breastfusion.networks.runtime import Network, device_name, keras
 
 ROUNDS = 9
 
@@ -55,12 +55,12 @@ def whole_case(image: Path) -> breastfusion.Result:
 def eager_case(image: Path) -> None:
     """The same case with no compiled graph, PyRadiomics' engine and tf-keras-vis' Grad-CAM."""
 
-    def eagerly(network: CompiledNetwork, *inputs: np.ndarray) -> list[np.ndarray]:
+    def eagerly(network: Network, *inputs: np.ndarray) -> list[np.ndarray]:
         outputs = network.model(list(inputs) if len(inputs) > 1 else inputs[0], training=False)
         return [np.asarray(output) for output in keras.tree.flatten(outputs)]
 
     with ExitStack() as stack:
-        stack.enter_context(patch.object(CompiledNetwork, "__call__", eagerly))
+        stack.enter_context(patch.object(Network, "__call__", eagerly))
         stack.enter_context(patch.object(engine, "extract", reference.extract))
         stack.enter_context(patch("breastfusion.explain.gradcam.gradcam"))
         for finding in whole_case(image).findings:

@@ -9,27 +9,22 @@ all browsers upload at once, each another image, and each result has to equal th
 import argparse
 import io
 import json
-import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
+from processes import COMMAND, serving
 
 from breastfusion.reporting.wording import percent
 
-COMMAND = (sys.executable, "-m", "breastfusion")
 GROWTH_ALLOWED = 0.15
 PATIENCE_S = 600
 
@@ -50,25 +45,6 @@ def known_answers(images: Sequence[Path], folder: Path) -> list[Known]:
         for each in map(json.loads, lines)
         if (probability := each["probability_malignant"]) is not None
     ]
-
-
-@contextmanager
-def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
-    with socket.create_server(("localhost", 0)) as probe:
-        port = probe.getsockname()[1]
-    own = {"STREAMLIT_SERVER_HEADLESS": "true", "BREASTFUSION_HOME": str(folder)}
-    server = subprocess.Popen(
-        [*COMMAND, "--port", str(port)], cwd=folder, env=os.environ | own, stdout=sys.stderr
-    )
-    try:
-        while server.poll() is None:
-            with suppress(OSError), socket.create_connection(("localhost", port)):
-                break
-            time.sleep(0.2)
-        yield f"http://localhost:{port}", psutil.Process(server.pid)
-    finally:
-        server.kill()
-        server.wait()
 
 
 def wrong_in_round(pages: Sequence[Page], cases: Sequence[Known], first: int) -> int:

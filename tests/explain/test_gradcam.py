@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 import breastfusion
 from breastfusion.explain import gradcam
 from breastfusion.explain.contributions import contributions
-from breastfusion.explain.gradcam import flat_network, saliency
+from breastfusion.explain.saliency import flat_network, saliency
 from breastfusion.features.extraction import measure
 from breastfusion.imaging.region import Box
 from breastfusion.models.folder import load_model

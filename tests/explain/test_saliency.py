@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import breastfusion
-from breastfusion.explain.gradcam import saliency
+from breastfusion.explain.saliency import saliency
 from breastfusion.models.folder import load_model
 from breastfusion.networks import backbones
 from breastfusion.once import loaded_once
@@ -23,7 +23,7 @@ def test_a_map_can_be_asked_for_on_another_thread_than_built_the_backbone(
     anew = loaded_once(backbones.mirror_equivariant.__wrapped__)
     monkeypatch.setattr(backbones, "mirror_equivariant", anew)
     model = on_a_new_thread(lambda: load_model(name))
-    on_a_new_thread(model.recipe.deep_extractors[0].network)
+    on_a_new_thread(lambda: model.recipe.deep_extractors[0].network().model)
     image, mask = phantom_files[model.card.modality]
     finding = breastfusion.analyze(image, model=name, mask=mask, force=True).findings[0]
     heat = on_a_new_thread(lambda: saliency(model, finding.model_input, "Grad-CAM++"))

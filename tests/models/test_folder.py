@@ -28,7 +28,7 @@ from breastfusion.cards import (
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.loading import load_scan
 from breastfusion.errors import BreastFusionError, ModelError
-from breastfusion.explain.gradcam import saliency
+from breastfusion.explain.saliency import saliency
 from breastfusion.learning.kernel import KernelFusion
 from breastfusion.models.catalogue import METHODS
 from breastfusion.models.folder import load_model

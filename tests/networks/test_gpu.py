@@ -37,3 +37,5 @@ def test_the_reason_fits_the_computer(computer, said, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", has("visible", "0"))
     reason = gpu.why_unused(has("backend", "tensorflow"))
     assert said in reason if said else reason is None
+    in_vain = said in (None, "AMD GPU", "Apple GPU", "WSL 2", "hides it")
+    assert gpu.may_be_usable(has("backend", "tensorflow")) is not in_vain

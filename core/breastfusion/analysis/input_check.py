@@ -14,7 +14,7 @@ from breastfusion.modalities.histology.eyepiece import filled
 from breastfusion.modalities.presentation import presented
 from breastfusion.modalities.profile import profile_of
 
-# It loads TensorFlow, which sorting files by their headers must not wait for.
+# It loads the networks, which sorting files by their headers must not wait for.
 if TYPE_CHECKING:
     from breastfusion.analysis.recogniser import Recogniser, Recognition
 

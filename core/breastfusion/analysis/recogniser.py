@@ -13,7 +13,7 @@ from scipy.special import softmax
 from breastfusion.cards import check_weights, damaged, models_root, read_card
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks.backbones import as_rgb, encoder, encoder_sha256
-from breastfusion.networks.runtime import CompiledNetwork
+from breastfusion.networks.runtime import Network
 from breastfusion.once import loaded_once
 from breastfusion.preprocessing.geometry import leans_right, mirrored, resized
 from breastfusion.preprocessing.intensity import stretch
@@ -41,7 +41,7 @@ class Embedder:
         embedding = self.network()(as_rgb(facing)[None])[0].mean(axis=(0, 1, 2))
         return embedding / np.linalg.norm(embedding)
 
-    def network(self) -> CompiledNetwork:
+    def network(self) -> Network:
         return encoder((self.side, self.side), self.blocks)
 
 

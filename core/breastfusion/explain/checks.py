@@ -56,12 +56,14 @@ def likeness(one: HeatMap, other: HeatMap) -> float:
 def shuffled_backbone(model: Model, rng: np.random.Generator) -> Iterator[None]:
     """Every kernel's values in a random order (Adebayo 2018). The backbone is shared by the whole
     process, so this is for training alone."""
-    kernels = [w for w in explained(model)[1].network().model.weights if len(w.shape) > 1]
+    network = explained(model)[1].network()
+    kernels = [w for w in network.model.weights if len(w.shape) > 1]
     trained = [kernel.numpy() for kernel in kernels]
     try:
         for kernel, values in zip(kernels, trained, strict=True):
             kernel.assign(rng.permutation(values.ravel()).reshape(values.shape))
-        yield
+        with network.in_keras():
+            yield
     finally:
         for kernel, values in zip(kernels, trained, strict=True):
             kernel.assign(values)

@@ -13,7 +13,7 @@ from breastfusion.features.model_input import SIDE, ModelInput
 from breastfusion.networks import backbones
 from breastfusion.networks.backbones import Convolutional
 from breastfusion.networks.dinov2 import Dinov2
-from breastfusion.networks.runtime import CompiledNetwork
+from breastfusion.networks.runtime import CompiledNetwork, Network
 from breastfusion.networks.weights import checksum
 from breastfusion.once import loaded_once
 from breastfusion.preprocessing.geometry import resized
@@ -32,7 +32,7 @@ class DeepExtractor(ABC):
     def __call__(self, model_inputs: Sequence[ModelInput]) -> list[Measurements]: ...
 
     @abstractmethod
-    def network(self) -> CompiledNetwork:
+    def network(self) -> Network:
         """Its first output is the feature map."""
 
     @property
@@ -48,7 +48,7 @@ class DeepExtractor(ABC):
         return np.full((1, *grid), 1 / np.prod(grid), np.float32)
 
     def pictures(self, model_inputs: Sequence[ModelInput]) -> NDArray[np.float32]:
-        shape = self.network().model.inputs[0].shape[1:3]
+        shape = self.network().shape
         return np.stack([backbones.as_rgb(resized(each.picture, shape)) for each in model_inputs])
 
 
@@ -80,7 +80,7 @@ class ZonedFeatures(DeepExtractor):
             for model_input, each in zip(model_inputs, maps, strict=True)
         ]
 
-    def network(self) -> CompiledNetwork:
+    def network(self) -> Network:
         return backbones.mirror_equivariant(self.backbone, self.side, self.blocks)
 
     @property
@@ -148,12 +148,12 @@ class PlainFeatures(DeepExtractor):
             for each, vector in zip(maps, vectors, strict=True)
         ]
 
-    def network(self) -> CompiledNetwork:
+    def network(self) -> Network:
         return _descriptor(self.backbone, self.side)
 
 
 @loaded_once
-def _descriptor(name: str, side: int) -> CompiledNetwork:
+def _descriptor(name: str, side: int) -> Network:
     return CompiledNetwork(backbones.descriptor(name, (side, side)))
 
 

@@ -175,7 +175,7 @@ class Profile:
     # Only where it has whole slides.
     slides: SlideRules | None = None
 
-    # These are imported when they are asked for, since they load TensorFlow.
+    # These are imported when they are asked for, since their libraries take seconds to load.
     @property
     def finder(self) -> Finder:
         return import_module(f"{PACKAGES[self.modality]}.finder").FINDER

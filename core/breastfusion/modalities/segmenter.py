@@ -1,7 +1,8 @@
 """What the networks that find lesions share: their view of an image, its tokens, and loading."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -13,7 +14,7 @@ from breastfusion.imaging.region import Box
 from breastfusion.imaging.scan import Modality
 from breastfusion.networks.backbones import as_rgb, encoder, encoder_sha256
 from breastfusion.networks.decoders import FILE_NAME, averaged, load_decoders
-from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.networks.runtime import CompiledNetwork, Network, keras
 from breastfusion.once import loaded_once
 from breastfusion.preprocessing.step import Step
 
@@ -60,12 +61,9 @@ class Segmenter(ABC):
     blocks: ClassVar[tuple[int, ...]]
 
     def __init__(
-        self,
-        fold_decoders: Sequence[keras.Model],
-        threshold: float = 0.0,
-        first_threshold: float = 1.0,
+        self, network: Network, threshold: float = 0.0, first_threshold: float = 1.0
     ) -> None:
-        self._network = CompiledNetwork(averaged(fold_decoders))
+        self._network = network
         # A candidate whose confidence is below this is no clear finding.
         # Below the second, not even the best one is offered.
         self.threshold, self.first_threshold = threshold, min(first_threshold, threshold)
@@ -73,6 +71,10 @@ class Segmenter(ABC):
     @staticmethod
     @abstractmethod
     def build_decoder() -> keras.Model: ...
+
+    @classmethod
+    def of(cls, *decoders: keras.Model) -> Self:
+        return cls(CompiledNetwork(averaged(decoders)))
 
     @classmethod
     @loaded_once

@@ -132,7 +132,7 @@ def _load(folder: Path, digest: str) -> Model:
     try:
         recipe = find_recipe(card.recipe, Modality(str(card.modality)), settings_of(card))
         if card.spec:
-            # Imported here because it loads TensorFlow.
+            # Imported here because it loads scikit-learn.
             from breastfusion.models.spec import recipe_fields
 
             recipe = replace(recipe, **recipe_fields(card.spec))

@@ -1,5 +1,7 @@
 """The pretrained backbones by name, and the networks that are built from them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +19,9 @@ from breastfusion.networks.convolutional.mobilenet import mobilenet_v2
 from breastfusion.networks.convolutional.parts import Parts, Reader
 from breastfusion.networks.convolutional.plain import alexnet, alexnet_fc7, vgg, vgg_fc7
 from breastfusion.networks.convolutional.resnet import resnet
-from breastfusion.networks.dinov2 import Dinov2, dinov2_taps
-from breastfusion.networks.runtime import CompiledNetwork, keras
+from breastfusion.networks.dinov2 import Dinov2, tensors_of
+from breastfusion.networks.exported import frozen
+from breastfusion.networks.runtime import Network, keras, ops
 from breastfusion.networks.shipped import SHIPPED_WEIGHTS
 from breastfusion.networks.weights import (
     HubWeights,
@@ -151,25 +154,37 @@ def input_side(name: str) -> int:
 
 
 @loaded_once
-def encoder(shape: tuple[int, int], blocks: tuple[int, ...]) -> CompiledNetwork:
+def encoder(shape: tuple[int, int], blocks: tuple[int, ...]) -> Network:
     """From RGB pictures of `shape`, 0 to 1, to its patch tokens at several depths."""
-    image = keras.Input((*shape, 3))
-    return CompiledNetwork(keras.Model(image, dinov2_taps(image, ENCODER, blocks)))
+    return _transformer(ENCODER, shape, blocks, equivariant=False)
 
 
 @loaded_once
-def mirror_equivariant(name: str, side: int, blocks: tuple[int, ...]) -> CompiledNetwork:
+def mirror_equivariant(name: str, side: int, blocks: tuple[int, ...]) -> Network:
     """From square RGB pictures, 0 to 1, to feature maps. A mirrored picture gives the mirrored
     map, at the cost of one pass: the network always sees the brighter side on the left."""
-    image = keras.Input((side, side, 3))
-    leftwards = np.linspace(1, -1, side, dtype=np.float32)[:, None]
-    faces_left = keras.ops.sum(image * leftwards, axis=(1, 2, 3), keepdims=True) >= 0
+    return _transformer(backbone(name, Dinov2), (side, side), blocks, equivariant=True)
 
-    def turned(grid: Any) -> Any:
-        return keras.ops.where(faces_left, grid, keras.ops.flip(grid, axis=2))
 
-    features = turned(dinov2_taps(turned(image), backbone(name, Dinov2), blocks))
-    return CompiledNetwork(keras.Model(image, features))
+def _transformer(
+    size: Dinov2, shape: tuple[int, int], blocks: tuple[int, ...], *, equivariant: bool
+) -> Network:
+    def model() -> keras.Model:
+        # Imported here because it loads TensorFlow.
+        from breastfusion.networks.transformer import dinov2_taps
+
+        image = keras.Input((*shape, 3))
+        if not equivariant:
+            return keras.Model(image, dinov2_taps(image, size, blocks))
+        leftwards = np.linspace(1, -1, shape[1], dtype=np.float32)[:, None]
+        faces_left = ops.sum(image * leftwards, axis=(1, 2, 3), keepdims=True) >= 0
+
+        def turned(grid: Any) -> Any:
+            return ops.where(faces_left, grid, ops.flip(grid, axis=2))
+
+        return keras.Model(image, turned(dinov2_taps(turned(image), size, blocks)))
+
+    return frozen(model, (size, shape, blocks, equivariant), tensors_of(size))
 
 
 def build(name: str, shape: tuple[int, int], *, pretrained: bool = True) -> keras.Model:

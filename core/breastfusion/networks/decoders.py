@@ -1,5 +1,7 @@
 """The segmenters' light networks. All but that of nuclei decode a frozen encoder's tokens."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from breastfusion.cards import check_weights, damaged
-from breastfusion.networks.runtime import keras
-
-layers = keras.layers
+from breastfusion.locations import file_digest
+from breastfusion.networks.exported import frozen
+from breastfusion.networks.runtime import Network, keras, layers
 
 FILE_NAME = "decoders.safetensors"
 
@@ -79,9 +81,11 @@ def nuclei_unet() -> keras.Model:
     return keras.Model(picture, layers.Conv2D(2, 1)(x))
 
 
-def averaged(decoders: Sequence[keras.Model]) -> keras.Model:
+def averaged(decoders: Sequence[keras.Model], shape: tuple[int, ...] | None = None) -> keras.Model:
     """One model that gives the mean of the decoders' outputs."""
-    inputs = [keras.Input(given.shape[1:], dtype=given.dtype) for given in decoders[0].inputs]
+    inputs = [
+        keras.Input(shape or given.shape[1:], dtype=given.dtype) for given in decoders[0].inputs
+    ]
     outputs = zip(*(keras.tree.flatten(decoder(inputs)) for decoder in decoders), strict=True)
     return keras.Model(inputs, [keras.ops.mean(keras.ops.stack(each), axis=0) for each in outputs])
 
@@ -96,14 +100,22 @@ def save_decoders(path: Path, decoders: Sequence[keras.Model]) -> None:
 
 
 def load_decoders(
-    path: Path, build: Callable[[], keras.Model], backbones: Mapping[str, str | None]
-) -> list[keras.Model]:
+    path: Path,
+    build: Callable[[], keras.Model],
+    backbones: Mapping[str, str | None],
+    shape: tuple[int, ...] | None = None,
+) -> Network:
+    """The mean of the decoders in the file. `shape` fixes an input whose size is open."""
     check_weights(path.parent, backbones)
-    try:
-        tensors = load_file(path)
-        decoders = [build() for _ in {name.split(".")[0] for name in tensors}]
-        for number, decoder in enumerate(decoders):
-            decoder.set_weights([tensors[f"{number}.{i}"] for i in range(len(decoder.weights))])
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
-        raise damaged(path.parent, path.name) from error
-    return decoders
+
+    def model() -> keras.Model:
+        try:
+            tensors = load_file(path)
+            decoders = [build() for _ in {name.split(".")[0] for name in tensors}]
+            for n, decoder in enumerate(decoders):
+                decoder.set_weights([tensors[f"{n}.{i}"] for i in range(len(decoder.weights))])
+        except (OSError, SafetensorError, KeyError, ValueError) as error:
+            raise damaged(path.parent, path.name) from error
+        return averaged(decoders, shape)
+
+    return frozen(model, (file_digest(path), build.__qualname__, shape))

@@ -1,4 +1,4 @@
-"""Why a computer's GPU is not in use. Nothing here loads a driver or starts a program."""
+"""Whether a GPU could be used, and why it is not. Nothing here loads a driver or runs a program."""
 
 import os
 import platform
@@ -8,6 +8,15 @@ from pathlib import Path
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA, _AMD, _DISPLAY = "0x10de", "0x1002", "0x03"
+_HIDDEN = ("", "-1")
+
+
+def may_be_usable(backend: str) -> bool:
+    """Only the back end knows, but it takes seconds to load and need not be asked in vain."""
+    if (platform.system(), backend) == ("Windows", "tensorflow"):
+        return False
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDDEN
+    return not hidden and (shutil.which("nvidia-smi") is not None or _NVIDIA in _card_makers())
 
 
 def why_unused(backend: str) -> str | None:
@@ -18,7 +27,7 @@ def why_unused(backend: str) -> str | None:
         apple = (system, platform.machine()) == ("Darwin", "arm64")
         other = "Apple" if apple else "AMD" if _AMD in makers else None
         return other and f"The {other} GPU is not used, since only NVIDIA's are supported."
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDDEN:
         cause = "CUDA_VISIBLE_DEVICES hides it"
     elif not has_driver:
         cause = "its driver is not installed, or is not shared with this container"

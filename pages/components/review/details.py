@@ -142,7 +142,7 @@ def _show_heat(review: Review, summary: Summary, finding: Finding, model: ModelI
 
 def _slower(model: ModelIdentity, finding: Finding, method: Method, outline: str) -> HeatMap:
     # Imported here because it loads TensorFlow.
-    from breastfusion.explain.gradcam import saliency
+    from breastfusion.explain.saliency import saliency
 
     return saliency(load_model(model.folder), finding.model_input, method, outline)
 

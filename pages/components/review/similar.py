@@ -74,7 +74,7 @@ def _cases(modality: Modality) -> tuple[Case, ...]:
 
 @st.cache_resource(show_spinner=False, max_entries=3, on_release=lambda library: library.close())
 def _library(key: int, _cases: tuple[Case, ...], modality: Modality) -> "SimilarCases":
-    # Imported here because it loads TensorFlow.
+    # Imported here because it loads scikit-learn.
     from breastfusion.analysis.similar import SimilarCases
 
     return SimilarCases(_cases, modality)

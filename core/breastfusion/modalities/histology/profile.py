@@ -24,7 +24,7 @@ def clean(scan: Scan) -> Cleaned:
 
 
 def anatomy(scan: Scan) -> Anatomy:
-    # Imported here, since it loads TensorFlow.
+    # Imported here, since reading a stored result needs no network.
     from breastfusion.modalities.histology.nuclei_network import NucleiNetwork
 
     image = clean(scan)

@@ -23,10 +23,8 @@ from breastfusion.modalities.histology.nuclei_network import NucleiNetwork
 from breastfusion.modalities.histology.profile import clean
 from breastfusion.modalities.presentation import presented
 from breastfusion.modalities.trainer import LabelledImage, SegmenterEvaluation, SegmenterTrainer
-from breastfusion.networks.runtime import keras
+from breastfusion.networks.runtime import ops
 from breastfusion.preprocessing.geometry import resized
-
-ops = keras.ops
 
 _PATCH = 96
 # A nucleus' core is what lies deeper in it than this share of its deepest point.
@@ -118,7 +116,7 @@ class NucleiTrainer(SegmenterTrainer):
             yield patches[..., :3], (patches[..., 3:],)
 
     def evaluate(self) -> SegmenterEvaluation:
-        network, rows = NucleiNetwork(*self.decoders_.values()), []
+        network, rows = NucleiNetwork.of(*self.decoders_.values()), []
         tested = [image for image, fold in self.folds_.items() if fold is None]
         for image in tqdm(tested, "Measuring", unit="image"):
             rgb, truth = _with_truth(image)

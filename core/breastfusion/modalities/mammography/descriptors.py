@@ -14,7 +14,7 @@ _SHAPE, _BLOCKS = (196, 112), (4, 7, 10)
 
 def breast_features(grey: NDArray[np.float32]) -> NDArray[np.float32] | None:
     """The encoder's mean token over the breast. None for a crop, which has no skin line."""
-    # Imported here, since they load TensorFlow.
+    # Imported here, since reading a stored result needs no network.
     from breastfusion.modalities.mammography.finder import view_of
     from breastfusion.modalities.segmenter import encode
 

@@ -1,5 +1,7 @@
 """Marking masses with a centre-point detector on frozen DINOv2 tokens, and outlining them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -25,10 +25,8 @@ from breastfusion.modalities.segmenter import View
 from breastfusion.modalities.tokens import store_tokens, stored_tokens
 from breastfusion.modalities.trainer import LabelledImage, SegmenterEvaluation, SegmenterTrainer
 from breastfusion.models.limitations import UNLIKE, Data, When
-from breastfusion.networks.runtime import keras
+from breastfusion.networks.runtime import ops
 from breastfusion.preprocessing.geometry import resized
-
-ops = keras.ops
 
 # An outline is a mass's if it fills this share of its box, which spans at most that of the breast.
 _LEAST_FILL, _MOST_SPAN = 0.5, 0.4
@@ -214,8 +212,10 @@ class DetectorTrainer(SegmenterTrainer):
 
     def evaluate(self) -> SegmenterEvaluation:
         """A row for each mark. Images with no fold are marked by all the decoders, as in use."""
-        detectors: dict[int | None, MassDetector] = {None: MassDetector([*self.decoders_.values()])}
-        detectors |= {fold: MassDetector([decoder]) for fold, decoder in self.decoders_.items()}
+        detectors: dict[int | None, MassDetector] = {
+            None: MassDetector.of(*self.decoders_.values())
+        }
+        detectors |= {fold: MassDetector.of(decoder) for fold, decoder in self.decoders_.items()}
         found = {
             image: detectors[self.folds_[image]].candidates(
                 each.view, stored_tokens(each.tokens_key)

@@ -1,5 +1,7 @@
 """Finding and outlining lesions with a U-Net on frozen DINOv2 tokens."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import cv2

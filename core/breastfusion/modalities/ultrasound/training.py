@@ -23,10 +23,8 @@ from breastfusion.modalities.ultrasound.hypoechoic import outline_hypoechoic
 from breastfusion.modalities.ultrasound.scan_area import find_scan_area
 from breastfusion.modalities.ultrasound.scanners import other_scanner
 from breastfusion.models.limitations import Data, When
-from breastfusion.networks.runtime import keras
+from breastfusion.networks.runtime import ops
 from breastfusion.preprocessing.geometry import mirrored, resized
-
-ops = keras.ops
 
 _VIEWS = 5
 # Normal images are few, so they get more views and more than their share of each batch.
@@ -236,7 +234,7 @@ class UNetTrainer(SegmenterTrainer):
 
     def evaluate(self) -> SegmenterEvaluation:
         folds, prepared = self.folds_, self.prepared_
-        unets: dict[Any, LesionUNet] = {f: LesionUNet([own]) for f, own in self.decoders_.items()}
+        unets: dict[Any, LesionUNet] = {f: LesionUNet.of(own) for f, own in self.decoders_.items()}
         found = {image: prepared[image].candidates(unets[fold]) for image, fold in folds.items()}
         lesions = [image for image in folds if prepared[image].lesions]
 

@@ -4,21 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from breastfusion.networks.convolutional.parts import Parts, layers
-from breastfusion.networks.runtime import keras
 
 _WIDTHS = (96, 192, 384, 768)
-
-
-@keras.saving.register_keras_serializable("breastfusion")
-class LayerScale(keras.Layer):
-    def build(self, shape: tuple[Any, ...]) -> None:
-        self.gamma = self.add_weight(shape[-1:], keras.initializers.Constant(1e-6), name="gamma")
-
-    def call(self, x: Any) -> Any:
-        return x * self.gamma
-
-    def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return shape
 
 
 def convnext(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
@@ -37,6 +24,9 @@ def convnext(parts: Parts, x: Any, depths: tuple[int, ...]) -> Any:
 
 
 def _block(parts: Parts, x: Any, name: str, key: str) -> Any:
+    # Imported here because it loads TensorFlow.
+    from breastfusion.networks.convolutional.layer_scale import LayerScale
+
     width = x.shape[-1]
     y = parts.depthwise(x, f"{name}_depthwise_conv", f"{key}.conv_dw", 7, bias=True)
     y = parts.layer_norm(y, f"{name}_layernorm", f"{key}.norm")

@@ -1,5 +1,7 @@
 """Keras layers that are filled, as they are made, from the tensors of a torch checkpoint."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from breastfusion.networks.runtime import keras
-
-layers = keras.layers
+from breastfusion.networks.runtime import keras, layers
 
 # From a tensor's name, and the shape that it should have, to its values.
 Reader = Callable[[str, tuple[int, ...]], NDArray[Any]]
