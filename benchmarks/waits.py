@@ -22,7 +22,8 @@ import breastfusion
 
 ROUNDS = 3
 PATIENCE_S = 300
-VERDICT = "(document.querySelector('.st-key-beside:has(.bf-verdict)')?.innerText ?? '')"
+# Empty while the one on the page is of an earlier run.
+VERDICT = "(document.querySelector('[data-stale=false] .bf-verdict')?.innerText ?? '')"
 SETTLED = ".pane[data-ready=true][data-busy=false]"
 
 Times = Iterator[tuple[str, str, float]]
@@ -98,7 +99,7 @@ def uploaded(page: Page, address: str, image: Path) -> float:
     load(page, address)
     start = time.perf_counter()
     page.locator(".st-key-image input[type=file]").set_input_files(image)
-    page.wait_for_function("document.querySelector('.bf-verdict')")
+    page.wait_for_function(VERDICT)
     seconds = time.perf_counter() - start
     idle(page)
     return seconds

@@ -65,7 +65,9 @@ except StoreError as error:
 for pane, edit in new_edits("viewer"):
     if review and pane == case.id:
         review.edit(edit)
-busy = review is not None and not is_done(review.work)
+is_small = not scan.whole_loop and scan.values.size < 1_500_000
+quick = not scan.slide and (is_small or bool(review and review.state))
+busy = review is not None and not is_done(review.work, quick=quick)
 state = review.state if review else None
 findings = state.result.marked if state else ()
 present = Pane(

@@ -12,9 +12,10 @@ from pages.components.markup import working
 Answer = TypeVar("Answer")
 
 
-def is_done(*works: Future[Any]) -> bool:
-    """Any of them. Allows a moment, so that quick work shows no progress at all."""
-    return bool(wait(works, 0.05, FIRST_COMPLETED).done)
+def is_done(*works: Future[Any], quick: bool = False) -> bool:
+    """Any of them. Work that should be `quick` is waited for, since drawing the page twice would
+    take longer than the work."""
+    return bool(wait(works, 0.6 if quick and WARM_UP.finished else 0.05, FIRST_COMPLETED).done)
 
 
 def download_progress() -> tuple[float, str] | None:

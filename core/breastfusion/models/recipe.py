@@ -18,7 +18,7 @@ from breastfusion.learning.training_set import Classes
 from breastfusion.models.limitations import Caveat, Data, When
 from breastfusion.preprocessing.cleaning import Cleaned
 
-# These load scikit-learn or the networks, which reading a card or a stored result must not wait for.
+# These load scikit-learn, which reading a card or a stored result must not wait for.
 if TYPE_CHECKING:
     from breastfusion.features.deep import DeepExtractor
     from breastfusion.learning.ensemble import Ensemble
