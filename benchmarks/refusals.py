@@ -68,7 +68,7 @@ def inputs() -> Iterator[tuple[str, bytes, int]]:
     yield "An empty file", b"", 0
     yield "5 GB", dicom(), 5 * GIGABYTE
     yield "A PNG of 900 million pixels", png_claiming(30_000), 0
-    yield "A whole slide", tiff(1, claimed_side=60_000), GIGABYTE
+    yield "A TIFF that claims 3,600 million pixels", tiff(1, claimed_side=60_000), GIGABYTE
     yield "A TIFF of 10,001 pages", tiff(10_001), 0
     yield "DICOM with 20,000 frames", dicom(NumberOfFrames=20_000), 0
     yield "DICOM that inflates to 320 MB", deflated, 0

@@ -48,8 +48,8 @@ class TrainingOverlap:
         if outline is None:
             return SEEN if self.same_image else _PATIENT_SEEN
         outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
-        given = f", with the {outline} outline," * (outline in ("supplied", "automatic"))
-        return f"{SEEN} When it was left out of training{given or ','} {outcome}."
+        given = {"supplied": " and given its outline", "automatic": " and analysed unaided"}
+        return f"{SEEN} When it was left out of training{given.get(outline, '')}, {outcome}."
 
 
 @dataclass(frozen=True, kw_only=True)

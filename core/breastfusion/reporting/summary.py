@@ -29,6 +29,7 @@ from breastfusion.reporting.wording import (
     NO_CLEAR_LESION,
     NO_VERDICT,
     NOT_SCORED,
+    OVERESTIMATED,
     UNSCORED,
     outcome,
     percent,
@@ -312,10 +313,9 @@ class Summary:
     @property
     def case_mix(self) -> list[str]:
         """Those two, as a report has them."""
-        own = self.at_own_prevalence
-        return list(
-            filter(None, [own and f"At the reader's {own[0]}: {own[1]}.", self.calibration])
-        )
+        if own := self.at_own_prevalence:
+            return [f"At the reader's {own[0]}: {own[1]}.", *filter(None, [self.calibration])]
+        return [f"{self.calibration} {OVERESTIMATED}"] if self.calibration else []
 
     @property
     def roi_source(self) -> RoiSource:

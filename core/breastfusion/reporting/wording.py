@@ -17,6 +17,7 @@ UNSCORED = {
     Status.ERROR: "Failed",
 }
 NOT_SCORED = "Not scored"
+OVERESTIMATED = "At a lower prevalence, the risk is overestimated."
 MEMBERS_SEE = {
     "radiomics": "Shape, brightness and texture",
     "deep": "Neural network features",

@@ -143,7 +143,7 @@ def welcome() -> None:
     with st.container(key="welcome"):
         st.header("Review a patient", anchor=False)
         st.caption(
-            "All her mammograms, ultrasound images and H&E fields, of any date. Side and view are "
+            "All her mammograms, ultrasound images and H&E images, of any date. Side and view are "
             "read from DICOM headers or file names such as R-CC.png, and can be corrected."
         )
         if not is_demo():

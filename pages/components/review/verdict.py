@@ -11,6 +11,7 @@ from breastfusion.learning.thresholds import Thresholds
 from breastfusion.models.catalogue import title_of
 from breastfusion.records.result import Result, Status
 from breastfusion.reporting.summary import Meaning, Summary
+from breastfusion.reporting.wording import OVERESTIMATED
 from pages.components.markup import estimate, facts, notice, small
 
 _INVITATION = "<p>If you see a finding, choose <b>Box</b> in the viewer and draw around it.</p>"
@@ -82,7 +83,7 @@ def _case_mix(summary: Summary) -> str:
     if own := summary.at_own_prevalence:
         adjusted = f"<p>At your {own[0]}: <b>{escape(own[1])}</b></p>"
         return adjusted + small(f"{mix} The level of suspicion stays the same.")
-    return small(f"{mix} At a lower prevalence, the risk is overestimated.") if mix else ""
+    return small(f"{mix} {OVERESTIMATED}") if mix else ""
 
 
 def _size(summary: Summary) -> str:

@@ -27,7 +27,7 @@ def test_horizontal_detail_is_the_band_that_sees_horizontal_stripes():
 def test_labels():
     assert describe("original_shape2D_Sphericity") == "Roundness of the outline"
     assert describe("log-sigma-2-5-mm-3D_firstorder_Mean", unit="mm") == (
-        "Mean brightness, in the map of blobs at scale 2.5 mm"
+        "Mean brightness, after a blob (LoG) filter of 2.5 mm"
     )
     assert describe("wavelet2-LL_firstorder_StandardDeviation") == (
         "StandardDeviation (firstorder), in the wavelet2-LL image"

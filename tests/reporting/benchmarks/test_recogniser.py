@@ -48,6 +48,6 @@ def test_a_damaged_table_is_reported(tmp_path):
 
 def test_the_manual_holds_the_shipped_figures():
     folder = models_root() / "recogniser"
-    manual = (resource_root() / "docs/refusal.md").read_text("utf-8")
+    manual = (resource_root() / "docs/testing.md").read_text("utf-8")
     assert [table.markdown() in manual for table in model_tables(folder)] == [True] * 4
     assert len(headlines(folder)) == 4

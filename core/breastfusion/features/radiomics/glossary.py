@@ -5,8 +5,7 @@ import re
 from breastfusion.errors import InputError
 
 # "Brightness" is the value in the image named after the comma, so in an edge map it is edge
-# strength. Pairs are touching pixels, streaks are runs, patches are zones; a pixel in an even
-# spot has many neighbours of its own shade.
+# strength. Streaks are runs, and patches are zones.
 FEATURES = {
     "shape2D": {
         "Elongation": "Short axis over long axis (high when not elongated)",
@@ -45,7 +44,7 @@ FEATURES = {
         "ClusterShade": "Excess of bright clusters over dark ones",
         "ClusterTendency": "Grouping into bright and dark clusters",
         "Contrast": "Contrast between adjacent pixels",
-        "Correlation": "Likeness of adjacent pixels (correlation)",
+        "Correlation": "Correlation of adjacent pixels",
         "DifferenceAverage": "Average step between adjacent pixels",
         "DifferenceEntropy": "Variety of steps between adjacent pixels",
         "DifferenceVariance": "Spread of steps between adjacent pixels",
@@ -67,7 +66,7 @@ FEATURES = {
     },
     "glrlm": {
         "GrayLevelNonUniformity": "Number of streaks that share a shade",
-        "GrayLevelNonUniformityNormalized": "Sameness of the streaks' shades",
+        "GrayLevelNonUniformityNormalized": "Uniformity of the streaks' shades",
         "GrayLevelVariance": "Spread of the streaks' shades",
         "HighGrayLevelRunEmphasis": "Bright streaks",
         "LongRunEmphasis": "Long streaks of one shade",
@@ -76,7 +75,7 @@ FEATURES = {
         "LowGrayLevelRunEmphasis": "Dark streaks",
         "RunEntropy": "Variety of streaks, in length and shade",
         "RunLengthNonUniformity": "Number of streaks that share a length",
-        "RunLengthNonUniformityNormalized": "Sameness of the streaks' lengths",
+        "RunLengthNonUniformityNormalized": "Uniformity of the streaks' lengths",
         "RunPercentage": "Number of streaks for the area",
         "RunVariance": "Spread of the streaks' lengths",
         "ShortRunEmphasis": "Short streaks of one shade",
@@ -85,7 +84,7 @@ FEATURES = {
     },
     "glszm": {
         "GrayLevelNonUniformity": "Number of patches that share a shade",
-        "GrayLevelNonUniformityNormalized": "Sameness of the patches' shades",
+        "GrayLevelNonUniformityNormalized": "Uniformity of the patches' shades",
         "GrayLevelVariance": "Spread of the patches' shades",
         "HighGrayLevelZoneEmphasis": "Bright patches",
         "LargeAreaEmphasis": "Large patches of one shade",
@@ -93,7 +92,7 @@ FEATURES = {
         "LargeAreaLowGrayLevelEmphasis": "Large dark patches",
         "LowGrayLevelZoneEmphasis": "Dark patches",
         "SizeZoneNonUniformity": "Number of patches that share a size",
-        "SizeZoneNonUniformityNormalized": "Sameness of the patches' sizes",
+        "SizeZoneNonUniformityNormalized": "Uniformity of the patches' sizes",
         "SmallAreaEmphasis": "Small patches of one shade",
         "SmallAreaHighGrayLevelEmphasis": "Small bright patches",
         "SmallAreaLowGrayLevelEmphasis": "Small dark patches",
@@ -102,16 +101,16 @@ FEATURES = {
         "ZoneVariance": "Spread of the patches' sizes",
     },
     "gldm": {
-        "DependenceEntropy": "Variety of spots, in evenness and shade",
-        "DependenceNonUniformity": "Number of spots that are equally even",
-        "DependenceNonUniformityNormalized": "Sameness of local evenness",
-        "DependenceVariance": "Mixture of even and speckled spots",
+        "DependenceEntropy": "Variety of local uniformity and shade",
+        "DependenceNonUniformity": "Number of pixels with equally uniform surroundings",
+        "DependenceNonUniformityNormalized": "Constancy of local uniformity",
+        "DependenceVariance": "Mixture of uniform and speckled areas",
         "GrayLevelNonUniformity": "Number of pixels that share a shade",
         "GrayLevelVariance": "Spread of the pixels' shades",
         "HighGrayLevelEmphasis": "Predominance of bright pixels",
-        "LargeDependenceEmphasis": "Even spots",
-        "LargeDependenceHighGrayLevelEmphasis": "Even bright spots",
-        "LargeDependenceLowGrayLevelEmphasis": "Even dark spots",
+        "LargeDependenceEmphasis": "Uniform areas",
+        "LargeDependenceHighGrayLevelEmphasis": "Uniform bright areas",
+        "LargeDependenceLowGrayLevelEmphasis": "Uniform dark areas",
         "LowGrayLevelEmphasis": "Predominance of dark pixels",
         "SmallDependenceEmphasis": "Speckle (pixels unlike their neighbours)",
         "SmallDependenceHighGrayLevelEmphasis": "Bright speckle",
@@ -137,8 +136,8 @@ IMAGES = {
     "squareroot": "with dark tones stretched",
     "logarithm": "with the darkest tones stretched",
     "exponential": "with the brightest tones stretched",
-    "gradient": "in the map of edge strength",
-    "lbp-2D": "in the map of tiny patterns",
+    "gradient": "after an edge (gradient) filter",
+    "lbp-2D": "after a local binary pattern filter",
 }
 
 
@@ -161,7 +160,7 @@ def describe(name: str, *, unit: str = "") -> str:
     image_type, feature_class, feature = split_name(name)
     what = FEATURES.get(feature_class, {}).get(feature, f"{feature} ({feature_class})")
     if sigma := re.fullmatch(r"log-sigma-(\d+(?:-\d+)?)-mm-3D", image_type):
-        where = f"in the map of blobs at scale {float(sigma[1].replace('-', '.')):g} {unit}"
+        where = f"after a blob (LoG) filter of {float(sigma[1].replace('-', '.')):g} {unit}"
     else:
         where = IMAGES.get(image_type, f"in the {image_type} image")
     return f"{what}, {where.strip()}" if where else what
