@@ -86,7 +86,8 @@ def averaged(decoders: Sequence[keras.Model], shape: tuple[int, ...] | None = No
     inputs = [
         keras.Input(shape or given.shape[1:], dtype=given.dtype) for given in decoders[0].inputs
     ]
-    outputs = zip(*(keras.tree.flatten(decoder(inputs)) for decoder in decoders), strict=True)
+    given = inputs if len(inputs) > 1 else inputs[0]
+    outputs = zip(*(keras.tree.flatten(decoder(given)) for decoder in decoders), strict=True)
     return keras.Model(inputs, [keras.ops.mean(keras.ops.stack(each), axis=0) for each in outputs])
 
 
