@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from breastfusion.analysis.hanging import listed
 from breastfusion.errors import InputError, ModelError, StoreError
 from breastfusion.records.kinds import FindingKind
+from breastfusion.words import listed
 from pages.components.frame import header
 from pages.components.markup import notice, small
 from pages.components.progress import awaited, is_done

@@ -15,6 +15,7 @@ from breastfusion.imaging.dicom.tags import one_patient
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.descriptors import Descriptor, descriptors_of
+from breastfusion.words import listed
 
 # Images this much older than the latest of their modality are priors, and not the same work-up.
 PRIOR_DAYS = 90
@@ -215,11 +216,6 @@ class Hanging:
 
 def days_between(earlier: View, later: View) -> int:
     return (date.fromisoformat(later.date) - date.fromisoformat(earlier.date)).days
-
-
-def listed(words: Iterable[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _placed(views: list[View]) -> Places:

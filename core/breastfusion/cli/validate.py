@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from breastfusion.cli.options import add_modality, add_scheduler
 from breastfusion.errors import InputError
+from breastfusion.words import first_few
 
 if TYPE_CHECKING:
     from breastfusion.cohorts.validation import Validation
@@ -123,8 +124,7 @@ def validated(
     for model in validation.models:
         for (reason, note), own in model.excluded.groupby(["left_out", "note"], sort=False):
             if reason != OTHER_KIND or not len(model.cases):
-                more = [f"and {len(own) - _NAMED:,} more"] * (len(own) > _NAMED)
-                images = "; ".join([*own.image[:_NAMED], *more])
+                images = first_few([*own.image], _NAMED, "; ")
                 print(f"Left out for {model.name}, {reason}: {images}. {note}", file=sys.stderr)
     return validation
 

@@ -13,7 +13,7 @@ from breastfusion.evaluation.predictions import NO_FINDING, count_patients, name
 from breastfusion.learning.recalibration import FOLDS
 from breastfusion.learning.roi_source import RoiSource
 from breastfusion.modalities.profile import profile_of
-from breastfusion.reporting.benchmarks.tables import listed
+from breastfusion.words import listed
 
 TO_ADD = (
     "To add yourself: how the cases were chosen, what the labels rest on, who drew any outlines, "

@@ -26,6 +26,7 @@ from breastfusion.imaging.source import content_digest
 from breastfusion.locations import code_digest
 from breastfusion.modalities.presentation import presented
 from breastfusion.preprocessing.morphology import largest_piece, reduced, square
+from breastfusion.words import first_few
 
 _NAMED = 10
 _WORKING_SIDE, _BLACK = 512, 0.1
@@ -249,6 +250,5 @@ def _pairs(pairs: Iterable[Pair]) -> list[str]:
 
 def _line(finding: str, remedy: str, names: Sequence[str]) -> list[str]:
     """No line where there is nothing to name."""
-    more = [f"and {len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
-    listed = "; ".join([*names[:_NAMED], *more])
+    listed = first_few(names, _NAMED, "; ")
     return [f"{finding} ({len(names):,}): {listed}. {remedy}"] if names else []

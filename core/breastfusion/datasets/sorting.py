@@ -26,6 +26,7 @@ from breastfusion.imaging.formats import DICOM, OUTLINES, SUFFIXES, detect_forma
 from breastfusion.imaging.slides.files import slides_joined
 from breastfusion.imaging.source import Content, headers_joined, is_litter, opened, stream_of
 from breastfusion.imaging.unzipping import DAMAGE, DAMAGED_MEMBER, as_source, files_in, is_zip
+from breastfusion.words import first_few
 
 # Enough for the header of any image.
 _HEADER_BYTES = 2**17
@@ -210,11 +211,7 @@ def why_left_out(files: Iterable[tuple[str, str]], *, named: int = 5) -> list[st
     names = defaultdict(list)
     for name, reason in files:
         names[reason].append(name)
-    sentences = []
-    for reason, own in names.items():
-        more = f" and {len(own) - named:,} more" * (len(own) > named)
-        sentences.append(f"Left out: {', '.join(own[:named])}{more}. {reason}")
-    return sentences
+    return [f"Left out: {first_few(own, named)}. {reason}" for reason, own in names.items()]
 
 
 def _discs(files: Sequence[F]) -> list[tuple[int, list[F]]]:

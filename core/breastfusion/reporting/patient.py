@@ -9,7 +9,7 @@ from typing import Any
 from pydicom import Dataset
 
 from breastfusion.analysis.exam import SYNTHETIC, Exam
-from breastfusion.analysis.hanging import Hanging, listed
+from breastfusion.analysis.hanging import Hanging
 from breastfusion.analysis.lesions import FACTS, Lesion, ViewFinding
 from breastfusion.analysis.patient import Patient
 from breastfusion.analysis.specimens import Specimen
@@ -26,6 +26,7 @@ from breastfusion.records.result import Result, Status
 from breastfusion.reporting.header import header_of, is_filed
 from breastfusion.reporting.summary import Summary
 from breastfusion.reporting.wording import HEADLINES, percent, spelled_out
+from breastfusion.words import listed
 
 PROPOSED = "*"
 FOOTNOTE = f"{PROPOSED} Proposed by the software, and not confirmed by a reader."

@@ -35,6 +35,7 @@ from breastfusion.reporting.wording import (
     percent,
     spelled_out,
 )
+from breastfusion.words import listed
 
 # A report lists no more findings than this.
 MOST_FINDINGS = 6
@@ -294,8 +295,7 @@ class Summary:
             return None
         if self.result.slide:
             return slides.CALIBRATION
-        *others, last = (source.name for source in self.card.sources)
-        sources = " and ".join(filter(None, (", ".join(others), last)))
+        sources = listed(source.name for source in self.card.sources)
         if site := self.card.recalibration:
             sources = f"{site.images:,} images from one site"
         return f"Calibrated on {sources} (cancer prevalence {self.card.prevalence:.0%})."
@@ -459,7 +459,7 @@ def descriptor_rows(descriptors: Sequence[Descriptor], of: str = "") -> list[lis
     ]
 
 
-def listed(shares: Mapping[str, str]) -> str:
+def with_shares(shares: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {share}" for name, share in shares.items())
 
 

@@ -16,6 +16,7 @@ import msgspec
 from breastfusion.errors import StoreError
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.calls import ReaderCall, reader_key
+from breastfusion.words import first_few
 from breastfusion.worklist.database import read_case
 from breastfusion.worklist.store import Store
 
@@ -344,5 +345,4 @@ def _has(words: str, *texts: str | None) -> bool:
 
 def numbered(numbers: list[int]) -> str:
     """The first few, for a sentence."""
-    named, more = ", ".join(map(str, numbers[:20])), len(numbers) - 20
-    return f"case{'s' * (len(numbers) > 1)} {named}" + f" and {more:,} more" * (more > 0)
+    return f"case{'s' * (len(numbers) > 1)} {first_few([*map(str, numbers)], 20)}"

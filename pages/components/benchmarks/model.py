@@ -32,8 +32,8 @@ from breastfusion.reporting.benchmarks.tables import (
     Table,
     as_spreadsheet,
     file_stem,
-    listed,
 )
+from breastfusion.words import listed
 from pages.components.benchmarks.choices import chosen, chosen_view
 from pages.components.benchmarks.errors import show_errors
 from pages.components.figures import (

@@ -11,8 +11,9 @@ from breastfusion.learning.thresholds import Suspicion
 from breastfusion.reporting.benchmarks.charts import physicians_chart
 from breastfusion.reporting.benchmarks.physicians import comparisons, physicians_table
 from breastfusion.reporting.benchmarks.questions import QUESTIONS, Replies, Reply, replies
-from breastfusion.reporting.benchmarks.tables import capitalised, listed
+from breastfusion.reporting.benchmarks.tables import capitalised
 from breastfusion.reporting.benchmarks.unseen import sources, unseen_groups, unseen_table
+from breastfusion.words import listed
 from pages.components.figures import show_chart, show_note, show_table, show_title
 from pages.components.installed import remembered
 from pages.components.markup import swatch

@@ -16,7 +16,7 @@ from breastfusion.models.folder import load_model
 from breastfusion.preprocessing.step import Step
 from breastfusion.records.heat_map import HeatMap
 from breastfusion.records.result import Answer, Finding, ModelIdentity
-from breastfusion.reporting.summary import Spread, Summary, listed
+from breastfusion.reporting.summary import Spread, Summary, with_shares
 from breastfusion.reporting.wording import MEMBERS_SEE
 from pages.components.markup import errors_shown, figure, gallery, notice, parameters, small
 from pages.components.progress import awaited
@@ -183,7 +183,7 @@ def _show_nudge(review: Review, summary: Summary, finding: Finding) -> None:
         return
     work = review.detail(("nudge", finding), lambda: nudged_scores(summary.result, finding))
     if scores := awaited(work, "Varying the outline"):
-        each = listed({name: summary.percent(score) for name, score in scores.items()})
+        each = with_shares({name: summary.percent(score) for name, score in scores.items()})
         nudges = small(
             f"Outline scaled by {NUDGE:.0%} or moved by {NUDGE / 2:.0%} of its size: {each}."
         )

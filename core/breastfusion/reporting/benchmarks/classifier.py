@@ -61,8 +61,8 @@ from breastfusion.reporting.benchmarks.tables import (
     Row,
     Table,
     capitalised,
-    listed,
 )
+from breastfusion.words import listed
 
 GroupRows = Callable[[Group], Iterable[Row]]
 GroupTable = Callable[[Sequence[Group]], Table]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from breastfusion.evaluation.classifier import Classifier, Group
 from breastfusion.reporting.benchmarks import unseen
 from breastfusion.reporting.benchmarks.physicians import Comparison, comparisons
-from breastfusion.reporting.benchmarks.tables import OfHundred, listed
+from breastfusion.reporting.benchmarks.tables import OfHundred
+from breastfusion.words import listed
 
 QUESTIONS = (
     "How many cancers did it miss?",

@@ -134,10 +134,6 @@ def file_stem(words: str) -> str:
     return "-".join(re.findall(r"\w+", words.lower()))[:100]
 
 
-def listed(names: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
 def capitalised(name: str) -> str:
     """Leaves a name such as "KNN" as it is."""
     return name[:1].upper() + name[1:]

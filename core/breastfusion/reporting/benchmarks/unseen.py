@@ -20,8 +20,8 @@ from breastfusion.reporting.benchmarks.tables import (
     OfHundred,
     Row,
     Table,
-    listed,
 )
+from breastfusion.words import listed
 
 REASSURING = [Suspicion.LOWER, NO_FINDING]
 _AIDED = (RoiSource.SUPPLIED, RoiSource.CROP)

@@ -30,8 +30,8 @@ from breastfusion.reporting.summary import (
     MOST_FINDINGS,
     Summary,
     descriptor_rows,
-    listed,
     push,
+    with_shares,
 )
 from breastfusion.reporting.versions import Version
 
@@ -107,14 +107,14 @@ def _verdict(summary: Summary) -> dict[str, Any]:
     result, finding = summary.result, summary.finding
     verdict = {"kind": summary.suspicion, "headline": summary.headline}
     if finding is None or summary.suspicion is None:
-        text = listed(summary.classes) or summary.reason
+        text = with_shares(summary.classes) or summary.reason
         return verdict | {"text": text, "members": "", "scale": None}
     subject = summary.subject
     if len(result.findings) > 1 and not summary.is_pooled:
         subject = f"{summary.name.lower()}, the most suspicious,"
     return verdict | {
         "text": f"{summary.probability} estimated probability that {subject} {summary.claim}.",
-        "members": listed(summary.members),
+        "members": with_shares(summary.members),
         "scale": {"at": summary.answer.score, "legend": summary.legend}
         | asdict(summary.thresholds),
     }
