@@ -7,7 +7,7 @@ from breastfusion.records.descriptors import Descriptor
 from breastfusion.records.pathology import RULE
 from breastfusion.reporting import patient as words
 from breastfusion.reporting.patient import PatientSummary
-from breastfusion.reporting.summary import FORCED, Summary, listed
+from breastfusion.reporting.summary import FORCED, Summary, with_shares
 from breastfusion.reporting.versions import Version
 from breastfusion.reporting.wording import NOTICE
 
@@ -23,7 +23,7 @@ def image_remarks(summary: Summary, calls: Sequence[ReaderCall]) -> list[Remark]
     remarks = [
         ("NOTICE", "Notice", f"{NOTICE} Not for diagnosis."),
         ("VALIDITY", "Validity", FORCED if result.forced else ""),
-        ("SUMMARY", "Summary", f"{summary.headline}: {listed(summary.classes) or summary.reason}"),
+        ("SUMMARY", "Summary", f"{summary.headline}: {with_shares(summary.classes) or summary.reason}"),
         ("THRESHOLDS", "Thresholds", bounds if summary.suspicion else ""),
         *(("WARNING", "Warning", each) for each in summary.cautions),
         ("PREVALENCE", "Case mix", " ".join(summary.case_mix)),

@@ -15,7 +15,7 @@ from breastfusion.reporting.burned_in import without_text
 from breastfusion.reporting.comparison import NOTE, WHOLE_IMAGE, Reading, in_brief, shared_cautions
 from breastfusion.reporting.pdf.report import outlined_area
 from breastfusion.reporting.pdf.typesetting import fact_rows, figure, typeset
-from breastfusion.reporting.summary import FORCED, listed
+from breastfusion.reporting.summary import FORCED, with_shares
 
 _SIDE = 560
 
@@ -76,7 +76,7 @@ def _column(reading: Reading) -> dict[str, Any]:
     if reading.place and reading.rescored:
         lines.append(f"Outline from {reading.place.outlined_by}")
     if summary and len(summary.classes) > 2:
-        lines.append(listed(summary.classes))
+        lines.append(with_shares(summary.classes))
     if reading.place and not failed:
         lines.append(f"Whole image: {in_brief(reading.of_image)}")
     scale = None
