@@ -40,12 +40,14 @@ class Settings:
     backbone: str = setting("densenet121", "Backbone")
     selector: str = setting("RFE, forest, 100", "Feature selector")
     copies: int = setting(2, "Augmented copies of each crop")
+    every_copy: bool = setting(False, "An epoch shows every copy")
     epochs: int = setting(50, "Most epochs", least=1)
     learning_rate: float = setting(5e-5, "Learning rate")
     compare_selectors: bool = setting(True, "Selectors compared")
 
 
-FULL = Settings(backbone="resnet152", copies=4, learning_rate=1e-5)
+FULL = Settings(backbone="resnet152", copies=4, every_copy=True, learning_rate=1e-5)
+EARLIER = {"every_copy": True}
 
 _TEMPLATE_SIDE = 56
 # The paper's accuracy, in percent.
@@ -123,6 +125,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         Head((256,), dropout=0.3, l2=0.01),
         Schedule(epochs=settings.epochs, batch=32, rate=settings.learning_rate),
         RadiomicsInput(selector_named(settings.selector)),
+        once_an_image=not settings.every_copy,
     )
     return Recipe(
         modality=modality,
