@@ -31,7 +31,7 @@ def assign_folds(cases: Sequence[Case]) -> dict[str, int]:
     if both := sorted(tested & {patient_of(case) for case in training}):
         raise InputError(
             f"{len(both)} patients have images in both the training and the test split, which "
-            "would flatter the test. Put each patient's images on one side."
+            "would make the test too easy. Put each patient's images on one side."
         )
     stored = pd.read_csv(models_root() / "folds.csv", index_col="patient")["fold"]
     folds = {p: int(stored[p]) for p in map(patient_of, training) if p in stored.index}

@@ -41,22 +41,22 @@ class Caveat(NamedTuple):
     among_others: bool = False
 
 
-UNLIKE = "Its accuracy on images from other machines or hospitals than its data's is unmeasured."
-CASE_MIX = "Its probabilities hold for a mix of cases like its training data's."
+UNLIKE = "It is untested on images from other machines or hospitals."
+CASE_MIX = "Its probabilities hold for a case mix like the training data's."
 MASSES_ONLY = Caveat(
-    "Only masses were assessed. Calcifications and distortions were not. The model learned from "
-    "scanned film, and is little tested on digital mammograms.",
+    "Only masses were assessed. Calcifications and distortions were not. The model was trained on "
+    "scanned film, and has had little testing on digital mammograms.",
     "CBIS-DDSM",
     "The search marks masses only, and not calcifications or distortions.",
 )
-KNOWN_TISSUE = "The model knows only the kinds of tissue that it was trained on."
+KNOWN_TISSUE = "The model recognises only the kinds of tissue that it was trained on."
 TUMOURS_ONLY = Caveat(
-    "The model knows benign and malignant tumours only, not normal tissue or atypia.",
+    "The model was trained on benign and malignant tumours only, not on normal tissue or atypia.",
     "BreakHis",
     KNOWN_TISSUE,
 )
 KNOWS_TUMOURS_ONLY = When(
     Data.BREAKHIS,
-    "It knows benign and malignant tumours only, not normal tissue or atypia.",
+    "It was trained on benign and malignant tumours only, not on normal tissue or atypia.",
     KNOWN_TISSUE,
 )

@@ -331,7 +331,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             "It sees only what lies inside the outline, and nothing of the tissue around it.",
             "Multi-Otsu outlines the brightest tissue, which is seldom the lesion."
             if otsu
-            else "It learned from computed outlines. With a reader's outline it is unmeasured.",
+            else "It was trained on automatic outlines, and is untested with a reader's.",
             _NO_GRADIENT,
         ),
         paper=_PAPERS[modality],
@@ -353,11 +353,12 @@ def _by_lesion(by_image: Recipe) -> Recipe:
         intended_input="A mass in a mammogram processed for presentation: a whole view, a view "
         "with a box or mask, or a crop of the mass.",
         known_failures=(
-            "It learned from lesions alone, so it calls a false mark benign or malignant too.",
+            "It was trained on lesions only, so it also classifies a false mark as benign or "
+            "malignant.",
             When(
                 Data.CBIS_MASSES,
-                "The shipped model knows masses on scanned film, nearly half of them malignant, so "
-                "in screening its probabilities are too high.",
+                "The shipped model was trained on masses on scanned film, nearly half of them "
+                "malignant, so it overestimates risk in screening.",
                 f"{CASE_MIX} {UNLIKE}",
             ),
             _NO_GRADIENT,

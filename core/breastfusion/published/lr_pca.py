@@ -296,17 +296,17 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         intended_input="A mammogram with a box or mask, whose centre is assessed, or a patch of "
         "about 6.4 mm.",
         known_failures=(
-            "A benign lesion is as abnormal to it as a cancer.",
+            "It classifies benign lesions and cancers alike as abnormal.",
             When(
                 Data.MIAS,
-                "It relies on the patch's brightness, and the shipped model knows one set of "
-                "scanned films. Dense normal tissue can score high.",
+                "It relies on the patch's brightness, and the shipped model was trained on one set "
+                "of scanned films. Dense normal tissue can score high.",
                 "It relies on the patch's brightness. Dense normal tissue can score high.",
             ),
             When(
                 Data.MIAS_AS_JPEG,
-                "In so small a patch JPEG artefacts show, and the shipped model learned from JPEG "
-                "copies. On the original files it is unmeasured.",
+                "JPEG artefacts show in so small a patch. The shipped model was trained on JPEG "
+                "copies, and is untested on the original files.",
             ),
             _NO_GRADIENT,
         ),

@@ -117,7 +117,7 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             KNOWS_TUMOURS_ONLY,
             When(
                 Data.BREAKHIS_SAMPLE,
-                "The shipped model learned from few patients, and was calibrated and tested on "
+                "The shipped model was trained on few patients, and was calibrated and tested on "
                 "fewer still, so its figures are uncertain.",
                 UNLIKE,
             ),

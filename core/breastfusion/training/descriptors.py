@@ -169,7 +169,8 @@ def descriptors_card(
         "are scored by the final heads.",
         known_failures=[
             "It gives one term for each descriptor, where a radiologist may give several margins.",
-            "It learned from one collection, and agrees less with other radiologists and machines.",
+            "It was trained on one collection, so expect less agreement with other radiologists "
+            "and machines.",
             "A wrong outline gives wrong descriptors.",
         ],
         sources=card_sources(training),

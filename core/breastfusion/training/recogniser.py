@@ -278,8 +278,8 @@ def recogniser_card(name: str, cases: Sequence[Case], seed: int) -> Card:
             "Without tags, it passes a tomosynthesis slice, a Doppler box with little flow, grey "
             "elastography, pink or purple stains other than H&E, and most ultrasound and H&E of "
             "organs that it has not learned.",
-            "The rules for elastography, implants and raw mammograms have met synthetic images "
-            "only.",
+            "The rules for elastography, implants and raw mammograms were tested on synthetic "
+            "images only.",
             "It may refuse a small, dense breast on film, or a patch with little structure.",
         ],
         sources=card_sources(cases),

@@ -21,8 +21,8 @@ ABOUT = About(
     grouped_by="duplicate group",
     outlines_leak=True,
     caveats={
-        RoiSource.SUPPLIED: "In BUSI the supplied outlines alone give the label away, so figures "
-        "with them flatter the model."
+        RoiSource.SUPPLIED: "In BUSI the supplied outlines alone reveal the diagnosis, so figures "
+        "with them are optimistic."
     },
 )
 _CLASSES = ("benign", "malignant", "normal")

@@ -17,8 +17,8 @@ ABOUT = About(
     names=r"P\d+_[LR]_DM_(CC|MLO)\d?|\d{1,3}",
     teaches_search=True,
     caveats={
-        RoiSource.AUTOMATIC: "The threshold for a faint mark was set on CDD-CESM, which "
-        "flatters its share of cancers missed."
+        RoiSource.AUTOMATIC: "The threshold for a faint mark was set on CDD-CESM, so its share of "
+        "cancers missed is optimistic."
     },
 )
 _TABLE = "cases.csv"

@@ -32,19 +32,19 @@ RECIPE = Recipe(
     known_failures=(
         When(
             Data.CBIS_MASSES,
-            "It knows masses only. It says nothing of calcifications or distortions, and so "
-            "nothing of a whole breast.",
+            "It assesses masses only, not calcifications or distortions, so it cannot clear a "
+            "whole breast.",
             MASSES_ONLY.otherwise,
         ),
         When(
             Data.FILM,
-            "It learned from scanned film, and is little tested on digital mammograms.",
+            "It was trained on scanned film, and has had little testing on digital mammograms.",
             UNLIKE,
         ),
         When(
             Data.CBIS_MASSES,
-            "Nearly half of its training masses were malignant, so in screening its probabilities "
-            "are too high.",
+            "Its probabilities hold for a case mix like the training data's, where nearly half of "
+            "the masses were malignant. It overestimates risk in screening.",
             CASE_MIX,
         ),
         When(

@@ -172,14 +172,14 @@ class DetectorTrainer(SegmenterTrainer):
         "does not mean no cancer.",
         When(
             Data.NO_NORMALS,
-            "It never saw a normal breast in training, and marks many. Lymph nodes, the "
-            "nipple and overlapping glands draw false marks.",
+            "It was not trained on normal breasts, and marks many of them. Lymph nodes, the nipple "
+            "and overlapping tissue cause false marks.",
             "Lymph nodes, the nipple and overlapping glands draw false marks.",
         ),
         When(
             Data.WITH_CDD_CESM,
-            "Its digital mammograms are few, reduced, and all of cancers. How often it marks a "
-            "normal digital one is unmeasured.",
+            "Its few digital training images were at low resolution, and all showed cancer. Its "
+            "false marks on normal digital mammograms are unmeasured.",
             UNLIKE,
         ),
     )

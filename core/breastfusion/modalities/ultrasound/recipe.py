@@ -29,11 +29,11 @@ RECIPE = Recipe(
     known_failures=(
         When(
             Data.PUBLIC_ULTRASOUND,
-            "Its probabilities hold for a mix of cases like its training data's, in which about "
-            "two in five lesions were malignant. In screening they are too high.",
+            "Its probabilities hold for a case mix like the training data's, where two in five "
+            "lesions were malignant. It overestimates risk in screening.",
             CASE_MIX,
         ),
-        "Where the search misses the lesion, the score is that of whatever it outlined.",
+        "If the search misses the lesion, the score applies to whatever was outlined instead.",
         "It judges appearance alone: a cancer that looks benign scores low, and the reverse.",
         When(
             Data.PUBLIC_ULTRASOUND,
@@ -42,8 +42,8 @@ RECIPE = Recipe(
         ),
         When(
             Data.WITH_BUSI,
-            "The score depends on the outline. In BUSI the style of the supplied outlines gives "
-            "the label away, so figures with those outlines flatter it.",
+            "The score depends on the outline. In BUSI the style of the supplied outlines reveals "
+            "the diagnosis, so figures with those outlines are optimistic.",
             "The score depends on the outline.",
         ),
     ),

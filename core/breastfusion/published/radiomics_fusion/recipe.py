@@ -142,12 +142,12 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         intended_input="A mass in a mammogram processed for presentation: a whole view, a view "
         "with a box or mask, or a crop of the mass.",
         known_failures=(
-            "It learned from lesions alone, so it calls a false mark benign or malignant too.",
+            "It was trained on lesions only, so it also classifies a false mark as benign or "
+            "malignant.",
             When(
                 Data.CBIS_MASSES,
-                "The shipped model knows masses on scanned film, nearly half of them malignant. In "
-                "screening its probabilities are too high, and on digital images they are "
-                "unmeasured.",
+                "The shipped model was trained on masses on scanned film, nearly half of them "
+                "malignant. It overestimates risk in screening, and is untested on digital images.",
                 f"{CASE_MIX} {UNLIKE}",
             ),
         ),

@@ -180,13 +180,13 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
         known_failures=(
             When(
                 Data.CBIS_MASSES,
-                "The shipped model's training set was no screening population: every film had a "
-                "mass, and it never saw a normal breast.",
+                "The shipped model was not trained on a screening population: every film had a "
+                "mass, and none was normal.",
                 CASE_MIX,
             ),
             When(
                 Data.FILM,
-                "It learned from scanned film, which has no acquisition parameters. Its accuracy "
+                "It was trained on scanned film, which has no acquisition parameters. Its accuracy "
                 "on digital mammograms is unmeasured.",
                 UNLIKE,
             ),

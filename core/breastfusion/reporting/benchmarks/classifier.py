@@ -238,8 +238,8 @@ def calibration_table(group: Group) -> Iterator[Row]:
     scored = group.ensemble.where(group.cases.answer != NO_FINDING)
     slope, intercept = slope_and_intercept(scored.truth, scored.of(ENSEMBLE), scored.cases.patient)
     faults = {
-        "too extreme": slope.high < 1,
-        "too timid": slope.low > 1,
+        "overconfident": slope.high < 1,
+        "underconfident": slope.low > 1,
         "too high": intercept.high < 0,
         "too low": intercept.low > 0,
     }

@@ -50,8 +50,8 @@ def tables(card: Card, rows: pd.DataFrame) -> list[Table]:
     rule = (
         f"A term is proposed if, in cross-validation, its AUC is at least {figures.LEAST_AUC} and "
         f"radiologists gave it to at least half of the {figures.FEWEST_PROPOSALS} or more images "
-        "where it was the model's first choice, which the table counts. That rule flatters a term "
-        "that only just passes."
+        "where it was the model's first choice, which the table counts. The figures are "
+        "optimistic for a term that only just passes."
     )
     kappas = "Cohen's kappa, against the radiologist's most worrying term."
     if lexicon.image:

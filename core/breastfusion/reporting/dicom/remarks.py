@@ -23,7 +23,11 @@ def image_remarks(summary: Summary, calls: Sequence[ReaderCall]) -> list[Remark]
     remarks = [
         ("NOTICE", "Notice", f"{NOTICE} Not for diagnosis."),
         ("VALIDITY", "Validity", FORCED if result.forced else ""),
-        ("SUMMARY", "Summary", f"{summary.headline}: {with_shares(summary.classes) or summary.reason}"),
+        (
+            "SUMMARY",
+            "Summary",
+            f"{summary.headline}: {with_shares(summary.classes) or summary.reason}",
+        ),
         ("THRESHOLDS", "Thresholds", bounds if summary.suspicion else ""),
         *(("WARNING", "Warning", each) for each in summary.cautions),
         ("PREVALENCE", "Case mix", " ".join(summary.case_mix)),
