@@ -47,7 +47,9 @@ def show_no_cases() -> None:
     )
     if not is_demo():
         offer_real_cases()
-        st.caption("It also runs on a public data set in the data folder of Case review.")
+        st.caption(
+            "If you have BUSI or another public data set, start the dashboard with `--data DIR`."
+        )
 
 
 def opened(stop: Stop) -> tuple[Scan, Review | None]:

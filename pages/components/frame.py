@@ -82,7 +82,7 @@ def _show_footer(*parts: str | None) -> None:
 
 def _state() -> str:
     if (done := download_under_way()) is not None:
-        return f"Downloading a model: {done:.0%}"
+        return f"Downloading a model's file: {done:.0%}"
     if WARM_UP.problem:
         return "Not all models could be loaded"
     state = "Models ready" if WARM_UP.finished else "Loading the models"

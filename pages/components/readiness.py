@@ -54,16 +54,20 @@ def _panel(parts: Sequence[Part]) -> None:
     with st.container(key="readiness", border=True, gap="xsmall"):
         lead = "Images cannot be analysed until the main models are downloaded"
         st.markdown(f"**{lead if parts[0] in missing else 'Ready to analyse images'}**")
-        st.html(f'<table class="bf-ready">{"".join(map(_row, parts))}</table>')
+        # The warm-up pauses between the main models' files, to load each.
+        rows = (_row(part, under_way=part is parts[0] and not WARM_UP.finished) for part in parts)
+        st.html(f'<table class="bf-ready">{"".join(rows)}</table>')
         if not is_demo():
             _download(parts, progress=False)
 
 
-def _row(part: Part) -> str:
+def _row(part: Part, *, under_way: bool) -> str:
     share, missing = part.share_done, part.missing_megabytes
     state = f"Not downloaded yet ({missing:,} MB)" if missing else "✓ Ready"
     if share is not None:
         state = f"Downloading: {share:.0%}"
+    elif missing and under_way:
+        state = "Downloading"
     cells = f"<th>{escape(part.title)}</th><td>{escape(part.purpose)}</td><td>{state}</td>"
     return f'<tr class="{"higher" if missing else "lower"}">{cells}</tr>'
 

@@ -48,7 +48,7 @@ def test_a_worst_error_opens_in_case_review(page, app_url, real_data):
     ]
     worst = cancers.case[cancers.ensemble.idxmin()]
     page.goto(app_url)
-    page.get_by_text("Cases of a data folder").click()
+    page.get_by_text("Data folder", exact=True).click()
     page.get_by_label("Folder or manifest").fill(str(real_data / "cbis-ddsm"))
     page.keyboard.press("Enter")
     expect(page.get_by_text("Data set", exact=True)).to_be_visible()

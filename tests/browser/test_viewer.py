@@ -137,7 +137,7 @@ def test_back_to_back_views_zoom_and_pan_as_mirror_images(page):
     assert (x, y) == pytest.approx((start[0] - 60, start[1] + 30), abs=1.5)
     assert mirrored == pytest.approx((2 * middle - x, y), abs=1.5)
 
-    page.get_by_role("button", name="Link").click()
+    page.get_by_role("button", name="Sync").click()
     page.get_by_role("button", name="Fit").click()
     assert on_screen(left, 100, 100) == mirrored
     assert on_screen(right, 200, 100) == start

@@ -104,7 +104,7 @@ def test_lesions_are_listed_by_breast_with_the_most_suspicious_first(app, script
         "**D** · mass · 10%, Lower suspicion · Left CC",
         "**C** · mass · 30%, Intermediate suspicion · Right CC",
     ]
-    assert "Left breast Right breast Right MLO · Nothing marked" in words(app)
+    assert "Left breast Right breast Right MLO · No finding marked" in words(app)
     masses(app)[2].click().run()
     assert re.search("Lesion D, left .* 10% estimated probability that this mass", words(app))
 

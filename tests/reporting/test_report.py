@@ -20,9 +20,10 @@ from breastfusion.analysis.jobs import pictures_of
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.errors import InputError
 from breastfusion.evaluation.track_record import track_record
-from breastfusion.imaging.region import Box
+from breastfusion.imaging.region import Box, Origin
 from breastfusion.imaging.writing import png_bytes
 from breastfusion.learning.roi_source import RoiSource
+from breastfusion.learning.thresholds import Suspicion
 from breastfusion.modalities.histology.tissue import find_tissue
 from breastfusion.records.calls import ReaderCall
 from breastfusion.records.cautions import Cautions
@@ -307,6 +308,27 @@ def test_a_model_with_no_malignant_class_gives_its_own_classes(result, source):
     report = dicom_files(result, source=source)["sr"]
     assert b"abnormal 70%" in report
     assert b"Probability of cancer" not in report
+
+
+def test_no_clear_lesion_has_no_band_of_lower_suspicion(result):
+    finding = result.findings[0]
+    region = replace(finding.region, tentative=True)
+    unclear = replace(
+        finding, region=region, probability_malignant=0.01, suspicion=Suspicion.UNCERTAIN
+    )
+    printed = words_of(report_pdf(result.with_findings([unclear])))
+    assert "No clear lesion" in printed
+    assert "Lower: under" not in printed
+    assert "Lower: under" in words_of(report_pdf(result))
+
+
+def test_a_readers_lesion_is_told_from_the_models(source):
+    found = result_of(source, [rectangle(60, 50, 140, 110), rectangle(10, 10, 40, 40)])
+    first, second = found.findings
+    boxed = replace(second, region=replace(second.region, origin=Origin.BOX))
+    mixed = found.with_findings([first, boxed])
+    assert "Marked by the reader: Lesion 2." in words_of(report_pdf(mixed))
+    assert "Marked by" not in words_of(report_pdf(found))
 
 
 def test_it_holds_every_readers_call_and_her_prevalence(result):

@@ -81,7 +81,8 @@ def _fetched(name: str, progress: Callable[[float], object]) -> bytes:
         ) from error
     except (OSError, HTTPException, ValueError) as error:
         raise BreastFusionError(
-            "The real cases could not be downloaded. Connect to the internet once and try again."
+            "The real cases could not be downloaded. Connect to the internet once and try again. "
+            "On a hospital's network, the firewall may be blocking The Cancer Imaging Archive."
         ).noted(f"{address} cannot be reached ({getattr(error, 'reason', error)}).") from error
     if max(size, content.tell()) > MAX_BYTES:
         raise BreastFusionError(_TOO_LARGE)

@@ -26,6 +26,9 @@ METHODS = {
     "lr-pca": "published.lr_pca",
 }
 _TITLES = {
+    "ultrasound": "Default (ultrasound)",
+    "mammogram": "Default (mammogram)",
+    "histology": "Default (H&E)",
     "radiomics-fusion": "Radiomics fusion",
     "hyfusion-x": "HyFusion-X",
     "hyfusion-x-mammogram": "HyFusion-X (mammogram)",
@@ -37,7 +40,7 @@ _TITLES = {
 
 
 def title_of(name: str) -> str:
-    """What a page calls a published method or its shipped model. Any other name stays as it is."""
+    """What a page calls a method or a shipped classifier. Any other name stays as it is."""
     return _TITLES.get(name, name)
 
 

@@ -44,8 +44,8 @@ class Caveat(NamedTuple):
 UNLIKE = "It is untested on images from other machines or hospitals."
 CASE_MIX = "Its probabilities hold for a case mix like the training data's."
 MASSES_ONLY = Caveat(
-    "Only masses were assessed. Calcifications and distortions were not. The model was trained on "
-    "scanned film, and has had little testing on digital mammograms.",
+    "Only masses were assessed, not calcifications, distortions or asymmetries. The model was "
+    "trained on scanned film, and has had little testing on digital mammograms.",
     "CBIS-DDSM",
     "The search marks masses only, and not calcifications or distortions.",
 )

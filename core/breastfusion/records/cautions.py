@@ -48,7 +48,10 @@ class TrainingOverlap:
         if outline is None:
             return SEEN if self.same_image else _PATIENT_SEEN
         outcome = "no finding was marked" if score is None else f"it scored {score:.0%}"
-        given = {"supplied": " and given its outline", "automatic": " and analysed unaided"}
+        given = {
+            "supplied": " and given the data set's outline",
+            "automatic": " and analysed unaided",
+        }
         return f"{SEEN} When it was left out of training{given.get(outline, '')}, {outcome}."
 
 

@@ -91,13 +91,14 @@ class PatientSummary:
 
     @property
     def about(self) -> str:
-        """Such as "Mammography (8, of which 4 prior), ultrasound (2)"."""
+        """Such as "Mammography (8 images, of which 4 prior), ultrasound (1 image)"."""
         parts = []
         for modality in (*Modality, None):
             if views := self.hanging.of_modality(modality):
                 priors = sum(view in self.hanging.priors for view in views)
-                title = profile_of(modality).title if modality else "other images"
-                parts.append(f"{title} ({len(views)}{f', of which {priors} prior' * bool(priors)})")
+                title = profile_of(modality).title if modality else "other"
+                count = f"{len(views)} image{'s' * (len(views) > 1)}"
+                parts.append(f"{title} ({count}{f', of which {priors} prior' * bool(priors)})")
         return ", ".join(parts).capitalize()
 
     # Her text

@@ -1,7 +1,7 @@
 """All that is said of a result, decided once. A page, a PDF or a DICOM report only lays it out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -201,9 +201,16 @@ class Summary:
         return {name: self.classes[name] for name in sorted(classes, key=lambda c: -classes[c])}
 
     @property
+    def bands(self) -> Thresholds:
+        """As the scale is drawn. With no clear lesion, no score is of lower suspicion."""
+        unclear = self.headline == NO_CLEAR_LESION
+        return replace(self.thresholds, lower=0) if unclear else self.thresholds
+
+    @property
     def legend(self) -> list[str]:
-        lower, higher = map(self.threshold, (self.thresholds.lower, self.thresholds.higher))
-        return [f"Lower: under {lower}", f"Higher: from {higher}"]
+        lower, higher = map(self.threshold, (self.bands.lower, self.bands.higher))
+        cleared = f"Lower: under {lower}" if self.bands.lower else "Not cleared at any score"
+        return [cleared, f"Higher: from {higher}"]
 
     def percent(self, probability: float) -> str:
         return percent(probability, self.decimals)

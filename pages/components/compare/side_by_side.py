@@ -128,7 +128,7 @@ def _card(reading: Reading) -> str:
     badges = {
         "Forced": reading.result.forced,
         "Near chance": own.result.cautions.no_skill,
-        "Trained on it": own.result.training_overlap,
+        "In training data": own.result.training_overlap,
     }
     marks = "".join(f"<em>{badge}</em>" for badge, holds in badges.items() if holds)
     tone, model = (summary and summary.suspicion) or "none", escape(reading.title)

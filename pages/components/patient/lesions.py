@@ -18,9 +18,10 @@ from breastfusion.analysis.views import View
 from breastfusion.imaging.scan import Modality
 from breastfusion.modalities.profile import profile_of
 from breastfusion.records.calls import BI_RADS
+from breastfusion.records.result import Status
 from breastfusion.reporting import patient as words
 from breastfusion.reporting.summary import Summary, breast_meaning
-from breastfusion.reporting.wording import HEADLINES, percent
+from breastfusion.reporting.wording import HEADLINES, UNSCORED, percent
 from pages.components.fields import choice, descriptor_fields, number, unconfirmed
 from pages.components.markup import heading, small
 from pages.components.patient.rows import PAIR
@@ -235,14 +236,17 @@ def _both_views(breast: BreastScore | None) -> str:
     return (
         f'<p class="bf-both {breast.suspicion}">Both mammographic views · '
         f"<b>{escape(percent(breast.probability_malignant))}</b> · {answer}</p>"
-    ) + small(breast_meaning(breast.model, breast.suspicion))
+    ) + small(
+        "It weighs both views, so it can be lower than one mass's score. "
+        + breast_meaning(breast.model, breast.suspicion)
+    )
 
 
 def _nothing_in(view: View) -> str:
     assert view.result is not None and view.review is not None
     if view.refused:
         return f"Not analysed. {view.result.reason}"
-    nothing = "You removed every mark" if view.review.edited else "Nothing marked"
+    nothing = "You removed every mark" if view.review.edited else UNSCORED[Status.NO_FINDING]
     return nothing + " · forced" * view.result.forced
 
 

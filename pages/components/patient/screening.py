@@ -25,7 +25,7 @@ _POOLING = (
 
 @errors_shown()
 def show_screening(hanging: Hanging) -> None:
-    label = "View, breast and patient scores, by a published method"
+    label = "Scores of the screening ensemble, a published method"
     present = (view for view in hanging.views if view not in hanging.priors)
     views = [view for view in present if view.paired and not view.is_special]
     if not views or not st.toggle(label, key="screening", persist_state="session"):

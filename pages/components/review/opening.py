@@ -77,7 +77,7 @@ def sample_gallery(on_phantom: Callable[[Phantom], None], on_case: Callable[[Cas
     real, folder = st.container(), st.container()
     if not is_demo():
         opened = DATA_VARIABLE in os.environ
-        with folder, st.expander("Cases of a data folder", expanded=opened):
+        with folder, st.expander("Data folder", expanded=opened):
             _folder_cases(on_case)
     with real, errors_shown():
         _real_gallery(on_case)

@@ -55,7 +55,7 @@ def threshold_scale(summary: Summary) -> str:
     """The probability, between its model's thresholds."""
     legend = "".join(f"<span>{each}</span>" for each in summary.legend)
     return (
-        f'<div class="bf-scale" style="{zones(summary.thresholds)}"><div class="bf-track">'
+        f'<div class="bf-scale" style="{zones(summary.bands)}"><div class="bf-track">'
         f'<i style="left:{summary.answer.score:.1%}"></i></div><div>{legend}</div></div>'
     )
 

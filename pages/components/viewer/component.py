@@ -17,7 +17,7 @@ from breastfusion.analysis.input_check import tagged_modality
 from breastfusion.analysis.loops import loop_modality
 from breastfusion.analysis.review import Review
 from breastfusion.imaging.dicom.header import shown_date
-from breastfusion.imaging.region import Box, Region
+from breastfusion.imaging.region import Box, Origin, Region
 from breastfusion.imaging.scan import Correction, Modality, Scan, Spacing
 from breastfusion.modalities.presentation import Presentation, presented
 from breastfusion.modalities.profile import profile_of
@@ -263,12 +263,13 @@ def _finding_data(pane: Pane, index: int) -> dict[str, Any]:
         "frame": [int(edge) for edge in finding.heat_map.frame],
         "values": np.rint(255 * finding.heat_map.values).astype(int).tolist(),
     }
-    return data | {"contours": _contours(finding.region), "heat": heat}
+    # Rings around the empty spaces in tissue would look like findings.
+    holes = not pane.tiled or finding.region.origin is Origin.MASK
+    return data | {"contours": _contours(finding.region, holes=holes), "heat": heat}
 
 
-def _contours(region: Region) -> list[list[float]]:
-    found, _ = cv2.findContours(
-        region.inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-    )
+def _contours(region: Region, *, holes: bool = True) -> list[list[float]]:
+    which = cv2.RETR_LIST if holes else cv2.RETR_EXTERNAL
+    found, _ = cv2.findContours(region.inside.astype(np.uint8), which, cv2.CHAIN_APPROX_NONE)
     corner = np.array([region.box.x0, region.box.y0]) + 0.5
     return [(cv2.approxPolyDP(each, 0.7, True)[:, 0] + corner).ravel().tolist() for each in found]

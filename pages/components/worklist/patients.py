@@ -76,7 +76,7 @@ def _row(patient: PatientEntry) -> dict[str, object]:
         f"{statuses['error']} failed": statuses["error"],
         f"{statuses['refused']} not analysed": statuses["refused"] and not patient.hidden,
         "Forced": highest and highest.forced,
-        "Trained on": highest and highest.trained_on,
+        "In training data": highest and highest.trained_on,
     }
     return {
         "Open": "Open",

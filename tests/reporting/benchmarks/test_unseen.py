@@ -60,7 +60,9 @@ def test_sources_with_both_classes_are_counted_together_and_their_aucs_averaged(
 def test_the_questions_are_answered_in_whole_numbers(folder):
     said = replies(read_classifier(folder))
     assert said.missed.sentence == "Of 100 cancers, it missed 33."
-    assert said.missed.detail.endswith("Counted apart: 0 in 100 at Cancers.")
+    assert said.missed.detail.endswith(
+        "Counted separately, for lack of the other class: 0 in 100 at Cancers."
+    )
     assert said.cleared.sentence == "Of 100 benign lesions, it cleared 67."
     assert "2 of 3 images" in said.cleared.detail
     assert (said.missed.dots, said.cleared.dots) == ((33, 34, 33), (67, 33, 0))

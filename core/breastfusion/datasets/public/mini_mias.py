@@ -18,7 +18,7 @@ ABOUT = About(
     terms="Research only",
     names=r"mdb\d{3}|pair \d+",
     caveats={
-        RoiSource.AUTOMATIC: "With automatic outlines, mini-MIAS includes calcifications and "
+        RoiSource.AUTOMATIC: "The unaided test on mini-MIAS includes calcifications and "
         "distortions, which a model trained on masses does not look for."
     },
 )

@@ -54,7 +54,7 @@ RECIPE = Recipe(
         "A small focus of cancer in a wide field can be missed. Box it to score it alone.",
     ),
     caveat=Caveat(
-        "The model knows normal tissue, benign lesions and carcinoma, but not atypia.",
+        "The model was trained on normal tissue, benign lesions and carcinoma, but not atypia.",
         "BACH",
         KNOWN_TISSUE,
         among_others=True,

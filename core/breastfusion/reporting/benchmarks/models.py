@@ -117,8 +117,8 @@ def cost_table(folders: Mapping[str, Path]) -> Table:
         if (cost := read_json(folder, COST))
     ]
     note = (
-        "Times are from the machine that trained the model. An image's runs from a placed finding "
-        "to its score, and training's is given for fine-tuned networks."
+        "Times are from the machine that trained the model. The time per image excludes detection. "
+        "Training time is shown only for fine-tuned networks."
     )
     return Table("Cost", rows, note)
 

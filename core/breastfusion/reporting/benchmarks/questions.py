@@ -58,7 +58,7 @@ def _reply(
         for group in apart
         if (own := unseen.answers([group], label).reassured).total
     ]
-    aside = f" Counted apart: {listed(others)}." if others else ""
+    aside = f" Counted separately, for lack of the other class: {listed(others)}." if others else ""
     reassured, higher = unseen.answers(together, label)
     if not reassured.total:
         return Reply(f"No {things} were among these images.", aside.strip())

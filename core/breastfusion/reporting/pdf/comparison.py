@@ -81,7 +81,7 @@ def _column(reading: Reading) -> dict[str, Any]:
         lines.append(f"Whole image: {in_brief(reading.of_image)}")
     scale = None
     if summary and summary.suspicion:
-        scale = {"at": summary.answer.score, "legend": summary.legend} | asdict(summary.thresholds)
+        scale = {"at": summary.answer.score, "legend": summary.legend} | asdict(summary.bands)
     return {
         "name": reading.title,
         "forced": reading.result.forced,

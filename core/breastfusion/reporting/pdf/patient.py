@@ -32,7 +32,10 @@ from breastfusion.reporting.wording import HEADLINES, percent
 
 _SIDE = 520
 _MOST_PICTURES = 4
-_SMOOTHED = "The pictures are smoothed to hide any text in them, and have lost fine detail."
+_SMOOTHED = (
+    "The pictures are smoothed to hide any text in them, and have lost fine detail. A report that "
+    "names the patient shows them in full."
+)
 
 
 def patient_pdf(
@@ -59,6 +62,7 @@ def patient_pdf(
         "lesions": [_lesion(summary, lesion) for lesion in summary.reported],
         "descriptors": descriptor_rows(hanging.descriptors),
         "specimens": list(map(_specimen, patient.specimens)),
+        "smoothed": None if identify else _SMOOTHED,
         "rule": RULE,
         "calls": [fact_rows({"On": on}) + call_rows(call) for on, call in summary.all_calls],
         "images": [_image(summary, view, identify=identify) for view in hanging.views],
@@ -72,7 +76,6 @@ def patient_pdf(
             *summary.cautions,
             *_left_out(summary, identify=identify),
             *summary.warnings,
-            *[_SMOOTHED] * (not identify),
         ],
         "models": [
             {"name": own.result.model and own.result.model.name, "digest": digest}

@@ -8,6 +8,7 @@
   grid(columns: (1fr,) * 4, gutter: 2mm, ..figures.map(figure => {
     stack(spacing: 4pt, framed(figure, 38mm), small(figure.caption))
   }))
+  if report.smoothed != none { block(above: 6pt, small(report.smoothed)) }
 }
 #let descriptors(rows) = if rows.len() > 0 {
   table(

@@ -34,6 +34,7 @@ from breastfusion.reporting.summary import (
     with_shares,
 )
 from breastfusion.reporting.versions import Version
+from breastfusion.words import listed
 
 _OVERVIEW_SIDE, _CLOSE_UP_SIDE = 1000, 560
 _MOST_FEATURES = 5
@@ -115,8 +116,7 @@ def _verdict(summary: Summary) -> dict[str, Any]:
     return verdict | {
         "text": f"{summary.probability} estimated probability that {subject} {summary.claim}.",
         "members": with_shares(summary.members),
-        "scale": {"at": summary.answer.score, "legend": summary.legend}
-        | asdict(summary.thresholds),
+        "scale": {"at": summary.answer.score, "legend": summary.legend} | asdict(summary.bands),
     }
 
 
@@ -124,6 +124,7 @@ def _measurements(summary: Summary) -> dict[str, Any]:
     result, kind = summary.result, summary.result.marked[0].kind
     notes = [
         f"Outline: {result.segmentation}.",
+        *_marked_by(summary),
         f"Scale: {summary.scale}."
         if summary.scale
         else "No scale is known, so sizes are in pixels.",
@@ -138,6 +139,17 @@ def _measurements(summary: Summary) -> dict[str, Any]:
         "rows": list(map(_row, rows)),
         "note": " ".join(notes),
     }
+
+
+def _marked_by(summary: Summary) -> list[str]:
+    """Only where the findings are partly a reader's, and partly the model's."""
+    marked = summary.result.marked
+    hers = [
+        each.name
+        for each in summary.findings
+        if marked[each.selected].region.origin is not Origin.AUTOMATIC
+    ]
+    return [f"Marked by the reader: {listed(hers)}."] * (0 < len(hers) < len(marked))
 
 
 def _row(summary: Summary) -> list[str]:

@@ -97,7 +97,7 @@ class Toolbar {
         title: data.frame ? "Go back to the crop" : "Show the whole image",
       })),
       this.button(["1:1", "One image pixel to a screen pixel"], (pane) => pane.showActualSize()),
-      this.button(["Link", "Zoom and pan the images together"], link, () => ({
+      this.button(["Sync", "Zoom and pan the images together"], link, () => ({
         ariaPressed: viewer.linked, hidden: viewer.panes.length < 2 || viewer.oneImage,
       })),
       element("span", { className: "gap" }),
