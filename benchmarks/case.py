@@ -12,9 +12,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
+# Before NumPy, as in the command and the dashboard, so that it can quieten NumPy's threads.
+import breastfusion
+
+# isort: split
 import numpy as np
 
-import breastfusion
 from breastfusion.datasets.phantoms import PHANTOMS
 from breastfusion.explain.saliency import saliency
 from breastfusion.features.radiomics import engine, reference
