@@ -36,15 +36,15 @@ def read_variants(folder: Path) -> dict[str, pd.DataFrame]:
 
 
 def by_patient(rows: pd.DataFrame, by_paper: pd.DataFrame) -> pd.DataFrame:
-    """Of the test sets of patients, the one most like the paper's: in source, then in outline."""
+    """Of the test sets of patients, the largest of those most like the paper's in source and outline."""
     sources, outlines = (set(by_paper.get(column, ())) for column in ("source", "outline"))
     sets = [
-        (cohort.source not in sources, outline not in outlines, own)
+        (cohort.source not in sources, outline not in outlines, -len(own), own)
         for cohort in cohorts(rows[~rows.split.isin([LEFT_OUT, OUTSIDE, BY_PAPER])])
         for outline in OUTLINES
         if len(own := cohort.rows[cohort.rows.outline == outline])
     ]
-    return min(sets, key=lambda each: each[:2])[2] if sets else rows[:0]
+    return min(sets, key=lambda each: each[:3])[3] if sets else rows[:0]
 
 
 def figures(rows: pd.DataFrame) -> dict[str, Estimate]:

@@ -75,6 +75,16 @@ def test_a_variant_has_its_own_figures_by_both_protocols(root):
     assert own["AUC by patient"] == paper_rows(read_classifier(folder))[1][OURS]
 
 
+def test_one_image_with_no_outline_does_not_stand_for_a_variant(root):
+    folder = root / "tuned"
+    runs = [pd.read_csv(folder / file) for file in ("predictions.csv", "paper-protocol.csv")]
+    for rows in runs:
+        rows["outline"] = ["automatic"] + ["supplied"] * (len(rows) - 1)
+    store_variant(folder, "ResNet152", read_card(folder), pd.concat(runs).to_dict("records"))
+    variant, _ = variant_table(read_classifier(folder)).rows
+    assert variant["Tested on"].startswith(f"{len(runs[0]) - 1} samples")
+
+
 def test_a_model_with_no_malignant_class_is_judged_on_its_own_task(root):
     tables = {table.title: table for table in model_tables(root / "patches")}
     rows = pd.read_csv(root / "patches/predictions.csv")
