@@ -128,7 +128,7 @@ def test_a_test_mammogram_gets_its_stored_prediction_and_the_caveat(examples):
         result = Analyzer(load_scan(case), Request(boxes=boxes)).analyze()
         expected = stored.ensemble.sort_index()[case.name, outline_kind].item()
         assert result.probability_malignant == pytest.approx(expected, abs=0.005)
-        assert any("Calcifications and distortions" in warning for warning in result.warnings)
+        assert any("not calcifications" in warning for warning in result.warnings)
 
 
 def test_no_finding_does_not_read_as_no_cancer(phantom_files, tmp_path):

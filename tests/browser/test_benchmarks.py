@@ -25,9 +25,9 @@ def test_a_reviewer_goes_from_the_curves_to_the_cases_and_the_card(page, app_url
 
     with page.expect_download() as download:
         page.get_by_role("button", name="SVG").first.click()
-    name = "roc-mammogram-cbis-ddsm-test-split-automatic-outline.svg"
+    name = "roc-default-mammogram-cbis-ddsm-test-split-automatic-outline.svg"
     assert download.value.suggested_filename == name
-    assert "mammogram · CBIS-DDSM, test split" in download.value.path().read_text("utf-8")
+    assert "(mammogram) · CBIS-DDSM, test split" in download.value.path().read_text("utf-8")
 
     page.get_by_text("Every case", exact=True).click()
     with page.expect_download() as download:

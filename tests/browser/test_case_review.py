@@ -72,7 +72,8 @@ def test_a_real_image_gets_all_six_parts(page, app_url, real_data, modality, pat
     page.goto(app_url)
     upload(page, (real_data / path).read_bytes(), name="Müller <i>1.final")
     verdict = page.get_by_role("region", name="Verdict")
-    expect(verdict).to_contain_text(modality)
+    # The server's first analysis also exports its networks.
+    expect(verdict).to_contain_text(modality, timeout=240_000)
     if "No finding marked" in verdict.inner_text():
         draw(page, "Box", *lesion)
 
@@ -82,7 +83,7 @@ def test_a_real_image_gets_all_six_parts(page, app_url, real_data, modality, pat
     for part in (pane, verdict):
         expect(part).to_be_in_viewport(ratio=0.99)
     if modality == "mammogram":
-        expect(verdict).to_contain_text(re.compile("Mass 1 alone.*Calcifications and distortions"))
+        expect(verdict).to_contain_text(re.compile("Mass 1 alone.*not calcifications"))
     # Tissue is read, cropped and resized. A lesion's brightness is normalised too.
     assert page.locator(".bf-steps img").count() >= (3 if modality == "histology" else 4)
     expect(page.locator(".bf-segmentation")).to_contain_text(anatomy)

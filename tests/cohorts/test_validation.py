@@ -50,7 +50,7 @@ def test_figures_are_scikit_learns_on_the_images_that_count(cohort, validation):
     ]
     odd = scores.index % 2 == 1
     assert row["AUC"].value == pytest.approx(roc_auc_score(truth[odd], scores[odd]))
-    assert "ultrasound refused 1 of the cancers" in " ".join(tables.cautions(validation))
+    assert "(ultrasound) refused 1 of the cancers" in " ".join(tables.cautions(validation))
 
 
 def test_a_pair_is_tested_on_the_images_that_count_for_both(validation):

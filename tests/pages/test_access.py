@@ -237,7 +237,7 @@ def test_a_demo_is_open_and_offers_nothing_of_the_server(tmp_path, monkeypatch):
     assert app.file_uploader and not [*app.text_input, *app.checkbox, *app.expander]
     app = visit("pages/compare.py")
     app.selectbox[0].set_value("ultrasound").run()
-    assert "ultrasound" in app.multiselect[0].options
+    assert "Default (ultrasound)" in app.multiselect[0].options
     assert "mine" not in app.multiselect[0].options
 
 

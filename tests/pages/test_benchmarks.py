@@ -127,7 +127,7 @@ def test_each_view_shows_its_figures(models, model, view, shown):
 def test_busi_comes_with_its_caveat(models):
     app = model_opened(models / "ultrasound", "Every case")
     app.selectbox[1].select("BUSI, cross-validation").run()
-    for part in ("give the label away", "scores 0", "40 duplicate groups"):
+    for part in ("alone reveal the diagnosis", "scores 0", "40 duplicate groups"):
         assert part in words(app)
 
 
@@ -178,7 +178,7 @@ def test_the_page_opens_on_a_clinicians_questions(models):
     app = opened(None)
     assert f"Of 100 cancers, it missed {100 * missed.mean():.0f}." in words(app)
     assert f"<td>{missed.sum()} of {len(missed)}</td>" in words(app)
-    assert "images: ultrasound and histology." in words(app)
+    assert "images: Default (ultrasound) and Default (H&amp;E)." in words(app)
     assert "Beside the physicians: CBIS-DDSM" in charts(app)
 
 

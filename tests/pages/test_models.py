@@ -2,6 +2,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from breastfusion import cards
+from breastfusion.models.catalogue import title_of
 from tests.model_folders import scored, write_all_models, write_model, write_published_models
 
 
@@ -26,9 +27,10 @@ def words(app, model):
 def test_each_model_has_a_whole_card(models):
     write_all_models(models)
     app = opened()
-    pages = {name: words(app, name) for name in app.selectbox[0].options}
+    names = {title_of(folder.name): folder.name for folder in models.iterdir()}
+    assert set(app.selectbox[0].options) == set(names)
 
-    assert set(pages) == {folder.name for folder in models.iterdir()}
+    pages = {name: words(app, title) for title, name in names.items()}
     for name, shown in pages.items():
         card = cards.read_card(models / name)
         (source,) = card.sources

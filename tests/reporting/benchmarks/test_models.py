@@ -45,7 +45,7 @@ def test_auc_is_of_lesions_and_counts_an_unfound_cancer_against_the_model(ultras
     assert column(ultrasound, "Answers", "No finding") == ["1 of 1", "none"]
     note = model_tables(ultrasound)[0].note
     assert "scores 0" in note
-    assert "give the label away" in note
+    assert "alone reveal the diagnosis" in note
 
 
 def test_the_headline_is_the_automatic_outline(ultrasound):
