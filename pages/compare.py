@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from breastfusion.analysis.comparing import Compared
+from breastfusion.analysis.readiness import model_parts
 from breastfusion.records.result import Status
 from breastfusion.reporting.comparison import readings_of
 from breastfusion.reporting.summary import Summary
@@ -48,6 +49,9 @@ def welcome() -> None:
         "A file named `a_mask.png` is the mask of `a.png`. The images stay in memory, and are "
         "not stored."
     )
+    _, published = model_parts()
+    if missing := published.missing_megabytes:
+        st.caption(f"The published methods download up to {missing:,} MB when first used.")
     point_to_cohort()
     unsaved.offer_others(KIND, open_comparison)
     sample_gallery(opened.add_phantom, opened.add_listed)

@@ -20,6 +20,7 @@ from breastfusion.datasets import download
 from breastfusion.datasets.discovery import find_cases
 from breastfusion.datasets.download import IMAGES, TABLE, breast_folder, download_breast
 from breastfusion.errors import BreastFusionError
+from breastfusion.locations import resource_root
 from breastfusion.networks.shipped import SHIPPED_WEIGHTS
 
 PICTURES = {"BrEaST/case001.png": b"image", "BrEaST/case001_tumor.png": b"mask"}
@@ -201,6 +202,16 @@ def test_weights_that_are_here_but_did_not_load_are_not_called_ready(hub, monkey
     app = AppTest.from_string(script, default_timeout=120).run()
     assert "damaged" in app.get("html")[0].proto.body
     assert "Ready to use" in app.button[0].click().run().get("html")[0].proto.body
+
+
+def test_compare_says_what_it_will_download_until_that_is_here(hub):
+    def captions():
+        app = AppTest.from_file(resource_root() / "pages/compare.py", default_timeout=120).run()
+        return " ".join(each.value for each in app.caption)
+
+    assert re.search(r"download up to [\d,]+ MB", captions())
+    assert main(["download", "weights"]) == 0
+    assert "download" not in captions()
 
 
 def test_one_click_adds_the_cases_to_the_samples(hub, server):
