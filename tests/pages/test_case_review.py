@@ -34,7 +34,7 @@ from breastfusion.training.cohort import measure_cases
 from breastfusion.worklist.cases import NewCase
 from breastfusion.worklist.store import Store, store_folder
 from breastfusion.worklist.worker import WorklistWorker
-from pages.components.review import decision
+from pages.components.review import decision, opening
 
 ROOT = Path(__file__).parents[2]
 PICTURE, MASK = map(png_bytes, PHANTOMS[0].draw())
@@ -232,6 +232,18 @@ def test_a_run_of_the_page_leaves_keras_alone(app):
     before = keras.layers.Identity().name
     app.run()
     assert keras.layers.Identity().name not in (before, "identity")
+
+
+@pytest.mark.parametrize(("cache", "drawn"), [("cache", 1), ("file", 2)])
+def test_a_sample_is_drawn_again_only_with_no_cache(cache, drawn, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("BREASTFUSION_CACHE", str(tmp_path / cache))
+    asked = []
+    monkeypatch.setattr(opening, "phantom_file", lambda name, _: asked.append(name) or PICTURE)
+    # Without this process's own memory of it.
+    thumbnail = opening._phantom_thumbnail.__wrapped__
+    assert thumbnail("A", SAMPLES[0]) == thumbnail("A", SAMPLES[0])
+    assert len(asked) == drawn
 
 
 def test_the_first_page_is_whole_before_tensorflow_is_asked_for():

@@ -67,7 +67,9 @@ def test_stored_scores_show_at_once_and_a_new_image_asks_for_another_run(tmp_pat
     place.write_text(place.read_text() + "new.png,benign\n")
     saved.keep_checks(check(saved.cohort().cases, recognise=False))
     app = opened("Export")
-    assert "has changed since Default (ultrasound) scored it" in shown(app) and not app.get("download_button")
+    assert "has changed since Default (ultrasound) scored it" in shown(app) and not app.get(
+        "download_button"
+    )
     labelled(app.button, "Validate").click().run()
     [step] = saved.state.steps
     assert isinstance(step, ScoreStep) and list(step.models) == ["ultrasound"]

@@ -9,7 +9,6 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 
 from breastfusion.analysis.analyzer import Analyzer, Request, attempt, is_blank
@@ -25,6 +24,7 @@ from breastfusion.datasets.sorting import File, not_opened, sort_files, unpacked
 from breastfusion.errors import BreastFusionError, InputError
 from breastfusion.imaging.reading import read_scan, scan_at
 from breastfusion.imaging.scan import Modality, Scan
+from breastfusion.imaging.writing import jpeg_bytes
 from breastfusion.models.catalogue import title_of
 from breastfusion.models.folder import load_model
 from breastfusion.once import Memo
@@ -334,5 +334,4 @@ def _size(files: Mapping[str, bytes | Image]) -> int:
 
 
 def _jpeg(step: np.ndarray) -> bytes:
-    picture = in_colour(step, _STEP_SIDE)
-    return cv2.imencode(".jpg", np.ascontiguousarray(picture[..., ::-1]))[1].tobytes()
+    return jpeg_bytes(in_colour(step, _STEP_SIDE))

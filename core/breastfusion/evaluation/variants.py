@@ -36,7 +36,7 @@ def read_variants(folder: Path) -> dict[str, pd.DataFrame]:
 
 
 def by_patient(rows: pd.DataFrame, by_paper: pd.DataFrame) -> pd.DataFrame:
-    """Of the test sets of patients, the largest of those most like the paper's in source and outline."""
+    """The largest test set of patients, of those most like the paper's in source and outline."""
     sources, outlines = (set(by_paper.get(column, ())) for column in ("source", "outline"))
     sets = [
         (cohort.source not in sources, outline not in outlines, -len(own), own)

@@ -1,4 +1,4 @@
-"""Pictures and masks as PNG files."""
+"""Pictures and masks as PNG and JPEG files."""
 
 import io
 
@@ -6,6 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+
+
+def jpeg_bytes(picture: NDArray[np.uint8]) -> bytes:
+    """An RGB picture that is only for show."""
+    buffer = io.BytesIO()
+    Image.fromarray(picture).save(buffer, "JPEG", quality=95)
+    return buffer.getvalue()
 
 
 def png_bytes(array: NDArray[np.uint8] | NDArray[np.bool_], *, warning: str = "") -> bytes:

@@ -20,7 +20,8 @@ from breastfusion.errors import InputError
 from breastfusion.imaging.formats import FORMAT_NAMES
 from breastfusion.imaging.reading import read_scan
 from breastfusion.imaging.scan import Scan
-from breastfusion.locations import DATA_VARIABLE
+from breastfusion.imaging.writing import jpeg_bytes
+from breastfusion.locations import DATA_VARIABLE, cache_root, code_digest, write_whole
 from breastfusion.once import Memo
 from pages.components import unsaved
 from pages.components.access import check_place, is_demo, typed_path
@@ -147,16 +148,29 @@ def _image_uploader() -> None:
 
 @st.cache_resource(show_spinner=False)
 def _phantom_thumbnail(name: str, _phantom: Phantom) -> str:
-    return _thumbnail(read_scan(phantom_file(name, _phantom)), f"Synthetic {_phantom.modality}")
+    """Kept on disk, since drawing the samples holds up the first page and the models' loading."""
+    path = cache_root() / "thumbnails" / f"{code_digest('datasets')}-{name}.jpg"
+    try:
+        jpeg = path.read_bytes()
+    except OSError:
+        jpeg = _reduced(read_scan(phantom_file(name, _phantom)))
+        with suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_whole({path: jpeg})
+    return _thumbnail(jpeg, f"Synthetic {_phantom.modality}")
 
 
 @st.cache_resource(show_spinner=False, max_entries=16)
 def _case_thumbnail(image: Path, _case: Case) -> str:
-    return _thumbnail(load_scan(_case), f"Real {_case.modality}")
+    return _thumbnail(_reduced(load_scan(_case)), f"Real {_case.modality}")
 
 
-def _thumbnail(scan: Scan, title: str) -> str:
-    return f'<div class="bf-sample">{figure(in_colour(scan.pixels, 320), title)}</div>'
+def _reduced(scan: Scan) -> bytes:
+    return jpeg_bytes(in_colour(scan.pixels, 320))
+
+
+def _thumbnail(jpeg: bytes, title: str) -> str:
+    return f'<div class="bf-sample">{figure(jpeg, title)}</div>'
 
 
 def _real_gallery(on_case: Callable[[Case], None]) -> None:
