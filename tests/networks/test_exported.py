@@ -37,6 +37,14 @@ def test_a_network_is_built_once_for_each_key(small):
     assert small.calls == 2
 
 
+def test_only_an_export_is_announced(small, monkeypatch):
+    said = []
+    monkeypatch.setattr("breastfusion.networks.exported.announce_export", lambda: said.append(1))
+    frozen(small, "a")
+    frozen(small, "a")
+    assert said == [1]
+
+
 def test_shared_kernels_stay_out_of_the_graph(small):
     kernel = small.model.weights[0].numpy()
     [once] = frozen(small, "a", {"mix/kernel": kernel})(PICTURES)

@@ -19,7 +19,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastfusion.locations import cache_root, code_digest, write_whole
-from breastfusion.networks.runtime import CompiledNetwork, Network, backend, device_name, keras
+from breastfusion.networks.runtime import (
+    CompiledNetwork,
+    Network,
+    announce_export,
+    backend,
+    device_name,
+    keras,
+)
 from breastfusion.once import loaded_once
 
 # Its builds report to their maker unless this is set before they are imported.
@@ -41,6 +48,7 @@ def frozen(build: Callable[[], keras.Model], key: object, shared: Tensors | None
     build, shared = loaded_once(build), shared or {}
     path = cache_root() / "graphs" / hashlib.sha256(f"{key}{code_digest()}".encode()).hexdigest()
     if (graph := _stored(path)) is None:
+        announce_export()
         _store(path, graph := _export(build(), shared))
     return ExportedNetwork(graph, shared, build)
 

@@ -66,6 +66,12 @@ def device_name() -> str:
     return device
 
 
+@loaded_once
+def announce_export() -> None:
+    """It takes several times as long as a usual start, and TensorFlow prints notices of its own."""
+    _log.info("Preparing the networks for this computer. Later starts are quicker.")
+
+
 def _device() -> str:
     if keras.backend.backend() == "torch":
         import torch
