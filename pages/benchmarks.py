@@ -113,7 +113,7 @@ def show_refusals() -> None:
     if not tables:
         st.info("The installed recogniser has no record of its refusals.")
     for table in tables:
-        show_table(table, titled=True, about="recogniser · held-out images")
+        show_table(table, titled=True, about=f"{title_of('recogniser')} · held-out images")
 
 
 header("Benchmarks", "Measured on held-out cases, with 95% intervals in brackets.")

@@ -214,7 +214,11 @@ def read_components(folder: Path) -> Components | None:
 def read_history(folder: Path) -> pd.DataFrame | None:
     """A fine-tuned network's figures for each epoch, under each protocol."""
     with reading(folder, HISTORY) as path:
-        return pd.read_csv(path, usecols=_HISTORY_COLUMNS) if path.exists() else None
+        if not path.exists():
+            return None
+        history = pd.read_csv(path)
+        # Folders of the first release lack the AUC.
+        return history[[*_HISTORY_COLUMNS, *history.columns.intersection(["validation_auc"])]]
 
 
 def _are_probabilities(scores: pd.DataFrame) -> bool:

@@ -36,11 +36,17 @@ _TITLES = {
     "screening-ensemble": "Screening ensemble",
     "m-vgg16": "M-VGG16",
     "lr-pca": "LR-PCA",
+    "ultrasound-segmenter": "Lesion outlines (ultrasound)",
+    "mammogram-segmenter": "Mass detector (mammogram)",
+    "histology-segmenter": "Nuclei (H&E)",
+    "ultrasound-descriptors": "Descriptors (ultrasound)",
+    "mammogram-descriptors": "Descriptors (mammogram)",
+    "recogniser": "Input check",
 }
 
 
 def title_of(name: str) -> str:
-    """What a page calls a method or a shipped classifier. Any other name stays as it is."""
+    """What a page calls a method or a shipped model. Any other name stays as it is."""
     return _TITLES.get(name, name)
 
 

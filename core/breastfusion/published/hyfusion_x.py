@@ -358,7 +358,8 @@ def _by_lesion(by_image: Recipe) -> Recipe:
             When(
                 Data.CBIS_MASSES,
                 "The shipped model was trained on masses on scanned film, nearly half of them "
-                "malignant, so it overestimates risk in screening.",
+                "malignant, so it overestimates risk in screening. Unaided on another hospital's "
+                "films, it is not clearly better than chance.",
                 f"{CASE_MIX} {UNLIKE}",
             ),
             _NO_GRADIENT,

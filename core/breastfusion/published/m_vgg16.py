@@ -118,7 +118,8 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             When(
                 Data.BREAKHIS_SAMPLE,
                 "The shipped model was trained on few patients, and was calibrated and tested on "
-                "fewer still, so its figures are uncertain.",
+                "fewer still, so its figures are uncertain. It is weak at a laboratory that it has "
+                "not seen, and on BreakHis, left out, not clearly better than chance.",
                 UNLIKE,
             ),
         ),

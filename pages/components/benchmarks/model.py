@@ -243,6 +243,10 @@ def _show_epochs(trained: str, history: pd.DataFrame) -> None:
             with column:
                 chart = charts.epoch_chart(epochs, title)
                 show_chart(chart, key=f"{protocol}-{title}", about=about)
+    show_note(
+        "A model keeps the weights of its best epoch, not its last: the one with the lowest "
+        "validation loss or, if it stops on the AUC, the highest AUC."
+    )
 
 
 def _show_segmenter(name: str, model: Installed, cohort: EvaluationSet) -> None:

@@ -51,7 +51,7 @@ def test_what_was_not_run_is_not_measured(root):
     assert accuracy[OURS].value > 0.5
     assert [row["Here"] for row in model_tables(root / "tuned")[-1].rows] == [
         "not measured",
-        "measured",
+        "this model",
     ]
 
 
@@ -72,6 +72,8 @@ def test_a_variant_has_its_own_figures_by_both_protocols(root):
         assert variant[f"Accuracy by {protocol}"].value == pytest.approx(
             (calls == rows.truth).mean()
         )
+    assert f"of which {(ours.label != 'normal').sum()} are in the AUC" in variant["Tested on"]
+    assert variant["Tested on"].endswith(f"; {len(theirs)} by their protocol")
     assert own["AUC by patient"] == paper_rows(read_classifier(folder))[1][OURS]
 
 

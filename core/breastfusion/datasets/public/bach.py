@@ -31,7 +31,7 @@ ABOUT = About(
     credit="Aresta 2019, ICIAR 2018",
     terms="CC BY-NC-ND",
     names=r"(b|is|iv|n)\d{3}|run \d+",
-    grouped_by="run of neighbouring images",
+    grouped_by="neighbouring-image group",
     validation_patients=tuple(f"run {bisect(_RUN_STARTS, each)}" for each in _VALIDATION_STARTS),
 )
 

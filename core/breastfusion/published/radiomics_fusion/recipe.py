@@ -147,7 +147,8 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             When(
                 Data.CBIS_MASSES,
                 "The shipped model was trained on masses on scanned film, nearly half of them "
-                "malignant. It overestimates risk in screening, and is untested on digital images.",
+                "malignant. It overestimates risk in screening, and has had little testing on "
+                "digital images.",
                 f"{CASE_MIX} {UNLIKE}",
             ),
         ),

@@ -186,8 +186,8 @@ def recipe(modality: Modality, settings: Settings) -> Recipe:
             ),
             When(
                 Data.FILM,
-                "It was trained on scanned film, which has no acquisition parameters. Its accuracy "
-                "on digital mammograms is unmeasured.",
+                "It was trained on scanned film, which has no acquisition parameters. It has had "
+                "little testing on digital mammograms.",
                 UNLIKE,
             ),
             "It scores a view and does not find the lesion. Its heat map is coarse.",

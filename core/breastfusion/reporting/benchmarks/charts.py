@@ -38,7 +38,7 @@ _ERRORS = {"false_positives": "False positives", "false_negatives": "False negat
 EPOCH_CHARTS = {
     "Validation errors": _ERRORS,
     "Loss": {"loss": "Training", "validation_loss": "Validation"},
-    "Validation accuracy": {"validation_accuracy": "Validation accuracy"},
+    "Validation accuracy and AUC": {"validation_accuracy": "Accuracy", "validation_auc": "AUC"},
     "Learning rate": {"learning_rate": "Learning rate"},
 }
 
@@ -214,7 +214,8 @@ def froc_chart(cohort: EvaluationSet) -> go.Figure:
 
 def epoch_chart(epochs: pd.DataFrame, title: str) -> go.Figure:
     figure = _blank(title, "Epoch", "", height=270)
-    for index, (column, name) in enumerate(EPOCH_CHARTS[title].items()):
+    recorded = {column: name for column, name in EPOCH_CHARTS[title].items() if column in epochs}
+    for index, (column, name) in enumerate(recorded.items()):
         figure.add_scatter(
             x=epochs.epoch, y=epochs[column], name=name, mode="lines+markers", line=_line(index)
         )

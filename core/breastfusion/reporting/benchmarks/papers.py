@@ -6,7 +6,13 @@ import pandas as pd
 
 from breastfusion.cards import PAPER_PROTOCOL
 from breastfusion.evaluation.classifier import Classifier, class_rows, over_all_classes
-from breastfusion.evaluation.predictions import ENSEMBLE, class_columns, names_patients, read_rows
+from breastfusion.evaluation.predictions import (
+    ENSEMBLE,
+    POSITIVE,
+    class_columns,
+    names_patients,
+    read_rows,
+)
 from breastfusion.evaluation.variants import BY_PAPER, by_patient, figures, read_variants, scored
 from breastfusion.reporting.benchmarks.tables import OUTLINE_NAMES, Row, Table
 
@@ -20,7 +26,10 @@ NOTE = (
     "offered for cases."
 )
 _VARIANTS = "The paper's variants"
-_VARIANTS_NOTE = "Each is trained anew with this model's other settings, and then discarded."
+_VARIANTS_NOTE = (
+    "Each variant is trained anew with this model's other settings, and then discarded. Its "
+    "accuracy is over all its classes, and its AUC is for the task named."
+)
 
 
 def paper_table(models: Mapping[str, Classifier]) -> Table:
@@ -46,7 +55,8 @@ def variant_table(model: Classifier) -> Table:
     for variant in model.card.variants:
         predicted = own if variant.measured else stored.get(variant.name)
         row: Row = {"Variant": variant.name, "Reported": variant.reported}
-        row["Here"] = NOT_MEASURED if predicted is None else "measured"
+        measured = "this model" if variant.measured else "measured"
+        row["Here"] = NOT_MEASURED if predicted is None else measured
         rows.append(row | ({} if predicted is None else _variant_figures(predicted)))
     columns = dict.fromkeys(column for row in sorted(rows, key=len, reverse=True) for column in row)
     return Table(_VARIANTS, [dict.fromkeys(columns, "–") | row for row in rows], _VARIANTS_NOTE)
@@ -61,7 +71,12 @@ def _variant_figures(rows: pd.DataFrame) -> Row:
         for protocol, own in runs.items()
         for metric, figure in (figures(own) if len(own) else {}).items()
     }
-    return row | {"Tested on": f"{_size(ours)}, {rows.task.iloc[0]}"}
+    task, sided = rows.task.iloc[0], ours[POSITIVE].count()
+    if "normal" not in set(ours.label):
+        task = task.removeprefix("normal or ")
+    if sided < len(ours):
+        task = f"of which {sided:,} are in the AUC of {task}"
+    return row | {"Tested on": f"{_size(ours)}, {task}; {len(theirs):,} by their protocol"}
 
 
 def paper_rows(model: Classifier) -> list[Row]:
