@@ -126,7 +126,9 @@ def test_long_steps_are_cancelled_resumed_and_outlast_a_restart(
         checked(page, 25)
         step(page, "Validate")
         click(page, "Validate", exact=True)
-        expect(page.get_by_text(re.compile(r"Scoring with ultrasound, \d+ of 25"))).to_be_visible()
+        expect(
+            page.get_by_text(re.compile(r"Scoring with Default \(ultrasound\), \d+ of 25"))
+        ).to_be_visible()
         look(page, "progress")
         page.goto("about:blank")
 
