@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +17,16 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("BREASTFUSION_TEST_DATA does not name the folder of real images")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """One for the process, which cannot run Playwright twice at once."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.hookimpl(tryfirst=True)

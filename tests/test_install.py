@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from packaging.specifiers import SpecifierSet
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
@@ -77,7 +77,7 @@ def test_every_pin_has_a_wheel(python, platform):
 
 
 @pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_installed_product_runs(route, clone, wheel, phantom_files, tmp_path):
+def test_installed_product_runs(route, clone, wheel, phantom_files, chromium, tmp_path):
     environment = os.environ | {"CC": "false", "CXX": "false", "STREAMLIT_SERVER_HEADLESS": "true"}
     source = wheel if route == "wheel" else f"git+{clone.as_uri()}"
     run("uv", "venv", "--quiet", "--python", sys.executable, "env", cwd=tmp_path)
@@ -100,9 +100,7 @@ def test_installed_product_runs(route, clone, wheel, phantom_files, tmp_path):
     server = subprocess.Popen([command, "--port", str(port)], cwd=tmp_path, env=environment)
     try:
         wait_for(port)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(color_scheme="light")
+        with chromium.new_page(color_scheme="light") as page:
             page.goto(f"http://127.0.0.1:{port}/models")
             expect(page.get_by_text("CC BY 3.0").first).to_be_attached(timeout=120_000)
             colour = page.locator(".stApp").evaluate("e => getComputedStyle(e).backgroundColor")

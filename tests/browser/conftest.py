@@ -1,7 +1,6 @@
 """One real server and one Chromium for the whole test session."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 # Generous, since the first analysis waits for TensorFlow.
 PATIENCE_S = 100
@@ -77,13 +76,9 @@ def _answers(address):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("Chromium is not installed")
+def browser(chromium):
     expect.set_options(timeout=PATIENCE_S * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    return chromium
 
 
 @pytest.fixture(scope="session")
