@@ -72,7 +72,7 @@ def in_the_browser(images: list[Path], patient: list[Path], folder: Path) -> Tim
         for image in images:
             yield "Analyse", image.name, warm(lambda image=image: uploaded(page, address, image))
             yield "PDF", image.name, warm(lambda: timed(download, page, "PDF report"))
-            if page.get_by_role("button", name="Box", exact=True).count():
+            if page.get_by_role("button", name="Box", exact=True, disabled=False).count():
                 sizes = iter(range(ROUNDS + 1))
                 yield "Stroke", image.name, warm(lambda sizes=sizes: stroke(page, next(sizes)))
         if patient:
