@@ -16,12 +16,14 @@ from streamlit.auth_util import get_origin_from_redirect_uri
 from streamlit.runtime import forward_msg_queue
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx, script_runner
+from streamlit.runtime.state.session_state import SessionState, _is_stale_widget
 from streamlit.web.server.starlette import starlette_websocket
 
 # These never have an image before them, and the operator needs their errors' words.
 _HARMLESS = ("breastfusion.analysis.warming", "streamlit.web.server.starlette.starlette_auth")
 
 _create_scriptrunner = AppSession._create_scriptrunner
+_remove_stale_widgets = SessionState._remove_stale_widgets
 
 
 def apply_patches() -> None:
@@ -31,6 +33,8 @@ def apply_patches() -> None:
     # A new run drops what the last has yet to send. A poll redraws only its fragment, so the rest
     # of the page would stay stale.
     AppSession._create_scriptrunner = _run_unless_polling_too_soon  # type: ignore[assignment]
+    # Streamlit keeps every widget's callback until the tab closes, and so each case that it names.
+    SessionState._remove_stale_widgets = _forget_stale_widgets  # type: ignore[assignment]
     # One such message may tell the browser where to put a file, and it would wait for ever.
     forward_msg_queue._LIFECYCLE_MSG_TYPES |= {"file_urls_response"}
     # No limit. An upload over 1 MB would otherwise pass through a temporary file.
@@ -90,6 +94,17 @@ def media_url(content: bytes, media_type: str, *, name: str, place: str) -> str:
 def _run_unless_polling_too_soon(session: AppSession, request: RerunData) -> None:
     if not (request.is_auto_rerun and session._scriptrunner):
         _create_scriptrunner(session, request)
+
+
+def _forget_stale_widgets(state: SessionState, active: frozenset[str]) -> None:
+    _remove_stale_widgets(state, active)
+    if context := get_script_run_ctx():
+        widgets = state._new_widget_state
+        widgets.widget_metadata = {
+            name: widget
+            for name, widget in widgets.widget_metadata.items()
+            if not _is_stale_widget(widget, active, context.fragment_ids_this_run)
+        }
 
 
 def _discreet_record(*arguments: Any, **options: Any) -> logging.LogRecord:

@@ -43,6 +43,22 @@ def test_a_run_leaves_the_state_of_keras_alone(monkeypatch):
     keras.backend.clear_session.assert_not_called()
 
 
+def test_a_widget_that_has_left_the_page_lets_go_of_its_case():
+    script = """
+import streamlit as st
+case = st.session_state.case
+st.button("Use", key=case.id, on_click=lambda case: case.use(), args=(case,))
+"""
+    app, cases = AppTest.from_string(script, default_timeout=60), []
+    for name in "abc":
+        app.session_state.case = Mock(id=name)
+        cases.append(weakref.ref(app.run().session_state.case))
+    app.button[0].click().run()
+    gc.collect()
+    assert [each() for each in cases[:2]] == [None, None]
+    cases[2]().use.assert_called_once()
+
+
 @pytest.mark.parametrize("fragments", [None, ["a fragment"]])
 def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
     queue, message = ForwardMsgQueue(), ForwardMsg(file_urls_response={"response_id": "1"})
