@@ -99,12 +99,14 @@ def _run_unless_polling_too_soon(session: AppSession, request: RerunData) -> Non
 def _forget_stale_widgets(state: SessionState, active: frozenset[str]) -> None:
     _remove_stale_widgets(state, active)
     if context := get_script_run_ctx():
-        widgets = state._new_widget_state
-        widgets.widget_metadata = {
-            name: widget
-            for name, widget in widgets.widget_metadata.items()
-            if not _is_stale_widget(widget, active, context.fragment_ids_this_run)
-        }
+        known, fragments = state._new_widget_state.widget_metadata, context.fragment_ids_this_run
+        kept = [
+            n for n, each in known.copy().items() if not _is_stale_widget(each, active, fragments)
+        ]
+        # A component's triggers have a widget that is never active, named after the component's.
+        for name in set(known).difference(kept):
+            if not any(each in name for each in kept):
+                known.pop(name, None)
 
 
 def _discreet_record(*arguments: Any, **options: Any) -> logging.LogRecord:

@@ -59,6 +59,19 @@ st.button("Use", key=case.id, on_click=lambda case: case.use(), args=(case,))
     cases[2]().use.assert_called_once()
 
 
+def test_a_component_on_the_page_keeps_the_widget_of_its_triggers():
+    script = """
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+known = get_script_run_ctx().session_state._state._new_widget_state.widget_metadata
+st.text(sum(name.endswith("events") for name in known))
+mount = st.components.v2.component("pressed", js="export default () => {}")
+mount(key="a", on_pressed_change=lambda: None)
+"""
+    app = AppTest.from_string(script, default_timeout=60)
+    assert [app.run().text[0].value for _ in range(2)] == ["0", "1"]
+
+
 @pytest.mark.parametrize("fragments", [None, ["a fragment"]])
 def test_a_new_run_keeps_the_message_that_an_upload_waits_for(fragments):
     queue, message = ForwardMsgQueue(), ForwardMsg(file_urls_response={"response_id": "1"})
